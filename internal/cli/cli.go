@@ -1,0 +1,76 @@
+// Package cli is the command line: one file and one struct of flags for each command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime/debug"
+
+	"github.com/alecthomas/kong"
+)
+
+// Exit codes.
+const (
+	exitOK          = 0
+	exitFailure     = 1
+	exitUsage       = 2
+	exitInterrupted = 130
+)
+
+// Streams are the standard streams of a command. Results go to Out, and progress and logs to Err.
+type Streams struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
+
+// root lists the commands. Each has a method Run(context.Context, Streams) error.
+type root struct {
+	Version kong.VersionFlag `env:"-" help:"Print the version."`
+}
+
+// Run carries out one command line and returns its exit code.
+func Run(ctx context.Context, args []string, streams Streams) int {
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	printedHelp := false
+	parser := kong.Must(&root{},
+		kong.Name("pgtags"),
+		kong.Description("A Postgres proxy that predicts the tags of places from SQL."),
+		kong.DefaultEnvars("PGTAGS"),
+		kong.Vars{"version": version()},
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.Writers(streams.Out, streams.Err),
+		kong.Exit(func(int) { printedHelp = true }),
+		kong.BindFor(ctx),
+		kong.Bind(streams),
+	)
+	command, err := parser.Parse(args)
+	if printedHelp {
+		return exitOK
+	}
+	if err != nil {
+		fmt.Fprintf(streams.Err, "pgtags: %v\nAdd --help for usage.\n", err)
+		return exitUsage
+	}
+
+	switch err := command.Run(); {
+	case err == nil:
+		return exitOK
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		fmt.Fprintln(streams.Err, "pgtags: interrupted")
+		return exitInterrupted
+	default:
+		fmt.Fprintln(streams.Err, "pgtags:", err)
+		return exitFailure
+	}
+}
+
+func version() string {
+	if build, ok := debug.ReadBuildInfo(); ok {
+		return "pgtags " + build.Main.Version
+	}
+	return "pgtags"
+}
