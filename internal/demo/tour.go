@@ -1,0 +1,44 @@
+package demo
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+type stop struct{ title, sql string }
+
+var tour = []stop{
+	{"Tag places in any script, from their name, opening hours and position.", `
+SELECT name, complete_tags(name, hours, lat, lon, culture)
+FROM places ORDER BY id LIMIT 12;`},
+
+	{"Culture says whose eyes to see a place through.", `
+SELECT culture, tag, round(score::numeric, 2) AS score
+FROM unnest(ARRAY['IT', 'en-US', 'Japan']) AS culture,
+     tag_scores('Bar Luna', NULL, NULL, NULL, culture, threshold => 0, top_k => 2);`},
+
+	{"The functions work wherever SQL allows one: filter, join or group by their results.", `
+SELECT tag, count(*) AS places
+FROM places, unnest(complete_tags(name, hours, lat, lon, culture)) AS tag
+GROUP BY tag ORDER BY places DESC, tag LIMIT 5;`},
+
+	{"Complete the tags that places already have. With known => tags, none is ever dropped.", `
+UPDATE places SET tags = complete_tags(name, hours, lat, lon, culture, known => tags)
+WHERE tags IS NOT NULL RETURNING name, tags;`},
+}
+
+// Tour runs a few statements on the sample places, and prints each with its result.
+func Tour(ctx context.Context, conn *pgconn.PgConn, out io.Writer) error {
+	for _, stop := range tour {
+		fmt.Fprintf(out, "\n-- %s%s\n\n", stop.title, stop.sql)
+		result := conn.ExecParams(ctx, stop.sql, nil, nil, nil, nil).Read()
+		if result.Err != nil {
+			return fmt.Errorf("run the tour: %w", result.Err)
+		}
+		printTable(out, result)
+	}
+	return nil
+}
