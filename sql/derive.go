@@ -1,0 +1,151 @@
+package sql
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Derive reads the result of [Explain] and writes SELECTs, closest first, of the arguments
+// that the plan's calls will get, about in the order in which they will get them. The
+// columns are those of pgtags.pack. It gives none if it finds no call that it can follow.
+//
+// The plan serves better than the statement: views are expanded, outer filters pushed
+// down, and named and default arguments filled in.
+func (d Dialect) Derive(explained string) ([]string, error) {
+	p, err := d.parsePlan(explained)
+	if err != nil {
+		return nil, err
+	}
+	var selects []string
+	for _, bare := range []bool{false, true} {
+		finder := siteFinder{translator: translator{plan: p, bare: bare}, seen: map[string]bool{}}
+		finder.visit(p.root, nil)
+		if text := finder.union(); text != "" && !slices.Contains(selects, text) {
+			selects = append(selects, text)
+		}
+	}
+	return selects, nil
+}
+
+// CheckStable writes an EXPLAIN that fails if the query is invalid or forbidden, and whose
+// result [IsStable] reads. Postgres folds a CTE into its user unless it is volatile.
+func CheckStable(query string) string {
+	return "EXPLAIN (COSTS OFF, FORMAT JSON) WITH pgtags_volatile AS NOT MATERIALIZED (" + query + ") SELECT FROM pgtags_volatile"
+}
+
+// IsStable reads the result of [CheckStable].
+func IsStable(explained string) bool {
+	return !strings.Contains(explained, "pgtags_volatile")
+}
+
+// Windows writes the query that cuts the first limit rows of a derived SELECT into
+// windows of size rows. Each holds the rows' keys and their packed arguments. Rows that
+// pack to more than maxRowBytes are left out.
+func Windows(derived string, seed int64, limit, size, maxRowBytes int) string {
+	const arguments = "scores, name, hours, lat, lon, culture, threshold, top_k, model"
+	// The LIMIT is a subquery so that the planner picks much the same plan as without it.
+	return fmt.Sprintf(`SELECT pg_catalog.array_agg(key), pg_catalog.string_agg(packed, '') FROM (`+
+		`SELECT (pg_catalog.row_number() OVER () - 1) / %d AS number, key, packed FROM (`+
+		`SELECT pgtags.key(%d, %s) AS key, pgtags.pack(%[3]s) AS packed FROM (%s) AS calls LIMIT (SELECT %d)`+
+		`) AS first WHERE pg_catalog.length(packed) <= %d) AS numbered GROUP BY number ORDER BY number`,
+		size, seed, arguments, derived, limit, maxRowBytes)
+}
+
+// A site is a source of rows and the calls made on each of them.
+type site struct {
+	source *source
+	// rows tells sources apart.
+	rows  string
+	calls []string
+}
+
+type siteFinder struct {
+	translator
+	sites []*site
+	// seen holds the calls found so far. A node repeats the expressions of those below it.
+	seen map[string]bool
+}
+
+func (f *siteFinder) visit(n *node, ancestors []*node) {
+	ancestors = append(ancestors, n)
+	for _, child := range n.Children {
+		f.visit(child, ancestors)
+	}
+	// A call that pairs rows runs on one side of the join, if one is enough.
+	f.add(n.keys(), append(slices.Clone(ancestors), n.child("Inner"), n.child("Outer")))
+	f.add(n.expressions(), ancestors)
+}
+
+// add gives each new call the last of the candidate nodes that supplies its arguments.
+// It may be an ancestor, since lateral functions and subplans take theirs from outside.
+func (f *siteFinder) add(texts []string, candidates []*node) {
+	for _, text := range texts {
+		for _, c := range f.dialect.lex(text).calls() {
+			columns, arguments := f.columnsOf(c, text)
+			if columns == "" || f.seen[columns] {
+				continue
+			}
+			f.seen[columns] = true
+			for _, candidate := range slices.Backward(candidates) {
+				if s := f.source(candidate, arguments); s != nil && s.supplies(arguments...) {
+					f.addToSite(s, columns)
+					break
+				}
+			}
+		}
+	}
+}
+
+func (f *siteFinder) addToSite(s *source, columns string) {
+	rows := s.query("", "")
+	i := slices.IndexFunc(f.sites, func(other *site) bool { return other.rows == rows })
+	if i < 0 {
+		i, f.sites = len(f.sites), append(f.sites, &site{source: s, rows: rows})
+	}
+	f.sites[i].calls = append(f.sites[i].calls, columns)
+}
+
+// columnsOf writes a call's arguments as a select list for pgtags.pack, or "" if the
+// call has another function's shape.
+func (f *siteFinder) columnsOf(c call, text string) (string, []expression) {
+	var texts []string
+	for _, argument := range c.arguments.split(",") {
+		texts = append(texts, argument.text(text))
+	}
+	switch {
+	case c.function == BestTag && len(texts) == 6:
+		texts = slices.Insert(texts, 5, "0", "1")
+	case c.function != BestTag && len(texts) == 9:
+		texts = slices.Delete(texts, 7, 8) // known is merged in by the function itself
+	default:
+		return "", nil
+	}
+	const asText = `text COLLATE pg_catalog."C"`
+	casts := []string{asText, asText, "float8", "float8", asText, "float8", "int4", asText}
+	columns := []string{fmt.Sprint(c.function == TagScores)}
+	var arguments []expression
+	for i, argument := range texts {
+		arguments = append(arguments, f.expression(argument))
+		columns = append(columns, "("+argument+")::pg_catalog."+casts[i])
+	}
+	return strings.Join(columns, ", "), arguments
+}
+
+func (f *siteFinder) union() string {
+	if len(f.sites) == 0 {
+		return ""
+	}
+	var selects []string
+	for _, s := range f.sites {
+		if len(s.calls) == 1 {
+			selects = append(selects, s.source.query(s.calls[0], ""))
+			continue
+		}
+		// Calls on one row stay together, as they are in the statement.
+		calls := " CROSS JOIN LATERAL (SELECT " + strings.Join(s.calls, " UNION ALL SELECT ") + ") AS pgtags_calls"
+		selects = append(selects, s.source.query("pgtags_calls.*", calls))
+	}
+	return "SELECT * FROM ((" + strings.Join(selects, ") UNION ALL (") +
+		")) AS sites (scores, name, hours, lat, lon, culture, threshold, top_k, model)"
+}

@@ -1,0 +1,12 @@
+// Package sql holds pure functions from statement text to a plan.
+//
+// To stream a statement, test it with [Mentions], then call [PlanStream].
+//
+// To read ahead, find what Postgres is running with [Split] or [Innermost], reduce it
+// to something that EXPLAIN accepts with [Subject], and give the plan to [Derive],
+// which writes the SELECT of the arguments to come.
+//
+// There is a lexer here and no grammar. Streaming takes only shapes that tokens prove
+// safe, and a wrong read-ahead costs time but never changes an answer. Nothing
+// recurses on statement text, so nesting needs no limit.
+package sql

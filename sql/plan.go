@@ -1,0 +1,145 @@
+package sql
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Explain writes the statement whose result Derive reads.
+func Explain(query string) string {
+	return "EXPLAIN (VERBOSE, COSTS OFF, FORMAT JSON) " + query
+}
+
+// A node is one step of a plan, as EXPLAIN prints it.
+type node struct {
+	Type         string   `json:"Node Type"`
+	Relationship string   `json:"Parent Relationship"`
+	SubplanName  string   `json:"Subplan Name"`
+	JoinType     string   `json:"Join Type"`
+	Schema       string   `json:"Schema"`
+	Relation     string   `json:"Relation Name"`
+	CTE          string   `json:"CTE Name"`
+	Alias        string   `json:"Alias"`
+	FunctionCall string   `json:"Function Call"`
+	Output       []string `json:"Output"`
+	SortKey      []string `json:"Sort Key"`
+	GroupKey     []string `json:"Group Key"`
+	Filter       string   `json:"Filter"`
+	OneTime      string   `json:"One-Time Filter"`
+	JoinFilter   string   `json:"Join Filter"`
+	IndexCond    string   `json:"Index Cond"`
+	RecheckCond  string   `json:"Recheck Cond"`
+	TIDCond      string   `json:"TID Cond"`
+	HashCond     string   `json:"Hash Cond"`
+	MergeCond    string   `json:"Merge Cond"`
+	Children     []*node  `json:"Plans"`
+}
+
+// child is the first child with the given relationship, or nil.
+func (n *node) child(relationship string) *node {
+	i := slices.IndexFunc(n.Children, func(c *node) bool { return c.Relationship == relationship })
+	if i < 0 {
+		return nil
+	}
+	return n.Children[i]
+}
+
+// keys are the conditions by which a scan finds rows, or a join pairs them.
+func (n *node) keys() []string {
+	return []string{n.IndexCond, n.RecheckCond, n.TIDCond, n.HashCond, n.MergeCond, n.JoinFilter}
+}
+
+func (n *node) expressions() []string {
+	return slices.Concat(n.Output, n.keys(), []string{n.Filter, n.OneTime, n.FunctionCall}, n.SortKey, n.GroupKey)
+}
+
+// maxPlanNodes bounds the work of deriving, which is quadratic in a plan's depth.
+const maxPlanNodes = 2000
+
+// A plan is a tree of nodes, indexed.
+type plan struct {
+	dialect Dialect
+	root    *node
+	nodes   int
+	ctes    map[string]*node
+	// defined holds the aliases of the nodes.
+	defined map[string]bool
+	// columns holds, for each alias, the columns that the plan mentions, innermost first.
+	columns map[string][]string
+}
+
+func (d Dialect) parsePlan(explained string) (*plan, error) {
+	var plans []struct{ Plan *node }
+	if err := json.Unmarshal([]byte(explained), &plans); err != nil {
+		return nil, fmt.Errorf("read plan: %w", err)
+	}
+	if len(plans) == 0 {
+		return nil, errors.New("read plan: it is empty")
+	}
+	p := &plan{dialect: d, root: plans[0].Plan, ctes: map[string]*node{}, defined: map[string]bool{}, columns: map[string][]string{}}
+	return p, p.index(p.root)
+}
+
+func (p *plan) index(n *node) error {
+	if p.nodes++; n == nil || p.nodes > maxPlanNodes {
+		return errors.New("read plan: it is malformed or too large")
+	}
+	for _, child := range n.Children {
+		if err := p.index(child); err != nil {
+			return err
+		}
+	}
+	p.defined[n.Alias] = true
+	if name, ok := strings.CutPrefix(n.SubplanName, "CTE "); ok {
+		p.ctes[name] = n
+	}
+	for _, text := range n.expressions() {
+		for _, column := range p.expression(text).columns {
+			if !slices.Contains(p.columns[column.alias], column.name) {
+				p.columns[column.alias] = append(p.columns[column.alias], column.name)
+			}
+		}
+	}
+	return nil
+}
+
+// An expression is SQL as EXPLAIN prints it.
+type expression struct {
+	text    string
+	columns []column
+	// portable is false if it cannot or should not run outside its plan: it uses a
+	// subplan, a window or one of the functions.
+	portable bool
+}
+
+type column struct{ alias, name string }
+
+func (p *plan) expression(text string) expression {
+	list := p.dialect.lex(text)
+	e := expression{text: text, portable: len(list) > 0 && len(list.calls()) == 0}
+	for i, t := range list {
+		// EXPLAIN quotes any identifier that has capitals.
+		if t.kind == kindParameter || t.text == "SubPlan" || t.text == "InitPlan" || t.text == "OVER" {
+			e.portable = false
+		}
+		isTypeOrFunction := list.at(i-1).is(":") || list.at(i-1).text == "COLLATE" || list.at(i+3).is("(")
+		if t.name() != "" && list.at(i+1).is(".") && list.at(i+2).name() != "" && !isTypeOrFunction {
+			e.columns = append(e.columns, column{t.name(), list[i+2].name()})
+		}
+	}
+	return e
+}
+
+// conjuncts splits conditions at AND.
+func (p *plan) conjuncts(conditions ...string) []expression {
+	var parts []expression
+	for _, condition := range conditions {
+		for _, part := range p.dialect.lex(condition).unwrapped().split("and") {
+			parts = append(parts, p.expression("("+part.text(condition)+")"))
+		}
+	}
+	return parts
+}

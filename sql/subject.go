@@ -1,0 +1,141 @@
+package sql
+
+import (
+	"strconv"
+	"strings"
+)
+
+// Split cuts a query string into its statements.
+func (d Dialect) Split(text string) []string {
+	var statements []string
+	for _, statement := range d.lex(text).split(";") {
+		statements = append(statements, statement.text(text))
+	}
+	return statements
+}
+
+// Innermost picks, from a PL/pgSQL call stack, the statement that a function body is
+// running. It gives "" if there is none.
+func Innermost(stack string) string {
+	_, rest, _ := strings.Cut(stack, "\nSQL statement \"")
+	statement, _, _ := strings.Cut(rest, "\"\nPL/pgSQL function ")
+	return statement
+}
+
+// Bind puts expressions in place of $1, $2 and so on.
+func (d Dialect) Bind(text string, expressions []string) string {
+	var bound strings.Builder
+	copied := 0
+	for _, t := range d.lex(text) {
+		if t.kind != kindParameter {
+			continue
+		}
+		if n, err := strconv.Atoi(t.text[1:]); err == nil && n >= 1 && n <= len(expressions) {
+			bound.WriteString(text[copied:t.start] + "(" + expressions[n-1] + ")")
+			copied = t.end()
+		}
+	}
+	return bound.String() + text[copied:]
+}
+
+// IsExplainAnalyze reports whether a statement is an EXPLAIN that runs its subject.
+func (d Dialect) IsExplainAnalyze(text string) bool {
+	list := d.lex(text)
+	if !list.at(0).is("explain") {
+		return false
+	}
+	options := list[1 : len(list)-len(afterExplain(list))]
+	for i, option := range options {
+		if option.is("analyze", "analyse") {
+			return !options.at(i+1).is("false", "off", "0")
+		}
+	}
+	return false
+}
+
+// Subject reduces a statement to the query inside it, for EXPLAIN. Where that query is
+// stored in the database, it gives instead a lookup: a SELECT of the text to try next.
+// Both are "" for a statement that has no plan.
+func (d Dialect) Subject(text string) (query, lookup string) {
+	list := d.lex(text)
+	if list.at(0).is("explain") {
+		list = afterExplain(list)
+	}
+	last := list.at(len(list) - 1)
+	switch first := list.at(0); {
+	case first.is("fetch", "move"):
+		return "", "SELECT statement FROM pg_catalog.pg_cursors WHERE name = " + QuoteLiteral(last.name())
+	case first.is("refresh"):
+		view := withoutDataClause(list).from(3)
+		if view.at(0).is("concurrently") {
+			view = view[1:]
+		}
+		return "", "SELECT pg_catalog.pg_get_viewdef(" + QuoteLiteral(view.text(text)) + "::pg_catalog.regclass)"
+	case first.is("declare"):
+		list = list.from(list.find("for") + 1)
+	case first.is("create"):
+		list = withoutDataClause(list.from(list.find("as") + 1))
+	case first.is("copy") && list.at(1).is("("):
+		list = list.inside(1)
+	}
+	return plannable(list, text), ""
+}
+
+func plannable(list tokens, text string) string {
+	switch first := list.at(0); {
+	case first.is("execute"):
+		// EXPLAIN EXECUTE evaluates the arguments, which a function could make volatile.
+		if list.from(3).hasAnywhere("(") {
+			return ""
+		}
+	case first.is("merge", "with") && list.at(list.find("merge")+1).is("into"):
+		return mergeAsSelect(list, text)
+	case first.is("select", "with") && list.has("into") && !list.has("insert"):
+		// The table of SELECT INTO exists by now, which EXPLAIN would refuse.
+		into := list.find("into")
+		return list[:into].text(text) + " " + list.from(into+list[into:].find("from")).text(text)
+	case !first.is("select", "with", "insert", "update", "delete", "values", "table", "("):
+		return ""
+	}
+	return list.text(text)
+}
+
+// mergeAsSelect exists because EXPLAIN does not show the expressions of MERGE's actions.
+func mergeAsSelect(list tokens, text string) string {
+	merge := list.find("merge")
+	with, target := list[:merge], list.from(merge+2)
+	join := target.from(target.find("using") + 1)
+	target = target[:target.find("using")]
+	end := 0
+	for end < len(join) && !startsMergeAction(join[end:]) {
+		end += join[end].span + 1
+	}
+	columns := []string{"*"}
+	for _, c := range join[end:].calls() {
+		columns = append(columns, c.whole.text(text))
+	}
+	return with.text(text) + " SELECT " + strings.Join(columns, ", ") + " FROM " + target.text(text) + " RIGHT JOIN " + join[:end].text(text)
+}
+
+func startsMergeAction(list tokens) bool {
+	return list[0].is("when") && (list.at(1).is("matched") || list.at(1).is("not") && list.at(2).is("matched"))
+}
+
+func afterExplain(list tokens) tokens {
+	list = list[1:]
+	if list.at(0).is("(") && !list.at(1).is("select", "with", "values", "(") {
+		return list[list[0].span+1:]
+	}
+	for list.at(0).is("analyze", "analyse", "verbose") {
+		list = list[1:]
+	}
+	return list
+}
+
+// withoutDataClause drops a closing WITH DATA.
+func withoutDataClause(list tokens) tokens {
+	if list.at(len(list)-2).is("with") && list.at(len(list)-1).is("data") {
+		return list[:len(list)-2]
+	}
+	return list
+}
