@@ -62,3 +62,25 @@ func wordMask(i, from, to int) uint64 {
 	first := i * wordBits
 	return ^uint64(0) << uint(max(from-first, 0)) &^ (^uint64(0) << uint(to-first))
 }
+
+// set opens or closes the minutes in [from, to), which may run past Sunday into Monday.
+func (w *Week) set(from, to int, open bool) {
+	if to > MinutesPerWeek {
+		w.set(max(from-MinutesPerWeek, 0), to-MinutesPerWeek, open)
+		to = MinutesPerWeek
+	}
+	if from >= to {
+		return
+	}
+	var fill uint64
+	if open {
+		fill = ^uint64(0)
+	}
+	first, last := from/wordBits, (to-1)/wordBits
+	for _, i := range [...]int{first, last} {
+		w.open[i] ^= (w.open[i] ^ fill) & wordMask(i, from, to)
+	}
+	for i := first + 1; i < last; i++ {
+		w.open[i] = fill
+	}
+}

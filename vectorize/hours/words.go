@@ -1,0 +1,78 @@
+package hours
+
+import "strings"
+
+// A daySet has bit 0 for Monday, up to bit 6 for Sunday.
+type daySet uint8
+
+const (
+	monday daySet = 1 << iota
+	tuesday
+	wednesday
+	thursday
+	friday
+	saturday
+	sunday
+
+	weekend  = saturday | sunday
+	everyDay = sunday<<1 - 1
+)
+
+func dayWord(days daySet) token { return token{kind: weekdays, value: int(days)} }
+
+// vocabulary maps each known word, in lower case, to its token. Abbreviations
+// that name different days in different languages ("ma", "lu") are left out, so
+// that values with them are unreadable rather than misread.
+var vocabulary = func() map[string]token {
+	words := make(map[string]token)
+	add := func(t token, spellings string) {
+		for word := range strings.FieldsSeq(spellings) {
+			words[word] = t
+		}
+	}
+	add(dayWord(monday), "mo mon monday mondays montag lun lundi lunes lunedì lunedi seg segunda maandag пн понедельник 月 月曜 月曜日")
+	add(dayWord(tuesday), "tu tue tues tuesday tuesdays di dienstag mardi martes martedì martedi ter terça dinsdag вт вторник 火 火曜 火曜日")
+	add(dayWord(wednesday), "we wed weds wednesday wednesdays mi mittwoch mer mercredi mié mie miércoles miercoles mercoledì mercoledi "+
+		"qua quarta woensdag ср среда 水 水曜 水曜日")
+	add(dayWord(thursday), "th thu thur thurs thursday thursdays do donnerstag jeu jeudi jue jueves gio giovedì giovedi "+
+		"qui quinta donderdag чт четверг 木 木曜 木曜日")
+	add(dayWord(friday), "fr fri friday fridays freitag ven vendredi vie viernes venerdì venerdi sex sexta vrijdag пт пятница 金 金曜 金曜日")
+	add(dayWord(saturday), "sa sat saturday saturdays samstag sam samedi sab sáb sábado sabado sábados sabados sabato "+
+		"zaterdag сб суббота 土 土曜 土曜日")
+	add(dayWord(sunday), "su sun sunday sundays so sonntag dim dimanche dom domingo domingos domenica zondag вс воскресенье 日 日曜 日曜日")
+	add(dayWord(everyDay), "daily everyday täglich ежедневно 毎日")
+	add(dayWord(everyDay&^weekend), "wd weekday weekdays 平日")
+	add(dayWord(weekend), "weekend weekends 土日")
+	for i, spellings := range []string{
+		"jan january", "feb february", "mar march", "apr april", "may mai", "jun june",
+		"jul july", "aug august", "sep sept september", "oct october okt", "nov november", "dec december dez",
+	} {
+		add(token{kind: month, value: i}, spellings)
+	}
+	add(token{kind: holiday}, "ph sh holiday holidays feiertag feiertage 祝 祝日")
+	add(token{kind: easter}, "easter")
+	add(token{kind: weekWord}, "week")
+	add(token{kind: dayUnit}, "day days")
+	add(token{kind: every}, "every each")
+	add(token{kind: all}, "all")
+
+	// The sun's times are those of an equinox, so that a week does not depend on the place.
+	add(token{kind: namedTime, value: 5*60 + 30}, "dawn")
+	add(token{kind: namedTime, value: 6 * 60}, "sunrise")
+	add(token{kind: namedTime, value: noon}, "noon midday")
+	add(token{kind: namedTime, value: 18 * 60}, "sunset sundown")
+	add(token{kind: namedTime, value: 18*60 + 30}, "dusk")
+	add(token{kind: namedTime, value: 0}, "midnight")
+	add(token{kind: allDay}, "nonstop круглосуточно")
+	add(token{kind: am}, "am")
+	add(token{kind: pm}, "pm")
+	add(token{kind: hourUnit}, "h hr hrs hs hour hours horas uhr 時 時間 時間営業")
+
+	add(token{kind: dash}, "to till til until through thru bis a à às au al до")
+	add(token{kind: comma}, "and und et y e и")
+	add(token{kind: filler}, "from on von de с")
+	add(token{kind: open}, "open")
+	add(token{kind: closed}, "off closed geschlossen ruhetag fermé cerrado chiuso fechado gesloten выходной 定休日")
+	add(token{kind: unknown}, "unknown")
+	return words
+}()
