@@ -28,6 +28,10 @@ type Streams struct {
 // root lists the commands. Each has a method Run(context.Context, Streams) error.
 type root struct {
 	Version kong.VersionFlag `env:"-" help:"Print the version."`
+
+	Train    trainCommand    `cmd:"" help:"Train a model on labelled places."`
+	Evaluate evaluateCommand `cmd:"" help:"Score a model on labelled places."`
+	Predict  predictCommand  `cmd:"" help:"Print a places file as CSV, with a last column of predicted tags."`
 }
 
 // Run carries out one command line and returns its exit code.

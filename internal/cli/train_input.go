@@ -1,0 +1,153 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/pgtags/pgtags/internal/table"
+	"github.com/pgtags/pgtags/model"
+)
+
+const standardInput = "-"
+
+// dataFlags name the labelled places of train and evaluate.
+type dataFlags struct {
+	Data     string `placeholder:"FILE" help:"Labelled places as CSV or TSV, plain or gzipped; - is standard input."`
+	Query    string `placeholder:"SQL" help:"Read the places from this query instead."`
+	Upstream string `placeholder:"URL" help:"The database for --query. PG* variables and .pgpass fill in the rest."`
+	Dev      string `placeholder:"FILE" help:"Other labelled places, on which the threshold is chosen."`
+}
+
+// Validate is called by kong.
+func (f *dataFlags) Validate() error {
+	switch {
+	case (f.Data == "") == (f.Query == ""):
+		return errors.New("give either --data FILE or --query SQL")
+	case f.Data == standardInput && f.Dev == standardInput:
+		return errors.New("--data and --dev cannot both be standard input")
+	}
+	return nil
+}
+
+// inputs opens the tables of one command, and reports on standard error what it leaves out.
+type inputs struct {
+	streams Streams
+	meter   *meter
+	closers []func()
+}
+
+func newInputs(streams Streams) *inputs {
+	return &inputs{streams: streams, meter: newMeter(streams.Err)}
+}
+
+func (in *inputs) close() {
+	for _, closer := range in.closers {
+		closer()
+	}
+	in.meter.clear()
+}
+
+func (in *inputs) openFile(ctx context.Context, path string) (*table.Reader, *fileProgress, error) {
+	progress := &fileProgress{Reader: in.streams.In}
+	if path == standardInput {
+		path = "standard input"
+	} else {
+		file, err := os.Open(path)
+		if err != nil {
+			return nil, nil, err
+		}
+		in.closers = append(in.closers, func() { file.Close() })
+		progress.Reader = file
+		if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+			progress.size = info.Size()
+		}
+	}
+	rows, err := table.ReadText(ctx, path, progress)
+	if err != nil {
+		return nil, nil, err
+	}
+	in.adopt(rows)
+	return rows, progress, nil
+}
+
+func (in *inputs) adopt(rows *table.Reader) {
+	in.closers = append(in.closers, rows.Close)
+	if missing := rows.MissingInputs(); len(missing) > 0 {
+		in.meter.printf("pgtags: warning: %s has no column for %s\n", rows.Name(), strings.Join(missing, ", "))
+	}
+}
+
+// labelled opens --data or --query, and --dev. Without --dev, dev is nil.
+func (in *inputs) labelled(ctx context.Context, flags *dataFlags) (data, dev model.Examples, err error) {
+	if flags.Dev != "" {
+		if dev, err = in.fileExamples(ctx, flags.Dev); err != nil {
+			return nil, nil, err
+		}
+	}
+	if flags.Data != "" {
+		data, err = in.fileExamples(ctx, flags.Data)
+		return data, dev, err
+	}
+	config, err := parseUpstream(flags.Upstream)
+	if err != nil {
+		return nil, nil, err
+	}
+	rows, err := table.Query(ctx, &config.Config, flags.Query)
+	if err != nil {
+		return nil, nil, err
+	}
+	in.adopt(rows)
+	data, err = in.examples(rows, &fileProgress{})
+	return data, dev, err
+}
+
+func (in *inputs) fileExamples(ctx context.Context, path string) (model.Examples, error) {
+	rows, progress, err := in.openFile(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	return in.examples(rows, progress)
+}
+
+func (in *inputs) examples(rows *table.Reader, progress *fileProgress) (model.Examples, error) {
+	examples, err := rows.Examples()
+	if err != nil {
+		return nil, err
+	}
+	const rowsPerUpdate = 4096
+	name := rows.Name()
+	return func(yield func(model.Example, error) bool) {
+		count := 0
+		for example, err := range examples {
+			if !yield(example, err) || err != nil {
+				return
+			}
+			if count++; count%rowsPerUpdate == 0 {
+				progress.show(in.meter, "reading "+name, count)
+			}
+		}
+		in.meter.clear()
+		if count == 0 {
+			yield(model.Example{}, fmt.Errorf("%s has no rows with tags", name))
+		} else if left := rows.RowsWithoutTags(); left > 0 {
+			in.meter.printf("pgtags: warning: left out %s of %s whose tags are NULL or an empty cell\n", countOf(left, "row"), name)
+		}
+	}, nil
+}
+
+func warnOfUnreadableHours(out io.Writer, rows int) {
+	if rows > 0 {
+		fmt.Fprintf(out, "pgtags: warning: the hours of %s could not be read and were treated as missing\n", countOf(rows, "row"))
+	}
+}
+
+func countOf(count int, noun string) string {
+	if count != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", count, noun)
+}

@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+)
+
+// A meter draws one progress bar at a time, and only on a terminal.
+type meter struct {
+	out     io.Writer
+	visible bool
+	bar     *progressbar.ProgressBar
+}
+
+func newMeter(out io.Writer) *meter {
+	return &meter{out: out, visible: isTerminal(out)}
+}
+
+func isTerminal(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// show starts or moves the bar. A total of 0 is unknown, and gives a spinner.
+func (m *meter) show(label string, done, total int64) {
+	if !m.visible {
+		return
+	}
+	if m.bar == nil {
+		if total == 0 {
+			total = -1
+		}
+		m.bar = progressbar.NewOptions64(total,
+			progressbar.OptionSetWriter(m.out),
+			progressbar.OptionSetWidth(20),
+			progressbar.OptionThrottle(100*time.Millisecond),
+			progressbar.OptionSetSpinnerChangeInterval(0),
+			progressbar.OptionSetPredictTime(total > 0),
+			progressbar.OptionClearOnFinish(),
+		)
+	}
+	m.bar.Describe(label)
+	_ = m.bar.Set64(done) // a bar that cannot be drawn is no reason to stop
+}
+
+func (m *meter) clear() {
+	if m.bar != nil {
+		_ = m.bar.Finish()
+		m.bar = nil
+	}
+}
+
+// printf writes a line in place of the bar.
+func (m *meter) printf(format string, args ...any) {
+	m.clear()
+	fmt.Fprintf(m.out, format, args...)
+}
+
+// fileProgress counts the bytes read from a file, which another goroutine may be reading.
+type fileProgress struct {
+	io.Reader
+	size int64 // 0 if unknown
+	read atomic.Int64
+}
+
+func (p *fileProgress) Read(buffer []byte) (int, error) {
+	n, err := p.Reader.Read(buffer)
+	p.read.Add(int64(n))
+	return n, err
+}
+
+func (p *fileProgress) show(m *meter, label string, rows int) {
+	m.show(fmt.Sprintf("%s: %d rows", label, rows), p.read.Load(), p.size)
+}

@@ -1,0 +1,75 @@
+package table
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// The settings are local so that they do not outlive the query behind a pooler.
+const beginQuery = "BEGIN READ ONLY; SET LOCAL client_encoding = 'UTF8'; SET LOCAL extra_float_digits = 3"
+
+// Query runs one statement in a read-only transaction on a connection of its
+// own, and streams the result.
+func Query(ctx context.Context, config *pgconn.Config, query string) (*Reader, error) {
+	const name = "the query"
+	conn, err := pgconn.ConnectConfig(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	rows := &querySource{ctx: ctx, conn: conn}
+	header, err := rows.start(query)
+	if err != nil {
+		rows.close()
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return newReader(name, rows, header)
+}
+
+type querySource struct {
+	ctx    context.Context
+	conn   *pgconn.PgConn
+	result *pgconn.ResultReader
+	row    int
+	fields []string
+}
+
+func (s *querySource) start(query string) (header []string, err error) {
+	if err := s.conn.Exec(s.ctx, beginQuery).Close(); err != nil {
+		return nil, err
+	}
+	s.result = s.conn.ExecParams(s.ctx, query, nil, nil, nil, nil)
+	for _, field := range s.result.FieldDescriptions() {
+		header = append(header, field.Name)
+	}
+	if header == nil {
+		_, err = s.result.Close()
+	}
+	return header, err
+}
+
+func (s *querySource) next() ([]string, error) {
+	s.row++
+	if !s.result.NextRow() {
+		_, err := s.result.Close()
+		// Training goes on for a long time, and an open transaction would hold its locks.
+		s.close()
+		if err != nil {
+			return nil, err
+		}
+		return nil, io.EOF
+	}
+	s.fields = s.fields[:0]
+	for _, value := range s.result.Values() {
+		s.fields = append(s.fields, string(value))
+	}
+	return s.fields, nil
+}
+
+func (s *querySource) where() string { return fmt.Sprintf("row %d", s.row) }
+
+func (s *querySource) close() {
+	_ = s.conn.Close(s.ctx) // nothing was written, so nothing can be lost
+}

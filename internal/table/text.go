@@ -1,0 +1,175 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode/utf8"
+)
+
+const (
+	maxRowBytes = 4 << 20
+	// headerLines is how far down the header may be.
+	headerLines = 50
+	separators  = ",\t;|"
+)
+
+var errNotText = errors.New("this is not UTF-8 text: save the file as CSV in UTF-8")
+
+// ReadText reads CSV or TSV, plain or gzipped, as far as its header. Errors call
+// the input by name. The content alone decides the format.
+func ReadText(ctx context.Context, name string, input io.Reader) (*Reader, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	rows := &textSource{ctx: ctx, cancel: cancel, chunks: readChunks(ctx, input), nextLine: 1}
+	header, err := rows.readHeader()
+	if err != nil {
+		rows.close()
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return newReader(name, rows, header)
+}
+
+type textSource struct {
+	ctx    context.Context
+	cancel context.CancelFunc
+	chunks <-chan chunk
+
+	text           string // read but not yet split
+	ended          error  // io.EOF, or why there is no more text
+	line, nextLine int
+
+	separator    byte
+	width, named int // fields in the header, and up to its last name
+	fields       []string
+}
+
+func (s *textSource) where() string { return fmt.Sprintf("line %d", s.line) }
+func (s *textSource) close()        { s.cancel() }
+
+// readMore adds a chunk to the text.
+func (s *textSource) readMore() error {
+	switch {
+	case errors.Is(s.ended, io.ErrUnexpectedEOF):
+		return errors.New("the gzip file is cut short")
+	case s.ended != nil:
+		return s.ended
+	}
+	select {
+	case next := <-s.chunks:
+		s.text, s.ended = s.text+next.text, next.err
+	case <-s.ctx.Done():
+	}
+	return s.ctx.Err()
+}
+
+func (s *textSource) final() bool { return errors.Is(s.ended, io.EOF) }
+
+// readHeader takes the line and the separator that give the most known columns,
+// which passes over titles and notes above the table.
+func (s *textSource) readHeader() ([]string, error) {
+	for s.text == "" && !s.final() {
+		if err := s.readMore(); err != nil {
+			return nil, err
+		}
+	}
+	var header []string
+	best, headerEnd := 0, 0
+	for start, line := 0, 0; start < len(s.text) && line < headerLines; line++ {
+		for _, separator := range []byte(separators) {
+			fields, length, err := splitRow(nil, s.text[start:], separator, true)
+			if known := countKnown(fields); err == nil && known > best {
+				header, best, headerEnd, s.separator = fields, known, start+length, separator
+			}
+		}
+		length := strings.IndexAny(s.text[start:], "\r\n")
+		if length < 0 {
+			break
+		}
+		start += length + 1
+	}
+	switch {
+	case header == nil:
+		return nil, s.noHeaderError()
+	case headerEnd == len(s.text) && s.ended == nil:
+		return nil, fmt.Errorf("the header does not end in the first %d KiB", chunkBytes>>10)
+	case !utf8.ValidString(strings.Join(header, ",")):
+		return nil, errNotText
+	}
+	s.skip(headerEnd)
+	s.width, s.named = len(header), len(header)
+	for strings.TrimSpace(header[s.named-1]) == "" {
+		s.named--
+	}
+	return header, nil
+}
+
+func (s *textSource) noHeaderError() error {
+	first := strings.TrimSpace(s.text)
+	if end := strings.IndexAny(first, "\r\n"); end >= 0 {
+		first = first[:end]
+	}
+	switch {
+	case first == "":
+		return errors.New("the file is empty")
+	case !utf8.ValidString(first) || strings.Contains(first, "\x00"):
+		return errNotText
+	}
+	return fmt.Errorf("there is no header such as name,hours,lat,lon; the file starts with %s", excerpt(first))
+}
+
+func (s *textSource) skip(length int) {
+	s.nextLine += countLines(s.text[:length])
+	s.text = s.text[length:]
+}
+
+func (s *textSource) next() ([]string, error) {
+	for {
+		s.line = s.nextLine
+		if err := s.readRow(); err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(s.fields, func(field string) bool { return strings.TrimSpace(field) != "" }) {
+			continue
+		}
+		if len(s.fields) > s.width {
+			return nil, fmt.Errorf("%d fields, but the header has %d: put quotes around a value that contains %q",
+				len(s.fields), s.width, s.separator)
+		}
+		if len(s.fields) < s.named {
+			return nil, fmt.Errorf("the row has only %d of the header's %d fields", len(s.fields), s.named)
+		}
+		for len(s.fields) < s.width {
+			s.fields = append(s.fields, "")
+		}
+		return s.fields, nil
+	}
+}
+
+func (s *textSource) readRow() error {
+	for {
+		if s.text == "" && s.final() {
+			return io.EOF
+		}
+		fields, length, err := splitRow(s.fields[:0], s.text, s.separator, s.final())
+		incomplete := errors.Is(err, errIncomplete)
+		switch {
+		case length > maxRowBytes || incomplete && len(s.text) > maxRowBytes:
+			return fmt.Errorf("the row is over the limit of %d MiB: a quote may not be closed", maxRowBytes>>20)
+		case incomplete:
+			if err := s.readMore(); err != nil {
+				return err
+			}
+		case err != nil:
+			return err
+		case !utf8.ValidString(s.text[:length]):
+			return errNotText
+		default:
+			s.fields = fields
+			s.skip(length)
+			return nil
+		}
+	}
+}
