@@ -6,7 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"os/signal"
 	"runtime/debug"
+	"syscall"
 
 	"github.com/alecthomas/kong"
 )
@@ -29,9 +32,21 @@ type Streams struct {
 type root struct {
 	Version kong.VersionFlag `env:"-" help:"Print the version."`
 
+	Demo     demoCommand     `cmd:"" help:"Try pgtags on a private Postgres with sample places."`
+	Serve    serveCommand    `cmd:"" help:"Run the proxy in front of a Postgres server."`
+	Migrate  migrateCommand  `cmd:"" help:"Install or remove the functions in a database."`
 	Train    trainCommand    `cmd:"" help:"Train a model on labelled places."`
 	Evaluate evaluateCommand `cmd:"" help:"Score a model on labelled places."`
 	Predict  predictCommand  `cmd:"" help:"Print a places file as CSV, with a last column of predicted tags."`
+}
+
+// Main runs the process's own command line and returns its exit code. The first SIGINT or
+// SIGTERM asks the command to wind down, and a second ends it at once.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+	return Run(ctx, os.Args[1:], Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr})
 }
 
 // Run carries out one command line and returns its exit code.
@@ -45,6 +60,7 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 		kong.Description("A Postgres proxy that predicts the tags of places from SQL."),
 		kong.DefaultEnvars("PGTAGS"),
 		kong.Vars{"version": version()},
+		limitDefaults,
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.Writers(streams.Out, streams.Err),
 		kong.Exit(func(int) { printedHelp = true }),

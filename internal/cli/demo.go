@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os/exec"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/pgtags/pgtags/internal/demo"
+	"github.com/pgtags/pgtags/internal/postgres"
+	"github.com/pgtags/pgtags/internal/proxy"
+	"github.com/pgtags/pgtags/migrations"
+)
+
+const demoDrainTimeout = time.Second
+
+type demoCommand struct {
+	modelFlag
+	deviceFlag
+}
+
+func (c *demoCommand) Run(ctx context.Context, streams Streams) (err error) {
+	logger := logFlags{LogLevel: slog.LevelWarn}.logger(streams.Err)
+	m, err := c.load()
+	if err != nil {
+		return err
+	}
+	scorer, err := c.scorer(m, logger)
+	if err != nil {
+		return err
+	}
+	defer scorer.Close()
+
+	server, err := postgres.Start(ctx, postgres.Options{OnDownload: func() {
+		fmt.Fprintln(streams.Err, "No Postgres is installed; fetching one into the cache.")
+	}})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, server.Close()) }()
+	upstream, err := parseUpstream(server.URL("postgres"))
+	if err != nil {
+		return err
+	}
+	if err := migrations.Up(ctx, upstream); err != nil {
+		return err
+	}
+
+	running, err := proxy.Start(ctx, proxy.Config{Upstream: upstream, Listen: "127.0.0.1:0", Model: m, Scorer: scorer, Logger: logger})
+	if err != nil {
+		return err
+	}
+	defer func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), demoDrainTimeout)
+		defer cancel()
+		_ = running.Shutdown(ctx) // Cutting a session off loses nothing: its database is about to go.
+	}()
+	url := running.ClientURL(upstream)
+	if err := showTour(ctx, url, streams.Out); err != nil {
+		return err
+	}
+	invite(ctx, server, url, streams.Out)
+	return nil
+}
+
+func showTour(ctx context.Context, url string, out io.Writer) error {
+	conn, err := pgx.Connect(ctx, url)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	if err := demo.Load(ctx, conn); err != nil {
+		return err
+	}
+	fmt.Fprintln(out, "Started a private Postgres behind the proxy, with invented sample places in the table places.")
+	return demo.Tour(ctx, conn.PgConn(), out)
+}
+
+// invite prints the psql line and, on a terminal, waits for Ctrl-C.
+func invite(ctx context.Context, server *postgres.Server, url string, out io.Writer) {
+	psql := "psql"
+	if _, err := exec.LookPath(psql); err != nil {
+		psql = server.Program(psql)
+	}
+	fmt.Fprintf(out, "\nWhile the demo runs, connect with:\n\n    %s '%s'\n\n", psql, url)
+
+	if !isTerminal(out) {
+		fmt.Fprintln(out, "This is not a terminal, so the demo ends here and deletes its database.")
+		return
+	}
+	fmt.Fprintln(out, "Press Ctrl-C to end the demo and delete its database.")
+	<-ctx.Done()
+}

@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/pgtags/pgtags/migrations"
+)
+
+type upstreamFlag struct {
+	Upstream string `required:"" placeholder:"URL" help:"Postgres server and database, as a libpq URL. PG* variables and .pgpass fill in the rest."`
+}
+
+type migrateCommand struct {
+	upstreamFlag
+
+	Up      migrateUpCommand      `cmd:"" help:"Install the functions, or bring them up to date."`
+	Down    migrateDownCommand    `cmd:"" help:"Remove the functions and schema pgtags."`
+	Version migrateVersionCommand `cmd:"" help:"Print the installed and the latest schema version."`
+}
+
+// ProvideUpstream is called by kong, for the Run methods of the subcommands.
+func (c *migrateCommand) ProvideUpstream() (*pgx.ConnConfig, error) {
+	return parseUpstream(c.Upstream)
+}
+
+type migrateUpCommand struct{}
+
+func (migrateUpCommand) Run(ctx context.Context, streams Streams, upstream *pgx.ConnConfig) error {
+	if err := migrations.Up(ctx, upstream); err != nil {
+		return err
+	}
+	return migrateVersionCommand{}.Run(ctx, streams, upstream)
+}
+
+type migrateDownCommand struct {
+	Force bool `help:"Delete stored models and history too."`
+}
+
+func (c migrateDownCommand) Run(ctx context.Context, streams Streams, upstream *pgx.ConnConfig) error {
+	if err := migrations.Down(ctx, upstream, c.Force); err != nil {
+		return err
+	}
+	return migrateVersionCommand{}.Run(ctx, streams, upstream)
+}
+
+type migrateVersionCommand struct{}
+
+func (migrateVersionCommand) Run(ctx context.Context, streams Streams, upstream *pgx.ConnConfig) error {
+	installed, latest, err := migrations.Version(ctx, upstream)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(streams.Out, "installed: %d\nlatest: %d\n", installed, latest)
+	return err
+}

@@ -1,0 +1,160 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/alecthomas/kong"
+	"github.com/jackc/pgx/v5"
+
+	"github.com/pgtags/pgtags/internal/proxy"
+	"github.com/pgtags/pgtags/migrations"
+	"github.com/pgtags/pgtags/pgwire"
+	"github.com/pgtags/pgtags/udf"
+)
+
+type serveCommand struct {
+	upstreamFlag
+	Listen  string `default:"127.0.0.1:6543" help:"Address that clients connect to. Off loopback, it needs --tls-cert."`
+	Migrate bool   `help:"Install or update the functions in the upstream database first."`
+	modelFlag
+	deviceFlag
+
+	securityFlags `group:"Security"`
+	limitFlags    `group:"Limits"`
+
+	HTTPListen      string        `group:"Operations" placeholder:"ADDRESS" help:"Serve /metrics, /healthz and /readyz over HTTP here."`
+	ShutdownTimeout time.Duration `group:"Operations" default:"25s" help:"How long transactions may go on after SIGTERM or SIGINT."`
+	logFlags        `group:"Operations"`
+}
+
+type securityFlags struct {
+	TLSCert           string `and:"tls" placeholder:"FILE" help:"PEM certificate chain for clients. It is read again when it changes."`
+	TLSKey            string `and:"tls" placeholder:"FILE" help:"PEM private key of --tls-cert."`
+	AllowPlaintext    bool   `help:"Off loopback, admit clients that do not use TLS."`
+	AllowUnchallenged bool   `help:"Admit every login for which Postgres asks no password. A trust rule for the proxy's host then admits everyone."`
+}
+
+type limitFlags struct {
+	MaxConnections     int           `default:"${max_connections}" help:"Most clients at once."`
+	HandshakeTimeout   time.Duration `default:"${handshake_timeout}" help:"Time that a client has for TLS and login."`
+	MaxLoginBytes      int           `default:"${max_login_bytes}" help:"Largest message before login."`
+	MaxStatementBytes  int           `default:"${max_statement_bytes}" help:"Largest statement that is inspected. Longer ones still work, more slowly."`
+	MaxArgumentBytes   int           `default:"${max_argument_bytes}" help:"Longest text argument of a call."`
+	ServiceConnections int           `default:"${service_connections}" help:"Most connections of the proxy's own to Postgres."`
+}
+
+var limitDefaults = kong.Vars{
+	"max_connections":     strconv.Itoa(pgwire.DefaultMaxConnections),
+	"handshake_timeout":   pgwire.DefaultHandshakeTimeout.String(),
+	"max_login_bytes":     strconv.Itoa(pgwire.DefaultMaxLoginBytes),
+	"max_statement_bytes": strconv.Itoa(pgwire.DefaultMaxStatementBytes),
+	"max_argument_bytes":  strconv.Itoa(udf.DefaultMaxArgumentBytes),
+	"service_connections": strconv.Itoa(udf.DefaultServiceConnections),
+}
+
+// Validate refuses a limit of 0, which could be meant as "none" but would act as the default.
+func (c *serveCommand) Validate() error {
+	for flag, value := range map[string]int64{
+		"max-connections":     int64(c.MaxConnections),
+		"handshake-timeout":   int64(c.HandshakeTimeout),
+		"max-login-bytes":     int64(c.MaxLoginBytes),
+		"max-statement-bytes": int64(c.MaxStatementBytes),
+		"max-argument-bytes":  int64(c.MaxArgumentBytes),
+		"service-connections": int64(c.ServiceConnections),
+		"shutdown-timeout":    int64(c.ShutdownTimeout),
+	} {
+		if value <= 0 {
+			return fmt.Errorf("--%s must be above 0", flag)
+		}
+	}
+	return nil
+}
+
+func (c *serveCommand) Run(ctx context.Context, streams Streams) error {
+	logger := c.logger(streams.Err)
+	upstream, err := parseUpstream(c.Upstream)
+	if err != nil {
+		return err
+	}
+	m, err := c.load()
+	if err != nil {
+		return err
+	}
+	scorer, err := c.scorer(m, logger)
+	if err != nil {
+		return err
+	}
+	defer scorer.Close()
+	if err := c.prepareSchema(ctx, upstream); err != nil {
+		return err
+	}
+
+	metrics := newMetrics()
+	config := c.proxyConfig()
+	config.Upstream, config.Model, config.Scorer, config.Logger, config.Metrics = upstream, m, scorer, logger, metrics
+	running, err := proxy.Start(ctx, config)
+	if errors.Is(err, pgwire.ErrNeedsTLS) {
+		return fmt.Errorf("%w: give --tls-cert and --tls-key, or --allow-plaintext", err)
+	}
+	if err != nil {
+		return err
+	}
+	if c.HTTPListen != "" {
+		monitor, err := startMonitor(ctx, c.HTTPListen, metrics, running, logger)
+		if err != nil {
+			return errors.Join(fmt.Errorf("--http-listen: %w", err), c.drain(ctx, running))
+		}
+		defer monitor.Close()
+	}
+	logger.Info("serving", "address", running.Addr(), "upstream", upstream.Host, "database", upstream.Database,
+		"device", scorer.Device(), "version", version())
+
+	select {
+	case <-ctx.Done():
+		logger.Info("draining", "timeout", c.ShutdownTimeout.String())
+	case <-running.Done():
+	}
+	return c.drain(ctx, running)
+}
+
+func (c *serveCommand) prepareSchema(ctx context.Context, upstream *pgx.ConnConfig) error {
+	if c.Migrate {
+		return migrations.Up(ctx, upstream)
+	}
+	err := migrations.Check(ctx, upstream)
+	if errors.Is(err, migrations.ErrOutdated) {
+		return fmt.Errorf(`%w: run "pgtags migrate up --upstream URL", or add --migrate`, err)
+	}
+	return err
+}
+
+func (c *serveCommand) proxyConfig() proxy.Config {
+	return proxy.Config{
+		Listen: c.Listen,
+		Wire: pgwire.Config{
+			CertFile:          c.TLSCert,
+			KeyFile:           c.TLSKey,
+			AllowPlaintext:    c.AllowPlaintext,
+			AllowUnchallenged: c.AllowUnchallenged,
+			MaxConnections:    c.MaxConnections,
+			HandshakeTimeout:  c.HandshakeTimeout,
+			MaxLoginBytes:     c.MaxLoginBytes,
+			MaxStatementBytes: c.MaxStatementBytes,
+		},
+		Engine: udf.Config{MaxArgumentBytes: c.MaxArgumentBytes, ServiceConnections: c.ServiceConnections},
+	}
+}
+
+// drain counts a missed deadline as a clean exit: it is the outcome that the flag asks for.
+func (c *serveCommand) drain(ctx context.Context, running *proxy.Proxy) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.ShutdownTimeout)
+	defer cancel()
+	if err := running.Shutdown(ctx); !errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
+	return nil
+}
