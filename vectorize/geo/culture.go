@@ -60,7 +60,7 @@ func appendNameKey(key []byte, name string) []byte {
 		switch r {
 		case '.', '\'', '’':
 		case ' ', '\u00a0', '-', '_', ',', '(', ')':
-			gap = len(key) > 0
+			gap = true
 		default:
 			if r >= utf8.RuneSelf && unicode.Is(unicode.Mn, r) {
 				continue
@@ -77,9 +77,11 @@ func appendNameKey(key []byte, name string) []byte {
 // localeRegion returns the two letters of the region in a BCP 47 or POSIX
 // locale, or "" if text is not such a locale.
 func localeRegion(text string) string {
-	if i := strings.IndexAny(text, ".@"); i >= 0 { // en_US.UTF-8, de_DE@euro
-		text = text[:i]
+	if strings.ContainsAny(text, " ,;") { // a list of locales
+		return ""
 	}
+	text, _, _ = strings.Cut(text, ".") // en_US.UTF-8
+	text, _, _ = strings.Cut(text, "@") // de_DE@euro
 	base, rest := cutSubtag(text)
 	region, rest := cutSubtag(rest)
 	if len(region) == len("Hant") {
@@ -88,9 +90,9 @@ func localeRegion(text string) string {
 		}
 		region, rest = cutSubtag(rest)
 	}
-	// Only a variant or an extension may follow: "en-US-GB" and "en-US,fr-FR" name two countries.
+	// Only a variant or an extension may follow: "en-US-GB" names two countries.
 	next, _ := cutSubtag(rest)
-	if len(region) != 2 || len(next) == 2 || len(next) == 3 || strings.ContainsAny(rest, " ,;") {
+	if len(region) != 2 || len(next) == 2 || len(next) == 3 {
 		return ""
 	}
 	// The language must be real, or the state code US-CA would be read as Canada.

@@ -19,9 +19,9 @@ func Locate(lat, lon float64) Country {
 	if country := row.cells[columnOf(lon)]; country != mixed {
 		return country
 	}
-	// Polygons own their south and west sides only, so step inside the map's other two.
-	const inside = 1e-9
-	return row.search(min(lat, 90-inside), min(lon, 180-inside))
+	// Polygons that are cut at the antimeridian end at 180 or at 179.99999.
+	const edgeOfMap = 179.99998
+	return row.search(lat, max(min(lon, edgeOfMap), -edgeOfMap))
 }
 
 // A grid answers most positions from one cell. In a cell with a border it casts

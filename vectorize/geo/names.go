@@ -10,13 +10,14 @@ var otherNames = map[string][]string{
 	"BA": {"Bosnia", "Bosnia-Herzegovina"},
 	"BN": {"Brunei Darussalam"},
 	"BO": {"Bolivia, Plurinational State of"},
+	"BS": {"Bahamas"},
 	"CD": {"DRC", "DR Congo", "Congo-Kinshasa", "Congo, Democratic Republic of the", "Congo, The Democratic Republic of the"},
 	"CG": {"Congo", "Congo-Brazzaville"},
-	"CI": {"Côte d'Ivoire", "Ivory Coast"},
+	"CI": {"Ivory Coast"},
 	"CN": {"China", "PRC", "Macao", "Hong Kong SAR China", "Macao SAR China"},
-	"CV": {"Cabo Verde", "Cape Verde"},
+	"CV": {"Cabo Verde"},
 	"CY": {"Cyprus"},
-	"CZ": {"Czechia", "Czech Republic"},
+	"CZ": {"Czech Republic"},
 	"DK": {"Denmark"},
 	"FM": {"Micronesia", "Micronesia, Federated States of"},
 	"GB": {
@@ -24,7 +25,6 @@ var otherNames = map[string][]string{
 		"United Kingdom of Great Britain and Northern Ireland",
 	},
 	"GM": {"Gambia"},
-	"BS": {"Bahamas"},
 	"IE": {"Ireland"},
 	"IR": {"Iran, Islamic Republic of"},
 	"KP": {"DPRK", "Korea, Democratic People's Republic of"},
@@ -39,7 +39,7 @@ var otherNames = map[string][]string{
 	"SY": {"Syrian Arab Republic"},
 	"SZ": {"Swaziland"},
 	"TL": {"Timor-Leste"},
-	"TR": {"Turkey", "Türkiye"},
+	"TR": {"Türkiye"},
 	"TW": {"Taiwan, Province of China"},
 	"TZ": {"Tanzania, United Republic of"},
 	"US": {"United States", "US Virgin Islands"},
@@ -54,11 +54,11 @@ func indexNames(regions []region) map[string]Country {
 	addKey := func(name string, country Country) {
 		names[string(appendNameKey(nil, name))] = country
 	}
-	shorten := strings.NewReplacer("Saint", "St", " and ", " & ")
 	addName := func(name string, country Country) {
 		name = strings.ReplaceAll(name, "St. ", "Saint ")
-		for _, form := range []string{name, "The " + name, strings.Replace(name, "Saint", "St", 1), shorten.Replace(name)} {
+		for _, form := range []string{name, "The " + name, strings.Replace(name, "Saint", "St", 1)} {
 			addKey(form, country)
+			addKey(strings.Replace(form, " and ", " & ", 1), country)
 		}
 	}
 	for i := range regions {

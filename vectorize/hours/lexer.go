@@ -79,7 +79,7 @@ func (l *lexer) advance() {
 		case r == ' ':
 			l.rest = l.rest[1:]
 			continue
-		case isDigit(l.rest, 0):
+		case digitValue(r) >= 0:
 			l.token = l.scanNumber()
 		case isLetter(r):
 			l.token = l.scanWord()
@@ -122,9 +122,10 @@ func (l *lexer) scanSymbol(r rune) kind {
 			return fallback
 		}
 		return semicolon
-	case '"':
-		var terminated bool
-		if _, l.rest, terminated = strings.Cut(l.rest, `"`); terminated {
+	case '"', '“':
+		if i := strings.IndexAny(l.rest, `"”`); i >= 0 {
+			_, size := utf8.DecodeRuneInString(l.rest[i:])
+			l.rest = l.rest[i+size:]
 			return comment
 		}
 	case '.':
@@ -160,63 +161,6 @@ func (l *lexer) scanWord() token {
 	}
 	l.rest = strings.TrimPrefix(l.rest[length:], ".")
 	return vocabulary[string(word)]
-}
-
-func (l *lexer) scanNumber() token {
-	t := token{kind: number}
-	for ; isDigit(l.rest, 0); l.rest = l.rest[1:] {
-		if t.digits++; t.digits > 4 {
-			return token{kind: invalid}
-		}
-		t.value = t.value*10 + int(l.rest[0]-'0')
-	}
-	if l.rest == "" {
-		return t
-	}
-	switch l.rest[0] {
-	case ':':
-		return l.scanMinutes(t, clock)
-	case '.', 'h', 'H':
-		return l.scanMinutes(t, looseClock)
-	case '/', 'x', 'X':
-		return l.scanAlways(t)
-	}
-	return t
-}
-
-// scanMinutes makes a clock of hour if a separator and two digits follow it.
-func (l *lexer) scanMinutes(hour token, k kind) token {
-	s := l.rest
-	if !isDigit(s, 1) || !isDigit(s, 2) {
-		return hour
-	}
-	minutes := int(s[1]-'0')*10 + int(s[2]-'0')
-	if minutes > 59 || isDigit(s, 3) {
-		return token{kind: invalid}
-	}
-	l.rest = s[3:]
-	if strings.HasPrefix(l.rest, ":00") && !isDigit(l.rest, 3) { // seconds
-		l.rest = l.rest[3:]
-	}
-	return token{kind: k, digits: hour.digits, value: hour.value*60 + minutes}
-}
-
-// scanAlways reads the second half of 24/7, 7/24 or 24/24.
-func (l *lexer) scanAlways(first token) token {
-	s := l.rest[1:]
-	switch {
-	case first.value == 24 && strings.HasPrefix(s, "7") && !isDigit(s, 1):
-		l.rest = s[1:]
-	case (first.value == 24 || first.value == 7) && strings.HasPrefix(s, "24") && !isDigit(s, 2):
-		l.rest = s[2:]
-	default:
-		return first
-	}
-	return token{kind: allDay}
-}
-
-func isDigit(s string, i int) bool {
-	return i < len(s) && s[i]-'0' <= 9
 }
 
 func isLetter(r rune) bool {

@@ -155,11 +155,3 @@ func (p *parser) apply(r *rule, separator kind, week *Week) {
 	}
 	p.applied = true
 }
-
-func (w *Week) setDays(days daySet, s span, open bool) {
-	for day := range daysPerWeek {
-		if days&(1<<day) != 0 {
-			w.set(day*MinutesPerDay+int(s.start), day*MinutesPerDay+int(s.end), open)
-		}
-	}
-}

@@ -77,7 +77,7 @@ func (p *parser) readDays(r *rule) bool {
 			r.days |= days
 		}
 		before := p.lexer
-		_ = p.accept(comma) || p.accept(slash)
+		_ = p.accept(comma) || p.accept(slash) || p.accept(plus)
 		if !p.atDays() {
 			p.lexer = before
 			return true

@@ -90,13 +90,16 @@ func (p *parser) readSpan(r *rule) (span, bool) {
 // spanBetween settles the half of the day where a range leaves it out.
 func spanBetween(from, to moment, r *rule) (span, bool) {
 	bare := from.kind == number && to.kind == number && from.suffix == invalid && to.suffix == invalid
-	start, stop := from.value, to.value
+	start, stop, previousEnd := from.value, to.value, 0
+	if r.spanCount > 0 {
+		previousEnd = int(r.spans[r.spanCount-1].end)
+	}
 	switch {
 	case to.hasHalf():
-		if from.mayBeAfternoon() && (start+noon < stop || to.suffix == am && stop < min(start, 6*60) && start < 7*60) { // 5-10pm, 6-2am
+		if from.mayBeAfternoon() && (start+noon < stop || to.suffix == am && stop < start) { // 5-10pm, 9-2am
 			start += noon
 		}
-	case from.mayBeAfternoon() && to.mayBeAfternoon() && r.spanCount > 0 && start < int(r.spans[r.spanCount-1].end): // 9-12, 1-5
+	case from.mayBeAfternoon() && to.mayBeAfternoon() && start < previousEnd && previousEnd <= start+noon: // 9-12, 1-5
 		start, stop = start+noon, stop+noon
 	case bare && from.mayBeAfternoon() && start < 5*60 && stop <= noon: // 1-5 may be days, or hours of either half
 		return span{}, false
@@ -104,9 +107,12 @@ func spanBetween(from, to moment, r *rule) (span, bool) {
 		return span{}, false
 	case to.mayBeAfternoon() && stop <= start && start < stop+noon:
 		// 9-5 and 8:00-5:00 end in the afternoon; 11:00-2:00 is a bar's night.
-		if from.suffix == pm || start <= noon && (to.kind == number || stop >= 3*60) {
+		padded := from.digits > 1 && start < 10*60 && !from.hasHalf() // 08:00 is from a 24-hour clock
+		if from.suffix == pm || start <= noon && !padded && (to.kind == number || stop >= 3*60) {
 			stop += noon
 		}
+	case from.suffix == pm && to.suffix == invalid && stop/60 == 12 && stop <= start: // 6pm-12
+		stop -= noon
 	}
 	if stop <= start {
 		stop += MinutesPerDay

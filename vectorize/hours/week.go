@@ -63,24 +63,38 @@ func wordMask(i, from, to int) uint64 {
 	return ^uint64(0) << uint(max(from-first, 0)) &^ (^uint64(0) << uint(to-first))
 }
 
-// set opens or closes the minutes in [from, to), which may run past Sunday into Monday.
-func (w *Week) set(from, to int, open bool) {
-	if to > MinutesPerWeek {
-		w.set(max(from-MinutesPerWeek, 0), to-MinutesPerWeek, open)
-		to = MinutesPerWeek
-	}
-	if from >= to {
-		return
-	}
+// setDays opens or closes a span on each of the days.
+func (w *Week) setDays(days daySet, s span, open bool) {
 	var fill uint64
 	if open {
 		fill = ^uint64(0)
 	}
-	first, last := from/wordBits, (to-1)/wordBits
-	for _, i := range [...]int{first, last} {
-		w.open[i] ^= (w.open[i] ^ fill) & wordMask(i, from, to)
+	for ; days != 0; days &= days - 1 {
+		midnight := bits.TrailingZeros8(uint8(days)) * MinutesPerDay
+		from, to := midnight+int(s.start), midnight+int(s.end)
+		if to > MinutesPerWeek { // Sunday night runs into Monday
+			w.set(0, uint(to-MinutesPerWeek), fill)
+			to = MinutesPerWeek
+		}
+		if from < to {
+			w.set(uint(from), uint(to), fill)
+		}
 	}
-	for i := first + 1; i < last; i++ {
-		w.open[i] = fill
+}
+
+// set gives the minutes in [from, to), of which there is at least one, the bits of fill.
+func (w *Week) set(from, to uint, fill uint64) {
+	words := w.open[from/wordBits : (to-1)/wordBits+1]
+	mask := ^uint64(0) << (from % wordBits)
+	if len(words) > 1 {
+		words[0] = words[0]&^mask | fill&mask
+		middle := words[1 : len(words)-1]
+		for i := range middle {
+			middle[i] = fill
+		}
+		mask = ^uint64(0)
 	}
+	mask &= ^uint64(0) >> (-to % wordBits)
+	last := &words[len(words)-1]
+	*last = *last&^mask | fill&mask
 }

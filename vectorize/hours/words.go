@@ -62,7 +62,7 @@ var vocabulary = func() map[string]token {
 	add(token{kind: namedTime, value: noon}, "noon midday")
 	add(token{kind: namedTime, value: 18 * 60}, "sunset sundown")
 	add(token{kind: namedTime, value: 18*60 + 30}, "dusk")
-	add(token{kind: namedTime, value: 0}, "midnight")
+	add(token{kind: namedTime, value: 0}, "midnight late")
 	add(token{kind: allDay}, "nonstop круглосуточно")
 	add(token{kind: am}, "am")
 	add(token{kind: pm}, "pm")

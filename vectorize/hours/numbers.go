@@ -1,0 +1,66 @@
+package hours
+
+import (
+	"strings"
+	"unicode/utf8"
+)
+
+const maxDigits = 4
+
+// scanNumber reads a number, a clock time, or a form of 24/7.
+func (l *lexer) scanNumber() token {
+	first, rest := cutNumber(l.rest)
+	l.rest = rest
+	separator, size := utf8.DecodeRuneInString(rest)
+	second, rest := cutNumber(rest[size:])
+	if first.kind == invalid || second.digits == 0 {
+		return first
+	}
+	k := looseClock
+	switch separator {
+	case ':', '：':
+		k = clock
+		rest = strings.TrimPrefix(rest, ":00") // seconds
+	case '.', 'h', 'H':
+	case '/', 'x', 'X':
+		if first.value == 24 && second.value == 7 || (first.value == 24 || first.value == 7) && second.value == 24 {
+			l.rest = rest
+			return token{kind: allDay}
+		}
+		return first
+	default:
+		return first
+	}
+	if second.digits != 2 || second.value > 59 {
+		return token{kind: invalid}
+	}
+	l.rest = rest
+	return token{kind: k, digits: first.digits, value: first.value*60 + second.value}
+}
+
+// cutNumber reads the digits, if any, at the start of text.
+func cutNumber(text string) (token, string) {
+	t := token{kind: number}
+	for {
+		r, size := utf8.DecodeRuneInString(text)
+		digit := digitValue(r)
+		if digit < 0 {
+			return t, text
+		}
+		if t.digits++; t.digits > maxDigits {
+			t.kind = invalid
+			return t, text
+		}
+		t.value, text = t.value*10+digit, text[size:]
+	}
+}
+
+// digitValue reads ASCII, Arabic, Persian and full-width digits. It gives -1 for anything else.
+func digitValue(r rune) int {
+	switch {
+	case r >= '0' && r <= '9', r >= '\u0660' && r <= '\u0669', r >= '\u06f0' && r <= '\u06f9', r >= '０' && r <= '９':
+		return int(r & 0xf)
+	default:
+		return -1
+	}
+}
