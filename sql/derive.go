@@ -45,11 +45,11 @@ func IsStable(explained string) bool {
 func Windows(derived string, seed int64, limit, size, maxRowBytes int) string {
 	const arguments = "scores, name, hours, lat, lon, culture, threshold, top_k, model"
 	// The LIMIT is a subquery so that the planner picks much the same plan as without it.
-	return fmt.Sprintf(`SELECT pg_catalog.array_agg(key), pg_catalog.string_agg(packed, '') FROM (`+
-		`SELECT (pg_catalog.row_number() OVER () - 1) / %d AS number, key, packed FROM (`+
-		`SELECT pgtags.key(%d, %s) AS key, pgtags.pack(%[3]s) AS packed FROM (%s) AS calls LIMIT (SELECT %d)`+
-		`) AS first WHERE pg_catalog.length(packed) <= %d) AS numbered GROUP BY number ORDER BY number`,
-		size, seed, arguments, derived, limit, maxRowBytes)
+	return fmt.Sprintf(`SELECT pg_catalog.array_agg(key) FILTER (WHERE fits), pg_catalog.string_agg(packed, '') FILTER (WHERE fits) FROM (`+
+		`SELECT (pg_catalog.row_number() OVER () - 1) / %d AS number, key, packed, pg_catalog.length(packed) <= %d AS fits FROM (`+
+		`SELECT pgtags.key(%d, %s) AS key, pgtags.pack(%[4]s) AS packed FROM (%s) AS calls LIMIT (SELECT %d)`+
+		`) AS first) AS numbered GROUP BY number ORDER BY number`,
+		size, maxRowBytes, seed, arguments, derived, limit)
 }
 
 // A site is a source of rows and the calls made on each of them.

@@ -38,21 +38,6 @@ func (d Dialect) Bind(text string, expressions []string) string {
 	return bound.String() + text[copied:]
 }
 
-// IsExplainAnalyze reports whether a statement is an EXPLAIN that runs its subject.
-func (d Dialect) IsExplainAnalyze(text string) bool {
-	list := d.lex(text)
-	if !list.at(0).is("explain") {
-		return false
-	}
-	options := list[1 : len(list)-len(afterExplain(list))]
-	for i, option := range options {
-		if option.is("analyze", "analyse") {
-			return !options.at(i+1).is("false", "off", "0")
-		}
-	}
-	return false
-}
-
 // Subject reduces a statement to the query inside it, for EXPLAIN. Where that query is
 // stored in the database, it gives instead a lookup: a SELECT of the text to try next.
 // Both are "" for a statement that has no plan.

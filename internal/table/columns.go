@@ -21,7 +21,7 @@ const (
 	columnCount
 )
 
-// spellings has each column's own name, then its synonyms, as headerKey gives them.
+// spellings has each column's own name, then its synonyms, as headerKeys gives them.
 // "country" is not a culture: a culture replaces the position's features.
 var spellings = [columnCount][]string{
 	nameColumn:       {"name", "placename", "businessname", "venuename", "poiname", "storename", "title"},
@@ -51,10 +51,11 @@ func (cs *columns) value(c column, fields []string) string {
 
 func findColumns(header []string) (columns, error) {
 	var found columns
+	keys := headerKeys(header)
 	for c := range columnCount {
-		matches := matchHeader(header, spellings[c][:1])
+		matches := matchKeys(keys, spellings[c][:1])
 		if len(matches) == 0 {
-			matches = matchHeader(header, spellings[c])
+			matches = matchKeys(keys, spellings[c])
 		}
 		switch len(matches) {
 		case 0:
@@ -79,31 +80,39 @@ func findColumns(header []string) (columns, error) {
 
 // countKnown says how many of our columns a row names, if it is a header.
 func countKnown(header []string) int {
-	count := 0
-	for _, keys := range spellings {
-		count += min(len(matchHeader(header, keys)), 1)
+	count, keys := 0, headerKeys(header)
+	for _, wanted := range spellings {
+		count += min(len(matchKeys(keys, wanted)), 1)
 	}
 	return count
 }
 
-func matchHeader(header, keys []string) []int {
+func matchKeys(keys, wanted []string) []int {
 	var matches []int
-	for i, name := range header {
-		if slices.Contains(keys, headerKey(name)) {
+	for i, key := range keys {
+		if slices.Contains(wanted, key) {
 			matches = append(matches, i)
 		}
 	}
 	return matches
 }
 
-// headerKey makes "Opening Hours" and "opening_hours" the same.
-func headerKey(name string) string {
-	return strings.Map(func(r rune) rune {
+// headerKeys makes "Opening Hours" and "opening_hours" the same.
+func headerKeys(header []string) []string {
+	const longestName = 64
+	fold := func(r rune) rune {
 		if r == '_' || r == '-' || unicode.IsSpace(r) {
 			return -1
 		}
 		return unicode.ToLower(r)
-	}, name)
+	}
+	keys := make([]string, len(header))
+	for i, name := range header {
+		if name = strings.TrimSpace(name); len(name) <= longestName {
+			keys[i] = strings.Map(fold, name)
+		}
+	}
+	return keys
 }
 
 func missingColumnError(c column, header []string) error {

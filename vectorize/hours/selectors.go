@@ -92,7 +92,8 @@ func (p *parser) readDayRange() (daySet, bool) {
 		return 0, false
 	}
 	if p.accept(leftBracket) {
-		for p.accept(number) || p.accept(dash) || p.accept(comma) {
+		for p.kind == number || p.kind == dash || p.kind == comma {
+			p.advance()
 		}
 		ok := p.accept(rightBracket)
 		p.skipDayOffset()

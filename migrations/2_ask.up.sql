@@ -1,0 +1,201 @@
+-- How a call gets its answer: from what read-ahead has staged in transaction-local
+-- settings, or else by asking the proxy, which may then direct some reading ahead.
+
+-- pack writes a call's arguments as bytes, so that no session setting can alter them.
+CREATE FUNCTION pgtags.pack(scores boolean, name text, hours text, lat float8, lon float8, culture text,
+                            threshold float8, top_k integer, model text) RETURNS bytea
+LANGUAGE sql STABLE
+RETURN coalesce(convert_to(name, 'UTF8') || '\x00'::bytea, '\x00')
+    || coalesce(convert_to(hours, 'UTF8') || '\x00'::bytea, '\x00')
+    || coalesce(convert_to(culture, 'UTF8') || '\x00'::bytea, '\x00')
+    || coalesce('\x01'::bytea || float8send(lat), '\x00')
+    || coalesce('\x01'::bytea || float8send(lon), '\x00')
+    || (coalesce('\x01'::bytea || float8send(threshold), '\x00')
+    || coalesce('\x01'::bytea || int4send(top_k), '\x00')
+    || coalesce(convert_to(model, 'UTF8') || '\x00'::bytea, '\x00')
+    || CASE WHEN scores THEN '\x01'::bytea ELSE '\x00' END);
+
+-- NULL hashes to 0 and a zero to the seed, so the seed must not be 0.
+CREATE FUNCTION pgtags.key(seed bigint, scores boolean, name text, hours text, lat float8, lon float8, culture text,
+                           threshold float8, top_k integer, model text) RETURNS bigint
+LANGUAGE sql IMMUTABLE
+RETURN hash_record_extended(
+  ROW(name COLLATE "C", hours COLLATE "C", lat, lon, culture COLLATE "C", threshold, top_k, model COLLATE "C", scores), seed);
+
+-- The seed's low nine bits are the mask that picks a bucket.
+CREATE FUNCTION pgtags.bucket(seed bigint, key bigint) RETURNS bigint
+LANGUAGE sql IMMUTABLE
+RETURN key & seed & 511;
+
+-- Any role can write a setting, and read-ahead reads tables. So neither is trusted where
+-- code acts for someone other than the client: in a definer's function or in a trigger.
+CREATE FUNCTION pgtags.acts_as_client() RETURNS boolean
+LANGUAGE sql STABLE
+RETURN (current_user = session_user OR current_user = current_setting('role')) AND pg_trigger_depth() = 0;
+
+CREATE FUNCTION pgtags.staged_seed() RETURNS bigint
+LANGUAGE sql STABLE
+RETURN CASE WHEN pgtags.acts_as_client() THEN nullif(current_setting('pgtags.seed', true), '')::bigint END;
+
+-- A bucket is a run of entries: byte 1, the key, a colon and the answer.
+CREATE FUNCTION pgtags.staged(seed bigint, key bigint) RETURNS text
+LANGUAGE sql STABLE
+RETURN split_part(
+  split_part(current_setting('pgtags.b' || pgtags.bucket(seed, key)::text, true) COLLATE "C", E'\x01' || key::text || ':', 2),
+  E'\x01', 1);
+
+-- stage stores answers[choices[i]] under keys[i], beside the buckets' entries if keep is set.
+CREATE FUNCTION pgtags.stage(seed bigint, keys bigint[], choices integer[], answers jsonb, keep boolean) RETURNS text
+LANGUAGE plpgsql VOLATILE
+SET search_path = pg_catalog, pg_temp
+AS $$
+BEGIN
+  PERFORM set_config(setting, concat(CASE WHEN keep THEN current_setting(setting, true) END, E'\x01', entries), true)
+  FROM (
+    SELECT 'pgtags.b' || pgtags.bucket(seed, key)::text AS setting, string_agg(key::text || (answers ->> choice), E'\x01') AS entries
+    FROM (SELECT unnest(keys) AS key, unnest(choices) AS choice) AS window_rows
+    GROUP BY pgtags.bucket(seed, key)
+  ) AS buckets;
+  RETURN set_config('pgtags.seed', seed::text, true);
+END $$;
+
+-- first_value_of is VOLATILE because EXPLAIN requires it. FOR refuses more than one statement.
+CREATE FUNCTION pgtags.first_value_of(path text, query text) RETURNS text
+LANGUAGE plpgsql VOLATILE
+SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+  result text;
+BEGIN
+  PERFORM pg_catalog.set_config('search_path', path, true);
+  FOR result IN EXECUTE query LOOP
+    EXIT;
+  END LOOP;
+  RETURN result;
+END $$;
+
+-- gather is STABLE, like all its callers, so that it sees the statement's own snapshot. It
+-- runs to its end at the first fetch, so a cursor over it spills to disk and holds no table open.
+CREATE FUNCTION pgtags.gather(path text, query text) RETURNS TABLE (keys bigint[], packed bytea)
+LANGUAGE plpgsql STABLE
+SET search_path = pg_catalog, pg_temp
+SET max_parallel_workers_per_gather = 0
+AS $$
+BEGIN
+  PERFORM pg_catalog.set_config('search_path', path, true);
+  RETURN QUERY EXECUTE query;
+END $$;
+
+-- take_step does one step of read-ahead and gives its report, or NULL if it failed.
+CREATE FUNCTION pgtags.take_step(step jsonb, path text, missed bigint) RETURNS bytea
+LANGUAGE plpgsql STABLE
+SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan
+SET client_min_messages = error
+SET jit = off
+AS $$
+DECLARE
+  windows refcursor := 'pgtags_windows';
+  number integer := step ->> 'window';
+  total bigint := step ->> 'windows';
+  keys bigint[];
+  packed bytea;
+  stack text;
+BEGIN
+  -- The end of this block's subtransaction undoes the setting.
+  PERFORM set_config('transaction_read_only', 'on', true);
+  CASE step ->> 'do'
+  WHEN 'describe' THEN
+    GET DIAGNOSTICS stack = PG_CONTEXT;
+    RETURN convert_to(left(current_query(), 1048576), 'UTF8') || '\x00'::bytea || convert_to(left(stack, 1048576), 'UTF8');
+  WHEN 'run' THEN
+    RETURN convert_to(left(pgtags.first_value_of(path, step ->> 'query'), 4194304), 'UTF8');
+  WHEN 'gather' THEN
+    IF EXISTS (SELECT FROM pg_cursors WHERE name = windows::text) THEN
+      CLOSE windows;
+    END IF;
+    OPEN windows SCROLL FOR SELECT * FROM pgtags.gather(path, step ->> 'query');
+    MOVE FORWARD ALL FROM windows;
+    GET DIAGNOSTICS total = ROW_COUNT;
+    RETURN convert_to(total::text, 'UTF8');
+  WHEN 'seek' THEN
+    FOR i IN 1 .. total LOOP
+      number := number % total + 1;
+      FETCH ABSOLUTE number FROM windows INTO keys, packed;
+      IF missed = ANY (keys) THEN
+        RETURN convert_to(number::text, 'UTF8');
+      END IF;
+    END LOOP;
+    RETURN '0';
+  WHEN 'send' THEN
+    FETCH ABSOLUTE number FROM windows INTO keys, packed;
+    RETURN array_send(keys) || packed;
+  WHEN 'stage' THEN
+    FETCH ABSOLUTE number FROM windows INTO keys, packed;
+    RETURN convert_to(pgtags.stage((step ->> 'seed')::bigint, keys, (step ->> 'choices')::integer[], step -> 'answers', step ? 'keep'), 'UTF8');
+  END CASE;
+EXCEPTION WHEN OTHERS THEN
+  -- The statement itself may never meet this error: a CASE or a LIMIT may spare it.
+  RETURN NULL;
+END $$;
+
+-- request sends a message, and raises the error if the reply is one.
+CREATE FUNCTION pgtags.request(kind text, message bytea) RETURNS jsonb
+LANGUAGE plpgsql STABLE
+SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+  reply jsonb := pgtags.exchange(true, kind, message);
+BEGIN
+  IF reply ? 'code' THEN
+    RAISE USING ERRCODE = reply ->> 'code', MESSAGE = reply ->> 'message', HINT = reply ->> 'hint';
+  END IF;
+  RETURN reply;
+END $$;
+
+-- ask gets one answer, then follows the proxy's steps until it has no more. Texts are cut
+-- just past the largest limit that the proxy can have.
+CREATE FUNCTION pgtags.ask(path text, scores boolean, name text, hours text, lat float8, lon float8, culture text,
+                           threshold float8, top_k integer, model text) RETURNS text
+LANGUAGE plpgsql STABLE
+SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+  reply jsonb := pgtags.request('A', boolsend(pgtags.acts_as_client()) || pgtags.pack(
+    scores, left(name, 65537), left(hours, 65537), lat, lon, left(culture, 65537), threshold, top_k, left(model, 65537)));
+  answer text := reply ->> 'answer';
+  report bytea;
+BEGIN
+  WHILE reply ? 'do' AND pgtags.acts_as_client() LOOP
+    report := pgtags.take_step(reply, path,
+      pgtags.key((reply ->> 'seed')::bigint, scores, name, hours, lat, lon, culture, threshold, top_k, model));
+    reply := pgtags.request('R', coalesce('\x01'::bytea || report, '\x00'));
+  END LOOP;
+  RETURN answer;
+END $$;
+
+-- answer gives the tags, each followed by its score if scores is set. On the wire an answer
+-- is an array literal, or '-' for NULL, after a '!' if the hours were unreadable.
+CREATE FUNCTION pgtags.answer(scores boolean, name text, hours text, lat float8, lon float8, culture text,
+                              threshold float8, top_k integer, model text) RETURNS text[]
+LANGUAGE plpgsql STABLE
+AS $$
+DECLARE
+  seed pg_catalog.int8 := pgtags.staged_seed();
+  key pg_catalog.int8 := pgtags.key(seed, scores, name, hours, lat, lon, culture, threshold, top_k, model);
+  answer pg_catalog.text COLLATE pg_catalog."C" := pgtags.staged(seed, key);
+BEGIN
+  IF pg_catalog.starts_with(answer, '{') THEN
+    RETURN answer::pg_catalog.text[];
+  END IF;
+  IF answer IS NULL OR pg_catalog.texteq(answer, '') THEN
+    answer := pgtags.ask(pg_catalog.current_setting('search_path'), scores, name, hours, lat, lon, culture, threshold, top_k, model);
+  END IF;
+  IF pg_catalog.starts_with(answer, '!') THEN
+    RAISE INFO USING ERRCODE = 'PT001', MESSAGE = 'H';
+    answer := pg_catalog.substr(answer, 2);
+  END IF;
+  RETURN CASE WHEN pg_catalog.textne(answer, '-') THEN answer::pg_catalog.text[] END;
+END $$;
+
+GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA pgtags TO PUBLIC;

@@ -1,0 +1,119 @@
+-- The public functions, and the twins that the proxy puts beside streamed calls.
+
+CREATE FUNCTION public.complete_tags(name text, hours text, lat float8, lon float8, culture text DEFAULT NULL,
+                                     threshold float8 DEFAULT 0.5, top_k integer DEFAULT NULL,
+                                     known text[] DEFAULT NULL, model text DEFAULT NULL) RETURNS text[]
+LANGUAGE plpgsql STABLE PARALLEL UNSAFE
+AS $$
+DECLARE
+  answer pg_catalog.text[] := pgtags.answer(false, name, hours, lat, lon, culture, threshold, top_k, model);
+  tag pg_catalog.text;
+BEGIN
+  IF known IS NULL THEN
+    RETURN answer;
+  END IF;
+  IF pg_catalog.int4gt(pg_catalog.array_ndims(known), 1) THEN
+    known := ARRAY(SELECT pg_catalog.unnest(known));
+  END IF;
+  FOREACH tag IN ARRAY coalesce(answer, '{}') LOOP
+    IF pg_catalog.array_position(known COLLATE pg_catalog."C", tag) IS NULL THEN
+      known := pg_catalog.array_append(known, tag);
+    END IF;
+  END LOOP;
+  RETURN known;
+END $$;
+COMMENT ON FUNCTION public.complete_tags IS 'A place''s known tags, then its predicted ones, best first. Needs the pgtags proxy.';
+
+CREATE FUNCTION public.best_tag(name text, hours text, lat float8, lon float8, culture text DEFAULT NULL,
+                                model text DEFAULT NULL) RETURNS text
+LANGUAGE plpgsql STABLE PARALLEL UNSAFE
+AS $$
+BEGIN
+  RETURN (pgtags.answer(false, name, hours, lat, lon, culture, 0, 1, model))[1];
+END $$;
+COMMENT ON FUNCTION public.best_tag IS 'A place''s likeliest tag, however low its score. Needs the pgtags proxy.';
+
+CREATE FUNCTION public.tag_scores(name text, hours text, lat float8, lon float8, culture text DEFAULT NULL,
+                                  threshold float8 DEFAULT 0.5, top_k integer DEFAULT NULL,
+                                  known text[] DEFAULT NULL, model text DEFAULT NULL) RETURNS TABLE (tag text, score real)
+LANGUAGE plpgsql STABLE PARALLEL UNSAFE ROWS 1
+AS $$
+DECLARE
+  answer pg_catalog.text[] := pgtags.answer(true, name, hours, lat, lon, culture, threshold, top_k, model);
+BEGIN
+  IF known IS NOT NULL THEN
+    known := ARRAY(SELECT pg_catalog.unnest(known));
+    RETURN QUERY SELECT pg_catalog.unnest(known), 1::real;
+  END IF;
+  FOR i IN 2 .. coalesce(pg_catalog.cardinality(answer), 0) BY 2 LOOP
+    tag := answer[pg_catalog.int4mi(i, 1)];
+    score := answer[i]::real;
+    IF pg_catalog.array_position(known COLLATE pg_catalog."C", tag) IS NULL THEN
+      RETURN NEXT;
+    END IF;
+  END LOOP;
+END $$;
+COMMENT ON FUNCTION public.tag_scores IS 'The tags of complete_tags as rows, with their scores. Needs the pgtags proxy.';
+
+CREATE FUNCTION pgtags.deny() RETURNS boolean
+LANGUAGE plpgsql STABLE
+AS $$
+BEGIN
+  RAISE insufficient_privilege USING MESSAGE = 'permission denied for function complete_tags';
+END $$;
+
+ALTER DOMAIN pgtags.permit ADD CONSTRAINT may_predict CHECK (
+  has_function_privilege('public.complete_tags(text,text,float8,float8,text,float8,integer,text[],text)'::regprocedure, 'execute')
+  OR has_function_privilege('public.tag_scores(text,text,float8,float8,text,float8,integer,text[],text)'::regprocedure, 'execute')
+  OR has_function_privilege('public.best_tag(text,text,float8,float8,text,text)'::regprocedure, 'execute')
+  OR pgtags.deny());
+
+-- cannot_stream runs once for each execution of a rewritten statement, which may have been
+-- prepared under another search_path or encoding, or be run by CREATE TABLE AS EXECUTE.
+CREATE FUNCTION pgtags.cannot_stream(marker text, written text, ours text) RETURNS boolean
+LANGUAGE sql STABLE
+RETURN (strpos(current_query(), marker) > 0
+  AND to_regproc(written) = to_regproc(ours)
+  AND (pg_client_encoding() = 'UTF8' OR pg_client_encoding() = 'SQL_ASCII' AND getdatabaseencoding() IN ('UTF8', 'SQL_ASCII'))
+) IS NOT TRUE;
+
+-- can_pack is true only of arguments that the proxy is sure to accept. All others take the
+-- ordinary function, so that their errors are raised in Postgres and fail the transaction.
+CREATE FUNCTION pgtags.can_pack(name text, hours text, lat float8, lon float8, culture text, threshold float8, top_k integer)
+RETURNS boolean
+LANGUAGE sql IMMUTABLE
+RETURN (octet_length(name) > 1024 OR octet_length(hours) > 1024 OR abs(lat) > 90 OR abs(lon) > 180
+  OR threshold < 0 OR threshold > 1 OR top_k < 0
+  OR NOT upper(culture COLLATE "C") = ANY ('{"",
+      AD,AE,AF,AG,AL,AM,AO,AQ,AR,AT,AU,AZ,BA,BB,BD,BE,BF,BG,BH,BI,BJ,BN,BO,BR,BS,BT,BW,BY,BZ,CA,
+      CD,CF,CG,CH,CI,CL,CM,CN,CO,CR,CU,CV,CY,CZ,DE,DJ,DK,DM,DO,DZ,EC,EE,EG,EH,ER,ES,ET,FI,FJ,FM,
+      FR,GA,GB,GD,GE,GH,GM,GN,GQ,GR,GT,GW,GY,HN,HR,HT,HU,ID,IE,IL,IN,IQ,IR,IS,IT,JM,JO,JP,KE,KG,
+      KH,KI,KM,KN,KP,KR,KW,KZ,LA,LB,LC,LI,LK,LR,LS,LT,LU,LV,LY,MA,MC,MD,ME,MG,MH,MK,ML,MM,MN,MR,
+      MT,MU,MV,MW,MX,MY,MZ,NA,NE,NG,NI,NL,NO,NP,NR,NZ,OM,PA,PE,PG,PH,PK,PL,PS,PT,PW,PY,QA,RO,RS,
+      RU,RW,SA,SB,SC,SD,SE,SG,SI,SK,SL,SM,SN,SO,SR,SS,ST,SV,SY,SZ,TD,TG,TH,TJ,TL,TM,TN,TO,TR,TT,
+      TV,TW,TZ,UA,UG,US,UY,UZ,VA,VC,VE,VN,VU,WS,XK,YE,ZA,ZM,ZW}')) IS NOT TRUE;
+
+CREATE FUNCTION pgtags.stream_complete_tags(marker text, name text, hours text, lat float8, lon float8, culture text DEFAULT NULL,
+                                            threshold float8 DEFAULT 0.5, top_k integer DEFAULT NULL,
+                                            known text[] DEFAULT NULL, model text DEFAULT NULL) RETURNS text[]
+LANGUAGE plpgsql STABLE PARALLEL UNSAFE
+AS $$
+BEGIN
+  IF known IS NULL AND model IS NULL AND pgtags.can_pack(name, hours, lat, lon, culture, threshold, top_k) THEN
+    RETURN ARRAY[pg_catalog.textcat(marker, pg_catalog.encode(pgtags.pack(false, name, hours, lat, lon, culture, threshold, top_k, NULL), 'hex'))];
+  END IF;
+  RETURN public.complete_tags(name, hours, lat, lon, culture, threshold, top_k, known, model);
+END $$;
+
+CREATE FUNCTION pgtags.stream_best_tag(marker text, name text, hours text, lat float8, lon float8, culture text DEFAULT NULL,
+                                       model text DEFAULT NULL) RETURNS text
+LANGUAGE plpgsql STABLE PARALLEL UNSAFE
+AS $$
+BEGIN
+  IF model IS NULL AND pgtags.can_pack(name, hours, lat, lon, culture, 0, 1) THEN
+    RETURN pg_catalog.textcat(marker, pg_catalog.encode(pgtags.pack(false, name, hours, lat, lon, culture, 0, 1, NULL), 'hex'));
+  END IF;
+  RETURN public.best_tag(name, hours, lat, lon, culture, model);
+END $$;
+
+GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA pgtags TO PUBLIC;

@@ -1,0 +1,73 @@
+package migrations
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/golang-migrate/migrate/v4/database"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// transactionDriver runs golang-migrate inside one transaction. Its stock driver commits
+// each step, so a failure would leave half a schema and a dirty version to mend by hand.
+type transactionDriver struct {
+	ctx context.Context // the interface's methods take none
+	tx  pgx.Tx
+}
+
+// lockTimeout keeps a migration from queueing all of a database's calls behind one long one.
+const lockTimeout = 10 * time.Second
+
+func (d transactionDriver) Lock() error {
+	return d.exec(fmt.Sprintf("SET LOCAL lock_timeout = %d; SELECT pg_advisory_xact_lock(hashtext('pgtags.schema_migrations'))", lockTimeout.Milliseconds()))
+}
+
+func (d transactionDriver) Run(migration io.Reader) error {
+	script, err := io.ReadAll(migration)
+	if err != nil {
+		return err
+	}
+	return d.exec(string(script))
+}
+
+func (d transactionDriver) SetVersion(version int, dirty bool) error {
+	if version == database.NilVersion && !dirty {
+		return d.exec("DROP TABLE pgtags.schema_migrations; DROP SCHEMA pgtags")
+	}
+	// IF NOT EXISTS would need CREATE on the database even where a DBA has made the schema.
+	return d.exec(fmt.Sprintf(`DO $$ BEGIN IF to_regnamespace('pgtags') IS NULL THEN CREATE SCHEMA pgtags; END IF; END $$;
+		CREATE TABLE IF NOT EXISTS pgtags.schema_migrations (version bigint PRIMARY KEY, dirty boolean NOT NULL);
+		GRANT SELECT ON pgtags.schema_migrations TO PUBLIC;
+		DELETE FROM pgtags.schema_migrations;
+		INSERT INTO pgtags.schema_migrations VALUES (%d, %t)`, version, dirty))
+}
+
+func (d transactionDriver) Version() (version int, dirty bool, err error) {
+	var exists bool
+	if err := d.tx.QueryRow(d.ctx, "SELECT to_regclass('pgtags.schema_migrations') IS NOT NULL").Scan(&exists); err != nil || !exists {
+		return database.NilVersion, false, err
+	}
+	err = d.tx.QueryRow(d.ctx, "SELECT version, dirty FROM pgtags.schema_migrations").Scan(&version, &dirty)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return database.NilVersion, false, nil
+	}
+	return version, dirty, err
+}
+
+func (d transactionDriver) exec(script string) error {
+	_, err := d.tx.Exec(d.ctx, script)
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Detail != "" {
+		return fmt.Errorf("%w: %s", err, failure.Detail)
+	}
+	return err
+}
+
+func (transactionDriver) Unlock() error { return nil }
+func (transactionDriver) Close() error  { return nil }
+func (transactionDriver) Drop() error   { return errors.ErrUnsupported }
+
+func (transactionDriver) Open(string) (database.Driver, error) { return nil, errors.ErrUnsupported }

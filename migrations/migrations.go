@@ -1,0 +1,118 @@
+// Package migrations installs, checks and removes schema pgtags and the public functions.
+// It needs no superuser and no extension.
+package migrations
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strconv"
+
+	"github.com/golang-migrate/migrate/v4"
+	"github.com/golang-migrate/migrate/v4/source/iofs"
+	"github.com/jackc/pgx/v5"
+)
+
+//go:embed *.sql
+var files embed.FS
+
+// oldestServer is the first Postgres with SQL-standard function bodies.
+const oldestServer = 14
+
+// ErrOutdated says that the schema is missing, or older than this program needs.
+var ErrOutdated = errors.New("schema pgtags is missing or outdated")
+
+// Up installs or upgrades the schema, all or nothing.
+func Up(ctx context.Context, config *pgx.ConnConfig) error {
+	return inTransaction(ctx, config, func(tx pgx.Tx) error {
+		var server int
+		if err := tx.QueryRow(ctx, "SELECT current_setting('server_version_num')::int / 10000").Scan(&server); err != nil {
+			return err
+		}
+		if server < oldestServer {
+			return fmt.Errorf("pgtags needs Postgres %d or later, and this is %d", oldestServer, server)
+		}
+		return run(ctx, tx, (*migrate.Migrate).Up)
+	})
+}
+
+// Down removes the schema, all or nothing. It fails if a user's object depends on it, or,
+// unless forced, if the schema holds anything that users stored.
+func Down(ctx context.Context, config *pgx.ConnConfig, force bool) error {
+	return inTransaction(ctx, config, func(tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, "SELECT set_config('pgtags.force_down', $1, true)", strconv.FormatBool(force)); err != nil {
+			return err
+		}
+		return run(ctx, tx, (*migrate.Migrate).Down)
+	})
+}
+
+// Version gives the schema's version, 0 if it is missing, and the one that Up installs.
+func Version(ctx context.Context, config *pgx.ConnConfig) (installed, latest uint, err error) {
+	err = inTransaction(ctx, config, func(tx pgx.Tx) error {
+		version, _, err := transactionDriver{ctx, tx}.Version()
+		installed = uint(max(version, 0))
+		return err
+	})
+	return installed, latestVersion(), err
+}
+
+// Check fails unless the schema is the one that this program speaks to. It changes nothing.
+func Check(ctx context.Context, config *pgx.ConnConfig) error {
+	installed, latest, err := Version(ctx, config)
+	switch {
+	case err != nil:
+		return err
+	case installed < latest:
+		return fmt.Errorf("%w: database %q has version %d, and this program needs %d", ErrOutdated, config.Database, installed, latest)
+	case installed > latest:
+		return errNewer(installed)
+	}
+	return nil
+}
+
+func errNewer(installed uint) error {
+	return fmt.Errorf("schema pgtags has version %d, newer than this program's %d: upgrade pgtags", installed, latestVersion())
+}
+
+func latestVersion() uint {
+	names, _ := fs.Glob(files, "*.up.sql") // the pattern is valid
+	return uint(len(names))
+}
+
+func run(ctx context.Context, tx pgx.Tx, direction func(*migrate.Migrate) error) error {
+	source, err := iofs.New(files, ".")
+	if err != nil {
+		return err
+	}
+	migrator, err := migrate.NewWithInstance("embedded", source, "postgres", transactionDriver{ctx, tx})
+	if err != nil {
+		return err
+	}
+	if installed, _, err := migrator.Version(); err == nil && installed > latestVersion() {
+		return errNewer(installed)
+	}
+	if err := direction(migrator); !errors.Is(err, migrate.ErrNoChange) {
+		return err
+	}
+	return nil
+}
+
+func inTransaction(ctx context.Context, config *pgx.ConnConfig, work func(pgx.Tx) error) error {
+	config = config.Copy()
+	config.DefaultQueryExecMode = pgx.QueryExecModeExec // PgBouncer may not keep prepared statements
+	conn, err := pgx.ConnectConfig(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.Close(context.WithoutCancel(ctx)) }()
+	return pgx.BeginTxFunc(ctx, conn, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
+		// Function bodies bind their names now, so no other schema may supply one.
+		if _, err := tx.Exec(ctx, "SET LOCAL search_path = pg_catalog, pg_temp"); err != nil {
+			return err
+		}
+		return work(tx)
+	})
+}

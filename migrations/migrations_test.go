@@ -1,0 +1,119 @@
+package migrations_test
+
+import (
+	"errors"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/pgtags/pgtags/internal/pgtest"
+	"github.com/pgtags/pgtags/migrations"
+	"github.com/pgtags/pgtags/vectorize/geo"
+)
+
+func TestMain(m *testing.M) { pgtest.Main(m) }
+
+func migrated(t *testing.T) (*pgx.ConnConfig, *pgx.Conn) {
+	t.Helper()
+	config := pgtest.NewDatabase(t)
+	if err := migrations.Up(t.Context(), config); err != nil {
+		t.Fatal(err)
+	}
+	return config, pgtest.Connect(t, config)
+}
+
+func holds(t *testing.T, conn *pgx.Conn, condition string, args ...any) bool {
+	t.Helper()
+	var result bool
+	if err := conn.QueryRow(t.Context(), "SELECT "+condition, args...).Scan(&result); err != nil {
+		t.Fatal(err)
+	}
+	return result
+}
+
+func TestUpAndDownLeaveNothingBehind(t *testing.T) {
+	config := pgtest.NewDatabase(t)
+	conn := pgtest.Connect(t, config)
+	const clean = "to_regnamespace('pgtags') IS NULL AND NOT EXISTS (SELECT FROM pg_proc WHERE pronamespace = 'public'::regnamespace)"
+	if err := migrations.Check(t.Context(), config); !errors.Is(err, migrations.ErrOutdated) || !holds(t, conn, clean) {
+		t.Fatalf("Check of an empty database = %v, want ErrOutdated and no change", err)
+	}
+
+	var racers sync.WaitGroup
+	for range 3 {
+		racers.Go(func() {
+			if err := migrations.Up(t.Context(), config); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	racers.Wait()
+	if err := migrations.Check(t.Context(), config); err != nil {
+		t.Fatal(err)
+	}
+
+	for range 2 {
+		if err := migrations.Down(t.Context(), config, false); err != nil || !holds(t, conn, clean) {
+			t.Fatalf("Down = %v, want a clean database", err)
+		}
+	}
+}
+
+func TestFailedDownChangesNothing(t *testing.T) {
+	config, conn := migrated(t)
+	pgtest.Exec(t, conn, "CREATE VIEW suggested AS SELECT complete_tags('x', NULL, NULL, NULL)")
+	if err := migrations.Down(t.Context(), config, true); err == nil || !strings.Contains(err.Error(), "view public.suggested") {
+		t.Errorf("Down = %v, want the view named", err)
+	}
+	if err := migrations.Check(t.Context(), config); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestNewerSchemaIsRefused(t *testing.T) {
+	config, conn := migrated(t)
+	pgtest.Exec(t, conn, "UPDATE pgtags.schema_migrations SET version = 999")
+	for _, err := range []error{migrations.Check(t.Context(), config), migrations.Up(t.Context(), config)} {
+		if err == nil || !strings.Contains(err.Error(), "upgrade pgtags") {
+			t.Errorf("got %v, want advice to upgrade", err)
+		}
+	}
+}
+
+func TestOrdinaryOwnerMigratesAndKeepsTheSecret(t *testing.T) {
+	config := pgtest.NewDatabase(t)
+	conn := pgtest.Connect(t, config)
+	pgtest.Exec(t, conn, "CREATE ROLE keeper LOGIN PASSWORD 'pw'; CREATE ROLE reader; ALTER DATABASE "+config.Database+" OWNER TO keeper;"+
+		"ALTER DEFAULT PRIVILEGES FOR ROLE keeper GRANT SELECT ON TABLES TO reader, PUBLIC")
+	config = config.Copy()
+	config.User, config.Password = "keeper", "pw"
+	if err := migrations.Up(t.Context(), config); err != nil {
+		t.Fatal(err)
+	}
+	if holds(t, conn, "has_table_privilege('reader', 'pgtags.secret', 'select')") {
+		t.Error("default privileges exposed the secret")
+	}
+}
+
+// The proxy cannot raise an error for a streamed row, so SQL must pass it only valid ones.
+func TestStreamedCulturesAreValid(t *testing.T) {
+	_, conn := migrated(t)
+	rows, _ := conn.Query(t.Context(), `SELECT culture FROM generate_series(32, 126) a, generate_series(32, 126) b, concat(chr(a), chr(b)) culture
+		WHERE pgtags.can_pack('x', NULL, NULL, NULL, culture, NULL, NULL)`)
+	cultures, err := pgx.CollectRows(rows, pgx.RowTo[string])
+	if err != nil || len(cultures) != 4*len(geo.Countries()) {
+		t.Fatalf("%d cultures stream (%v), want each country in every letter case", len(cultures), err)
+	}
+	for _, culture := range cultures {
+		if _, err := geo.ParseCulture(culture); err != nil {
+			t.Error(err)
+		}
+	}
+	for _, arguments := range []string{"'NaN', 0, NULL, 0.5, 1", "0, '-Infinity', NULL, 0.5, 1", "0, 0, 'ja', 0.5, 1", "0, 0, NULL, 'NaN', 1", "0, 0, NULL, 0.5, -1"} {
+		if holds(t, conn, "pgtags.can_pack(NULL, NULL, "+arguments+")") {
+			t.Errorf("can_pack accepts %s", arguments)
+		}
+	}
+}

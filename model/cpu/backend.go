@@ -1,0 +1,152 @@
+package cpu
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"github.com/pgtags/pgtags/model/quant"
+)
+
+// batchSize is small enough to share a modest query among cores, and large
+// enough to repay waking one.
+const batchSize = 64
+
+// Backend runs a network on the calling goroutine, a place at a time.
+type Backend struct {
+	network    *quant.Network
+	kernels    Kernels
+	everyInput []int32
+	scratch    sync.Pool
+}
+
+// scratch is the working memory of one Run.
+type scratch struct {
+	sums, rows      []int32
+	inputs, weights []uint8
+}
+
+// NewBackend runs a valid network with the given kernels.
+func NewBackend(network *quant.Network, kernels Kernels) *Backend {
+	inputs := network.Name.Width + network.Context.Width
+	b := &Backend{network: network, kernels: kernels, everyInput: make([]int32, inputs)}
+	for i := range b.everyInput {
+		b.everyInput[i] = int32(i)
+	}
+	widest := max(inputs, network.Hidden.Width(), network.Output.Width())
+	b.scratch.New = func() any {
+		return &scratch{
+			sums:    make([]int32, widest),
+			rows:    make([]int32, widest),
+			inputs:  make([]uint8, inputs),
+			weights: make([]uint8, widest),
+		}
+	}
+	return b
+}
+
+// BatchSize implements quant.Backend.
+func (b *Backend) BatchSize() int { return batchSize }
+
+// Device implements quant.Backend.
+func (b *Backend) Device() string { return "cpu (" + b.kernels.Name + ")" }
+
+// Close implements quant.Backend.
+func (b *Backend) Close() error { return nil }
+
+// Run implements quant.Backend. It never fails.
+func (b *Backend) Run(batch *quant.Batch) error {
+	s, _ := b.scratch.Get().(*scratch)
+	defer b.scratch.Put(s)
+	n := b.network
+	batch.Winners.Reset()
+	for i := range batch.Len() {
+		b.embed(s, s.inputs[:n.Name.Width], &n.Name, batch.Name.At(i))
+		b.embed(s, s.inputs[n.Name.Width:], &n.Context, batch.Context.At(i))
+
+		// Only the active hidden units, a small share, reach the output layer.
+		active := b.apply(s, &n.Hidden, b.everyInput, s.inputs, 1)
+		weights := s.weights[:len(active)]
+		for k, unit := range active {
+			weights[k] = uint8(min(s.sums[unit], 255))
+		}
+		active, weights = pad(active, weights)
+
+		tags := b.apply(s, &n.Output, active, weights, batch.Floors[i])
+		for len(tags) > 0 && int(tags[len(tags)-1]) >= n.Tags {
+			tags = tags[:len(tags)-1]
+		}
+		batch.Winners.Items = appendWinners(batch.Winners.Items, tags, s.sums, int(batch.Limits[i]))
+		batch.Winners.End()
+	}
+	return nil
+}
+
+// ones weighs each embedding row once.
+var ones = slices.Repeat([]uint8{1}, 256)
+
+func (b *Backend) embed(s *scratch, inputs []uint8, embedding *quant.Embedding, rows []int32) {
+	multiplier := embedding.Multiplier(len(rows))
+	sums := s.sums[:len(inputs)]
+	clear(sums)
+	for len(rows) >= rowGroup {
+		n := min(len(rows)&^(rowGroup-1), len(ones))
+		b.kernels.SumRows(sums, embedding.Table, rows[:n], ones[:n])
+		rows = rows[n:]
+	}
+	rows, weights := pad(append(s.rows[:0], rows...), append(s.weights[:0], ones[:len(rows)]...))
+	b.kernels.SumRows(sums, embedding.Table, rows, weights)
+	for k, sum := range sums {
+		inputs[k] = uint8(min(max((sum*multiplier+1<<(quant.Shift-1))>>quant.Shift+quant.InputZero, 0), 255))
+	}
+}
+
+// apply leaves the layer's outputs in s.sums, and lists those that reach floor in s.rows.
+func (b *Backend) apply(s *scratch, layer *quant.Layer, rows []int32, weights []uint8, floor int32) []int32 {
+	sums, chosen := s.sums[:layer.Width()], s.rows[:layer.Width()]
+	copy(sums, layer.Biases)
+	b.kernels.SumRows(sums, layer.Weights, rows, weights)
+	return chosen[:b.kernels.Select(chosen, sums, layer.Multipliers, floor)]
+}
+
+// pad fills the last group of rows with ones that weigh nothing.
+func pad(rows []int32, weights []uint8) ([]int32, []uint8) {
+	for len(rows)%rowGroup != 0 {
+		rows, weights = append(rows, 0), append(weights, 0)
+	}
+	return rows, weights
+}
+
+// fewWinners is the limit up to which insertion beats sorting all candidates.
+const fewWinners = 32
+
+// appendWinners adds the best of tags, which are in rising order.
+func appendWinners(winners []quant.Winner, tags, logits []int32, limit int) []quant.Winner {
+	start, limit := len(winners), min(limit, len(tags))
+	if limit == 0 {
+		return winners
+	}
+	if limit > fewWinners {
+		for _, tag := range tags {
+			winners = append(winners, quant.Winner{Tag: tag, Logit: logits[tag]})
+		}
+		slices.SortFunc(winners[start:], func(a, b quant.Winner) int {
+			return cmp.Or(cmp.Compare(b.Logit, a.Logit), cmp.Compare(a.Tag, b.Tag))
+		})
+		return winners[:start+limit]
+	}
+	for _, tag := range tags {
+		candidate := quant.Winner{Tag: tag, Logit: logits[tag]}
+		if len(winners) < start+limit {
+			winners = append(winners, candidate)
+		} else if candidate.Logit <= winners[len(winners)-1].Logit {
+			continue
+		}
+		at := len(winners) - 1
+		for ; at > start && winners[at-1].Logit < candidate.Logit; at-- {
+			winners[at] = winners[at-1]
+		}
+		winners[at] = candidate
+	}
+	return winners
+}

@@ -1,0 +1,163 @@
+package main
+
+import (
+	"math"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/pgtags/pgtags/model/cpu"
+	"github.com/pgtags/pgtags/model/quant"
+)
+
+func constant(value float32) reg.VecVirtual { return broadcast(math.Float32bits(value)) }
+
+func bytesOfFloats(count reg.Register) reg.Register {
+	size := GP64()
+	MOVQ(count, size)
+	SHLQ(U8(2), size)
+	return size
+}
+
+// weightedRows holds a block of the vector in registers while it visits the
+// rows. The step combines one register with its part of a row.
+func weightedRows(name string, storeVector bool, step func(held, weight reg.VecVirtual, row Mem)) {
+	function(name, "func(vector, matrix []float32, rows []int32, weights []float32)")
+	vector, width, matrix := base("vector"), length("vector"), base("matrix")
+	rows, count, weights := base("rows"), length("rows"), base("weights")
+	stride := bytesOfFloats(width)
+
+	columnBlocks(width, func(label string, columns int) {
+		held := vectors(columns / lanes)
+		for v := range held {
+			VMOVUPS(vectorAt(vector, v), held[v])
+		}
+		loop(label, count, 1, func(i reg.Register) {
+			row, weight := rowAddress(matrix, stride, element(rows, i)), YMM()
+			VBROADCASTSS(element(weights, i), weight)
+			for v := range held {
+				step(held[v], weight, vectorAt(row, v))
+			}
+		})
+		if storeVector {
+			for v := range held {
+				VMOVUPS(held[v], vectorAt(vector, v))
+			}
+		}
+		ADDQ(U32(4*columns), vector)
+		ADDQ(U32(4*columns), matrix)
+	})
+	finish()
+}
+
+func gather() {
+	weightedRows("gatherAVX2", true, func(held, weight reg.VecVirtual, row Mem) {
+		VFMADD231PS(row, weight, held)
+	})
+}
+
+func scatter() {
+	weightedRows("scatterAVX2", false, func(held, weight reg.VecVirtual, row Mem) {
+		sum := YMM()
+		VMOVUPS(row, sum)
+		VFMADD231PS(held, weight, sum)
+		VMOVUPS(sum, row)
+	})
+}
+
+func dots() {
+	function("dotsAVX2", "func(vector, matrix []float32, rows []int32, products []float32)")
+	vector, width, matrix := base("vector"), length("vector"), base("matrix")
+	rows, count, products := base("rows"), length("rows"), base("products")
+	stride := bytesOfFloats(width)
+
+	loop("each_row", count, 1, func(i reg.Register) {
+		row, sums := rowAddress(matrix, stride, element(rows, i)), vectors(quant.Align/lanes)
+		for _, sum := range sums {
+			VXORPS(sum, sum, sum)
+		}
+		loop("columns", width, quant.Align, func(j reg.Register) {
+			for v, sum := range sums {
+				values := YMM()
+				VMOVUPS(element(vector, j).Offset(v*vectorBytes), values)
+				VFMADD231PS(element(row, j).Offset(v*vectorBytes), values, sum)
+			}
+		})
+		for _, sum := range sums[1:] {
+			VADDPS(sum, sums[0], sums[0])
+		}
+		total, upper := sums[0].AsX(), XMM()
+		VEXTRACTF128(U8(1), sums[0], upper)
+		VADDPS(upper, total, total)
+		VHADDPS(total, total, total)
+		VHADDPS(total, total, total)
+		VMOVSS(total, element(products, i))
+	})
+	finish()
+}
+
+// sigmoid writes exp(-x) as 2^n × 2^f, with n whole and |f| ≤ 1/2. The second
+// factor is a Taylor series, and n is added to its exponent bits.
+func sigmoid() {
+	function("sigmoidAVX2", "func(values []float32)")
+	values, count := base("values"), length("values")
+	lowest, highest, toBase2 := constant(-cpu.SigmoidLimit), constant(cpu.SigmoidLimit), constant(-math.Log2E)
+	var terms [7]reg.VecVirtual
+	for k := range terms {
+		terms[k] = constant(float32(math.Pow(math.Ln2, float64(k)) / math.Gamma(float64(k+1))))
+	}
+	one := terms[0]
+
+	loop("each_vector", count, lanes, func(i reg.Register) {
+		fraction, whole, power := YMM(), YMM(), YMM()
+		VMAXPS(element(values, i), lowest, fraction)
+		VMINPS(fraction, highest, fraction)
+		VMULPS(toBase2, fraction, fraction)
+		VROUNDPS(U8(0), fraction, whole)
+		VSUBPS(whole, fraction, fraction)
+		VMOVAPS(terms[len(terms)-1], power)
+		for k := len(terms) - 2; k >= 0; k-- {
+			VFMADD213PS(terms[k], fraction, power)
+		}
+		VCVTPS2DQ(whole, whole)
+		VPSLLD(U8(23), whole, whole)
+		VPADDD(whole, power, power)
+		VADDPS(one, power, power)
+		VDIVPS(power, one, power)
+		VMOVUPS(power, element(values, i))
+	})
+	finish()
+}
+
+func adam() {
+	function("adamAVX2", "func(weights, gradients, means, squares []float32, rate, epsilon float32)")
+	weights, count := base("weights"), length("weights")
+	gradients, means, squares := base("gradients"), base("means"), base("squares")
+	rate, epsilon := YMM(), YMM()
+	VBROADCASTSS(Load(Param("rate"), XMM()), rate)
+	VBROADCASTSS(Load(Param("epsilon"), XMM()), epsilon)
+	floor := constant(cpu.GradientFloor)
+	meanShare, squareShare := constant(1-cpu.AdamMeanDecay), constant(1-cpu.AdamSquareDecay)
+
+	average := func(stored Mem, sample, share reg.VecVirtual) {
+		old := YMM()
+		VMOVUPS(stored, old)
+		VSUBPS(old, sample, sample)
+		VFMADD213PS(old, share, sample)
+		VMOVUPS(sample, stored)
+	}
+	loop("each_vector", count, lanes, func(i reg.Register) {
+		mean, square := YMM(), YMM()
+		VADDPS(element(gradients, i), floor, mean)
+		VMULPS(mean, mean, square)
+		average(element(means, i), mean, meanShare)
+		average(element(squares, i), square, squareShare)
+		VSQRTPS(square, square)
+		VADDPS(epsilon, square, square)
+		VDIVPS(square, mean, mean)
+		VFNMADD213PS(element(weights, i), rate, mean)
+		VMOVUPS(mean, element(weights, i))
+	})
+	finish()
+}

@@ -1,0 +1,119 @@
+package cpu
+
+import (
+	"math"
+	"sync"
+)
+
+// Matrix is a dense matrix, stored by rows.
+type Matrix struct {
+	Rows, Cols int
+	Data       []float32
+}
+
+// NewMatrix returns a matrix of zeros.
+func NewMatrix(rows, cols int) Matrix {
+	return Matrix{Rows: rows, Cols: cols, Data: make([]float32, rows*cols)}
+}
+
+// Row returns row i, sharing its memory.
+func (m Matrix) Row(i int) []float32 { return m.Data[i*m.Cols : (i+1)*m.Cols] }
+
+// SetTranspose fills m with the transpose of source.
+func (m Matrix) SetTranspose(source Matrix) {
+	for i := range m.Rows {
+		row := m.Row(i)
+		for j := range row {
+			row[j] = source.Data[j*source.Cols+i]
+		}
+	}
+}
+
+// Sparse is the left side of a matrix product, with its zeros left out. Most
+// activations and gradients behind a ReLU are zero, so a product that skips them
+// does a fraction of the work, and it is about as fast as any when none is.
+type Sparse struct {
+	stride  int
+	counts  []int
+	columns []int32
+	values  []float32
+}
+
+// NewSparse returns a matrix of zeros with room for every element.
+func NewSparse(rows, cols int) *Sparse {
+	stride := cols + 16 // an odd number of cache lines keeps rows from evicting each other
+	return &Sparse{
+		stride:  stride,
+		counts:  make([]int, rows),
+		columns: make([]int32, rows*stride),
+		values:  make([]float32, rows*stride),
+	}
+}
+
+// Row returns the elements of row i. The caller may change their values.
+func (s *Sparse) Row(i int) (columns []int32, values []float32) {
+	from, to := i*s.stride, i*s.stride+s.counts[i]
+	return s.columns[from:to], s.values[from:to]
+}
+
+// SetRow replaces row i with the elements of dense that are not zero.
+func (s *Sparse) SetRow(i int, dense []float32) { s.setRow(i, dense, math.MaxInt32) }
+
+// SetRowPositive replaces row i with the elements of dense that exceed zero.
+func (s *Sparse) SetRowPositive(i int, dense []float32) { s.setRow(i, dense, -1) }
+
+// setRow keeps the elements whose masked bits are positive, which needs no branch.
+func (s *Sparse) setRow(i int, dense []float32, mask int32) {
+	columns, values := s.columns[i*s.stride:][:len(dense)], s.values[i*s.stride:][:len(dense)]
+	count := 0
+	for j, value := range dense {
+		columns[count], values[count] = int32(j), value
+		count += int(uint64(-int64(int32(math.Float32bits(value))&mask)) >> 63)
+	}
+	s.counts[i] = count
+}
+
+// Truncate keeps the first count elements of row i.
+func (s *Sparse) Truncate(i, count int) { s.counts[i] = count }
+
+// SetTranspose fills s with the transpose of source.
+func (s *Sparse) SetTranspose(source *Sparse) {
+	clear(s.counts)
+	for i := range source.counts {
+		columns, values := source.Row(i)
+		for k, j := range columns {
+			at := int(j)*s.stride + s.counts[j]
+			s.columns[at], s.values[at] = int32(i), values[k]
+			s.counts[j]++
+		}
+	}
+}
+
+// panelWidth is the number of columns whose sums Gather keeps in registers.
+const panelWidth = 64
+
+var panels = sync.Pool{New: func() any { return new([]float32) }}
+
+// Multiply sets product to s×right, plus bias in each row unless it is nil. The
+// width of right is a multiple of quant.Align.
+func (s *Sparse) Multiply(product, right Matrix, bias []float32) {
+	Parallel(right.Cols, panelWidth, func(from, to int) {
+		// A contiguous copy of these columns stays in the cache for all rows.
+		panel, _ := panels.Get().(*[]float32)
+		defer panels.Put(panel)
+		*panel = (*panel)[:0]
+		for k := range right.Rows {
+			*panel = append(*panel, right.Row(k)[from:to]...)
+		}
+		for i := range s.counts {
+			sums := product.Row(i)[from:to]
+			if bias == nil {
+				clear(sums)
+			} else {
+				copy(sums, bias[from:to])
+			}
+			columns, values := s.Row(i)
+			floats.gather(sums, *panel, columns, values)
+		}
+	})
+}

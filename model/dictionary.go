@@ -1,0 +1,91 @@
+package model
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+)
+
+// dictionary gives table rows to frequent feature keys, and none to the rest,
+// which therefore neither disturb trained rows nor cost a cache miss.
+//
+// The high bits of a key choose a bucket of four 16-bit slots, and its low bits
+// are the fingerprint that one slot may hold. A slot's position is its row.
+type dictionary []uint64
+
+const (
+	slotsPerBucket = 4
+	slotBits       = 16
+)
+
+func (d dictionary) rows() int { return len(d) * slotsPerBucket }
+
+func (d dictionary) locate(key uint32) (bucket int, fingerprint uint64) {
+	return int(uint64(key) * uint64(len(d)) >> 32), max(uint64(uint16(key)), 1) // 0 is an empty slot
+}
+
+// appendRows adds the rows of the keys that have one. It has no branch on the
+// outcome, so the look-ups overlap.
+func (d dictionary) appendRows(rows []int32, keys []uint32) []int32 {
+	const lowBits, highBits = 0x0001000100010001, 0x8000800080008000
+	count := len(rows)
+	rows = slices.Grow(rows, len(keys))[:count+len(keys)]
+	for _, key := range keys {
+		bucket, fingerprint := d.locate(key)
+		difference := d[bucket] ^ fingerprint*lowBits
+		matches := (difference - lowBits) &^ difference & highBits // the lowest bit set is in a zero slot
+		slot := uint(bits.TrailingZeros64(matches)) / slotBits
+		rows[count] = int32(bucket*slotsPerBucket + int(slot))
+		count += int(1 - slot/slotsPerBucket)
+	}
+	return rows[:count]
+}
+
+// insert gives key a row if its bucket has one left.
+func (d dictionary) insert(key uint32) {
+	bucket, fingerprint := d.locate(key)
+	for shift := 0; shift < slotsPerBucket*slotBits; shift += slotBits {
+		if held := uint64(uint16(d[bucket] >> shift)); held == 0 || held == fingerprint {
+			d[bucket] |= fingerprint << shift
+			return
+		}
+	}
+}
+
+// keyCounter finds frequent keys in bounded memory. Keys that share a slot
+// cancel each other's counts, so the commoner one stays.
+type keyCounter []keyCount
+
+type keyCount struct{ key, count uint32 }
+
+func newKeyCounter(expectedKeys int) keyCounter {
+	const fewestSlots, mostSlots = 1 << 16, 1 << 25
+	return make(keyCounter, min(max(4*expectedKeys, fewestSlots), mostSlots))
+}
+
+func (c keyCounter) add(keys []uint32) {
+	for _, key := range keys {
+		switch slot := &c[uint64(key)*uint64(len(c))>>32]; {
+		case slot.count == 0 || slot.key == key:
+			slot.key = key
+			slot.count++
+		default:
+			slot.count--
+		}
+	}
+}
+
+// dictionary holds the commonest keys seen at least minCount times, in at most
+// maxRows rows. It uses the counter up.
+func (c keyCounter) dictionary(minCount uint32, maxRows int) dictionary {
+	frequent := slices.DeleteFunc(c, func(k keyCount) bool { return k.count < minCount })
+	slices.SortFunc(frequent, func(a, b keyCount) int {
+		return cmp.Or(cmp.Compare(b.count, a.count), cmp.Compare(a.key, b.key))
+	})
+	// Where there is room, buckets start half full so that few overflow.
+	d := make(dictionary, min(len(frequent)*2/slotsPerBucket+1, maxRows/slotsPerBucket))
+	for _, k := range frequent {
+		d.insert(k.key)
+	}
+	return d
+}

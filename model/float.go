@@ -1,0 +1,104 @@
+package model
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/pgtags/pgtags/model/cpu"
+	"github.com/pgtags/pgtags/model/network"
+	"github.com/pgtags/pgtags/model/quant"
+	"github.com/pgtags/pgtags/vectorize"
+)
+
+// floatModel is the default network before quantising.
+type floatModel struct {
+	tags            int
+	encoder         encoder
+	names, contexts *network.Table
+	weights         *network.Weights
+}
+
+func newFloatModel(data *trainingData, r *recipe, random *rand.Rand) *floatModel {
+	f := &floatModel{tags: len(data.tags), encoder: newEncoder(data.train, r)}
+	f.names = network.NewTable(f.encoder.names.rows(), r.nameWidth, random)
+	f.contexts = network.NewTable(f.encoder.contextRows(), r.contextWidth, random)
+	f.weights = network.NewWeights(r.nameWidth+r.contextWidth, r.hiddenUnits, roundUp(f.tags, quant.Align), data.sources, random)
+
+	// Each tag starts at its prior, so that the first steps need not find it.
+	counts, groups := make([]int, f.tags), builtInGroups().ofTags(data.tags)
+	unlabelled := map[groupSet]int{}
+	for i := range data.train {
+		unlabelled[data.train[i].unlabelled]++
+		for _, tag := range data.train[i].tags {
+			counts[tag]++
+		}
+	}
+	for tag, count := range counts {
+		absent := -count
+		for set, examples := range unlabelled {
+			if set&groups[tag] == 0 {
+				absent += examples
+			}
+		}
+		f.weights.OutputBias.Data[tag] = float32(math.Log(float64(count+1) / float64(absent+1)))
+	}
+	return f
+}
+
+// nameWeight keeps the sums of long and short names at a like size.
+func nameWeight(rows int) float32 { return float32(1 / math.Sqrt(float64(max(rows, 1)))) }
+
+// lookUp replaces the bags with those of a place.
+func (f *floatModel) lookUp(name, context *network.Bag, features *vectorize.Features) {
+	name.Rows = f.encoder.names.appendRows(name.Rows[:0], features.Name)
+	context.Rows = f.encoder.appendContextRows(context.Rows[:0], features)
+	name.Weight, context.Weight = nameWeight(len(name.Rows)), 1
+}
+
+// embed writes the network's inputs for a place.
+func (f *floatModel) embed(inputs []float32, name, context network.Bag) {
+	f.names.Sum(inputs[:f.names.Cols], name)
+	f.contexts.Sum(inputs[f.names.Cols:], context)
+}
+
+// forward runs Gorgonia's forward pass, and calls visit for each example with
+// the graph and the row of it that holds the results.
+func (f *floatModel) forward(examples []example, visit func(e *example, graph *network.Graph, row int)) error {
+	const batchSize = 256
+	graph, err := network.NewForwardGraph(f.weights, batchSize)
+	if err != nil {
+		return err
+	}
+	var extractor vectorize.Extractor
+	var name, context network.Bag
+	for batch := range slices.Chunk(examples, batchSize) {
+		for i := range batch {
+			f.lookUp(&name, &context, extractor.Extract(&batch[i].place))
+			f.embed(graph.Inputs.Row(i), name, context)
+		}
+		if err := graph.Run(); err != nil {
+			return err
+		}
+		for i := range batch {
+			visit(&batch[i], graph, i)
+		}
+	}
+	return nil
+}
+
+// score counts the predictions for the examples.
+func (f *floatModel) score(counts *tally, examples []example) error {
+	var tags []ScoredTag
+	return f.forward(examples, func(e *example, graph *network.Graph, row int) {
+		scores := graph.Logits.Row(row)
+		cpu.Sigmoid(scores)
+		tags = tags[:0]
+		for tag, score := range scores[:f.tags] {
+			if score >= lowestThreshold {
+				tags = append(tags, ScoredTag{Tag: int32(tag), Score: score})
+			}
+		}
+		counts.add(e, Answer{Tags: tags})
+	})
+}

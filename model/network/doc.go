@@ -1,0 +1,8 @@
+// Package network defines the default network in floating point, for training
+// and as the reference for the quantised back ends.
+//
+// A Graph holds the dense layers and the loss as Gorgonia operations, and
+// Gorgonia derives and runs the backward pass. Each operation is a whole layer,
+// since the stock ones spend more time allocating than multiplying. Embedding
+// Tables stay outside the graph, where their gradients can be sparse.
+package network

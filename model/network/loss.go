@@ -1,0 +1,67 @@
+package network
+
+import (
+	"math"
+
+	"github.com/pgtags/pgtags/model/cpu"
+)
+
+// Masked, added to a logit, takes its tag out of the loss: the tag is then
+// predicted absent for certain, and its gradient vanishes.
+const Masked = -1e4
+
+// Label is what is known of one place's tags.
+type Label struct {
+	Tags   []int32   // distinct, and none of them masked
+	Mask   []float32 // for each output, 0 or Masked
+	Source int32     // the row of Weights.Sources to add to the logits
+}
+
+// crossEntropy is each place's binary cross-entropy, summed over its labelled
+// tags, for the inputs logits and source offsets.
+type crossEntropy struct {
+	batch  *Batch
+	errors cpu.Matrix // probability minus truth
+}
+
+func (l *crossEntropy) forward(output cpu.Matrix, inputs []cpu.Matrix) {
+	logits, sources := inputs[0], inputs[1]
+	cpu.Parallel(logits.Rows, RowsPerTask, func(from, to int) {
+		for i := from; i < to; i++ {
+			label, row := &l.batch.Labels[i], l.errors.Row(i)
+			copy(row, logits.Row(i))
+			cpu.Add(row, sources.Row(int(label.Source)))
+			cpu.Add(row, label.Mask)
+			// With the true tags negated, the sigmoid is the chance of being wrong.
+			negate(row, label.Tags)
+			cpu.Sigmoid(row)
+			output.Data[i] = surprise(row)
+			negate(row, label.Tags)
+		}
+	})
+}
+
+func (l *crossEntropy) backward(gradients, _ []cpu.Matrix, outputGradient cpu.Matrix) {
+	clear(gradients[0].Data)
+	clear(gradients[1].Data)
+	for i := range outputGradient.Rows {
+		weight := outputGradient.Row(i)
+		cpu.AddScaled(gradients[0].Row(i), l.errors.Row(i), weight)
+		cpu.AddScaled(gradients[1].Row(int(l.batch.Labels[i].Source)), l.errors.Row(i), weight)
+	}
+}
+
+func negate(values []float32, positions []int32) {
+	for _, i := range positions {
+		values[i] = -values[i]
+	}
+}
+
+// surprise is -Σ log(1-wrong), with one logarithm. It is capped where the product underflows.
+func surprise(wrong []float32) float32 {
+	a, b, c, d := float32(1), float32(1), float32(1), float32(1)
+	for ; len(wrong) >= 4; wrong = wrong[4:] {
+		a, b, c, d = a*(1-wrong[0]), b*(1-wrong[1]), c*(1-wrong[2]), d*(1-wrong[3])
+	}
+	return float32(-math.Log(max(float64(a)*float64(b)*float64(c)*float64(d), 1e-40)))
+}

@@ -1,0 +1,94 @@
+// Package quant defines the integer form of the default network, and the
+// interface of the back ends that run it.
+//
+// Every back end does exactly this arithmetic, so all give the same answers.
+// Sums and products are int32 and wrap; >> rounds down.
+//
+//	for the name, then for the context, with n embedding rows:
+//	  sum[k]    = Σ Table[row][k]
+//	  input[k]  = clamp((sum[k]*Multiplier(n) + 1<<(Shift-1)) >> Shift + InputZero, 0, 255)
+//	hidden[j] = clamp((Biases[j] + Σ input[k]*Weights[k][j]) * Multipliers[j] >> Shift, 0, 255)
+//	logit[t]  =       (Biases[t] + Σ hidden[j]*Weights[j][t]) * Multipliers[t] >> Shift
+//
+// The winners are the tags whose logit reaches the floor, ordered by falling
+// logit and then by rising tag, and cut to the limit.
+package quant
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
+const (
+	// Shift is the number of fractional bits in a multiplier.
+	Shift = 12
+	// InputZero is the input that stands for zero.
+	InputZero = 128
+	// MaxWeight bounds a layer's weights, so that two products with 8-bit
+	// activations fit the int16 at which AVX2 would saturate.
+	MaxWeight = 63
+	// Align divides the width of every table and layer.
+	Align = 32
+	// LogitUnit is the integer logit that stands for 1.
+	LogitUnit = 256
+)
+
+// Network is read-only, and may point into an embedded file.
+type Network struct {
+	Name, Context  Embedding
+	Hidden, Output Layer // Hidden reads the name's inputs, then the context's
+	Tags           int   // the outputs past this count are padding
+}
+
+// Embedding is a table whose rows are summed.
+type Embedding struct {
+	Width       int
+	Table       []int8  // [row][Width]
+	Multipliers []int32 // by the number of rows summed; the last serves all larger numbers
+}
+
+// Multiplier rescales a sum of the given number of rows.
+func (e *Embedding) Multiplier(rows int) int32 {
+	return e.Multipliers[min(rows, len(e.Multipliers)-1)]
+}
+
+// Layer is a fully connected layer.
+type Layer struct {
+	Weights     []int8  // [input][output], within ±MaxWeight
+	Biases      []int32 // [output]
+	Multipliers []int32 // [output]
+}
+
+// Width returns the number of outputs.
+func (l *Layer) Width() int { return len(l.Biases) }
+
+// Validate checks all that the kernels take on trust.
+func (n *Network) Validate() error {
+	for _, e := range []*Embedding{&n.Name, &n.Context} {
+		if e.Width <= 0 || e.Width%Align != 0 || len(e.Table) == 0 || len(e.Table)%e.Width != 0 || len(e.Multipliers) == 0 {
+			return errors.New("an embedding table has the wrong shape")
+		}
+	}
+	if err := n.Hidden.validate(n.Name.Width + n.Context.Width); err != nil {
+		return fmt.Errorf("the hidden layer %w", err)
+	}
+	if err := n.Output.validate(n.Hidden.Width()); err != nil {
+		return fmt.Errorf("the output layer %w", err)
+	}
+	if n.Tags <= 0 || n.Tags > n.Output.Width() {
+		return errors.New("the output layer does not match the tags")
+	}
+	return nil
+}
+
+func (l *Layer) validate(inputs int) error {
+	width := l.Width()
+	if width == 0 || width%Align != 0 || len(l.Multipliers) != width || len(l.Weights) != inputs*width {
+		return errors.New("has the wrong shape")
+	}
+	if slices.Min(l.Weights) < -MaxWeight || slices.Max(l.Weights) > MaxWeight {
+		return errors.New("has a weight out of range")
+	}
+	return nil
+}

@@ -1,0 +1,42 @@
+package model
+
+import (
+	"math"
+	"sort"
+	"sync"
+
+	"github.com/pgtags/pgtags/model/quant"
+)
+
+// maxLogit is where scores stop changing, just short of 0 and 1.
+const maxLogit = 16 * quant.LogitUnit
+
+// sigmoid holds the score of each integer logit, from -maxLogit up.
+type sigmoid [2*maxLogit + 1]float32
+
+// scoreTable is built from products and quotients, which every processor rounds
+// alike. math.Exp promises no such thing.
+var scoreTable = sync.OnceValue(func() *sigmoid {
+	const step = 0.9961013694701175 // exp(-1/quant.LogitUnit)
+	table := new(sigmoid)
+	odds := 1.0
+	for logit := range maxLogit + 1 {
+		table[maxLogit+logit] = float32(1 / (1 + odds))
+		table[maxLogit-logit] = float32(odds / (1 + odds))
+		odds = float64(odds * step) // the conversion forbids fusing with the next sum
+	}
+	return table
+})
+
+func (s *sigmoid) score(logit int32) float32 {
+	return s[min(max(logit, -maxLogit), maxLogit)+maxLogit]
+}
+
+// floor returns the lowest logit whose score reaches threshold, if there is one.
+func (s *sigmoid) floor(threshold float64) (logit int32, reachable bool) {
+	i := sort.Search(len(s), func(i int) bool { return float64(s[i]) >= threshold })
+	if i == 0 {
+		return math.MinInt32, true
+	}
+	return int32(i - maxLogit), i < len(s)
+}

@@ -1,0 +1,59 @@
+package pgwire
+
+import (
+	"context"
+	"io"
+	"sync"
+)
+
+// maxCancelKeySize is a process ID and the longest secret of protocol 3.2.
+const maxCancelKeySize = 4 + 256
+
+// forwardCancel passes a cancel request on. Clients hold the server's own keys, so a
+// key that is not known here may be from another proxy, and goes to every host.
+//
+// It returns when the server has closed the connection. Clients wait for that, and so
+// know that the cancel cannot hit their next statement.
+func (s *Server) forwardCancel(ctx context.Context, key []byte) {
+	s.metrics.cancels.Inc()
+	if len(key) > maxCancelKeySize {
+		return
+	}
+	s.mu.Lock()
+	session := s.byKey[string(key)]
+	s.mu.Unlock()
+	if session != nil {
+		session.cancelled.Store(true)
+		s.sendCancel(ctx, []route{session.route}, key)
+		return
+	}
+	var hosts sync.WaitGroup
+	for _, h := range s.upstream.hosts {
+		hosts.Go(func() {
+			routes, _ := s.upstream.routes(ctx, h)
+			s.sendCancel(ctx, routes, key)
+		})
+	}
+	hosts.Wait()
+}
+
+// sendCancel uses the first route that works.
+func (s *Server) sendCancel(ctx context.Context, routes []route, key []byte) {
+	var err error
+	for _, r := range routes {
+		var l *link
+		if l, err = s.upstream.dial(ctx, r); err != nil {
+			continue
+		}
+		unwatch := l.watch(ctx)
+		if err = l.send(encodePacket(codeCancel, key)); err == nil {
+			_, _ = io.Copy(io.Discard, l)
+		}
+		unwatch()
+		l.close()
+		if err == nil {
+			return
+		}
+	}
+	s.config.Logger.Warn("cancel request not delivered", "error", err)
+}

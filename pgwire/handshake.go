@@ -1,0 +1,182 @@
+package pgwire
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"time"
+
+	"github.com/jackc/pgerrcode"
+)
+
+// tlsRecordHandshake is the first byte of a client that starts TLS with no SSLRequest.
+const tlsRecordHandshake = 0x16
+
+// A handshake takes a new connection as far as a session, a cancel request or a refusal.
+type handshake struct {
+	*session
+	exposed     bool             // the listener is not loopback
+	certificate *tls.Certificate // the one that the client was shown
+	startup     *startup
+	poller      *poller     // set once the session is admitted
+	unwatch     func() bool // lifts the deadline from the upstream link
+}
+
+func (s *Server) handle(conn net.Conn, exposed bool) {
+	ctx, cancel := context.WithTimeout(s.handshakes, s.config.HandshakeTimeout)
+	defer cancel()
+	h := &handshake{exposed: exposed, session: &session{
+		server:     s,
+		log:        s.config.Logger.With("client", conn.RemoteAddr().String()),
+		client:     newLink(conn),
+		handler:    noHandler{},
+		parameters: map[string]string{},
+	}}
+	err := s.contain(func() error { return h.run(ctx) })
+	if err == nil && h.poller != nil {
+		h.log.Debug("session started", "pid", h.BackendPID(), "tls", h.client.tls != nil)
+		s.register(h.session)
+		h.start()
+		return
+	}
+	if err != nil {
+		h.refuse(ctx, err)
+	}
+	h.free()
+	if h.poller != nil {
+		s.release(h.session)
+	} else {
+		s.connections.Done()
+	}
+}
+
+func (h *handshake) run(ctx context.Context) error {
+	unwatch := h.client.watch(ctx)
+	defer unwatch()
+	code, body, err := h.readOpening(ctx)
+	if err != nil {
+		return err
+	}
+	if code == codeCancel {
+		h.server.forwardCancel(ctx, body)
+		return nil
+	}
+	if h.startup, err = parseStartup(code, body); err != nil {
+		return err
+	}
+	h.database = h.startup.database
+	h.log = h.log.With("user", h.startup.user, "database", h.database)
+	if h.exposed && h.client.tls == nil && !h.server.config.AllowPlaintext {
+		return &fatalError{
+			code:    pgerrcode.InvalidAuthorizationSpecification,
+			message: "pgtags requires TLS on this address",
+			hint:    "Connect with sslmode=require or stricter.",
+		}
+	}
+	if h.poller, err = h.server.admit(); err != nil {
+		return err
+	}
+	if err := h.logIn(ctx); err != nil {
+		return err
+	}
+	if !unwatch() || !h.unwatch() {
+		return ctx.Err()
+	}
+	if err := h.attach(h.poller); err != nil {
+		return internalError(err)
+	}
+	return nil
+}
+
+// readOpening settles encryption, and returns the packet that follows.
+func (h *handshake) readOpening(ctx context.Context) (code uint32, body []byte, err error) {
+	if err := h.acceptDirectTLS(ctx); err != nil {
+		return 0, nil, err
+	}
+	asked := map[uint32]bool{}
+	for {
+		code, body, err = readPacket(h.client, h.server.config.MaxLoginBytes)
+		if err != nil || code != codeSSL && code != codeGSS {
+			return code, body, err
+		}
+		if asked[code] || h.client.tls != nil {
+			return 0, nil, protocolViolation("encryption was requested twice")
+		}
+		asked[code] = true
+		if code == codeGSS || h.server.tls == nil {
+			err = h.client.send([]byte{'N'})
+		} else if err = h.client.send([]byte{'S'}); err == nil {
+			err = h.acceptTLS(ctx)
+		}
+		if err != nil {
+			return 0, nil, err
+		}
+	}
+}
+
+func (h *handshake) acceptDirectTLS(ctx context.Context) error {
+	first := make([]byte, 1)
+	if _, err := io.ReadFull(h.client, first); err != nil {
+		return err
+	}
+	h.client.socket.unread = first
+	if first[0] != tlsRecordHandshake {
+		return nil
+	}
+	if h.server.tls == nil {
+		return errors.New("the client started TLS, but no certificate is configured")
+	}
+	if err := h.acceptTLS(ctx); err != nil {
+		return err
+	}
+	if h.client.tls.ConnectionState().NegotiatedProtocol != alpnProtocol {
+		return protocolViolation("direct TLS needs the ALPN protocol %q", alpnProtocol)
+	}
+	return nil
+}
+
+func (h *handshake) acceptTLS(ctx context.Context) error {
+	config := h.server.tls.Clone()
+	shown, _ := config.GetCertificate(nil)
+	h.certificate = shown
+	config.GetCertificate, config.Certificates = nil, []tls.Certificate{*shown}
+	h.client.tls = tls.Server(&h.client.socket, config)
+	if err := h.client.tls.HandshakeContext(ctx); err != nil {
+		return &fatalError{code: pgerrcode.ProtocolViolation, message: "TLS handshake failed", cause: err}
+	}
+	return nil
+}
+
+// refuse tells the client why it is not let in, if it can be told.
+func (h *handshake) refuse(ctx context.Context, err error) {
+	var farewell []byte
+	var refusal serverRefusal
+	var fatal *fatalError
+	if ctx.Err() != nil && h.startup != nil && !errors.As(err, &fatal) {
+		err = &fatalError{
+			code:    pgerrcode.QueryCanceled,
+			message: fmt.Sprintf("pgtags did not complete the login within %s", h.server.config.HandshakeTimeout),
+		}
+		if h.server.handshakes.Err() != nil {
+			err = errShutdown
+		}
+	}
+	switch {
+	case errors.As(err, &refusal):
+		h.server.metrics.refusedLogins.Inc()
+		h.log.Info("Postgres refused a login", "sqlstate", refusal.code(), "error", err)
+		farewell = refusal
+	case errors.As(err, &fatal):
+		farewell = fatal.encode()
+		fallthrough
+	default:
+		h.server.report(h.log, "connection refused", err)
+	}
+	// An adopted link belongs to tasks that never started, and cannot wait.
+	if h.client.socket.Conn.SetDeadline(time.Now().Add(farewellTimeout)) == nil {
+		_ = h.client.send(farewell)
+	}
+}

@@ -1,0 +1,137 @@
+package pgwire
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"time"
+)
+
+// errNothingArrived is a temporary net.Error, so crypto/tls survives it.
+var errNothingArrived = os.ErrDeadlineExceeded
+
+// A transport moves the bytes of one socket. One task reads and another writes;
+// stopReading and abort may be called from anywhere, also after Close.
+type transport interface {
+	io.ReadWriteCloser
+
+	// readArrived is Read that fails with errNothingArrived rather than wait.
+	readArrived(p []byte) (int, error)
+
+	// drain waits until the kernel has taken everything written.
+	drain() error
+
+	closeWrite()
+
+	// stopReading fails the current and all later reads.
+	stopReading()
+
+	// abort fails the current and all later reads and writes.
+	abort()
+}
+
+// netTransport is the transport of handshakes, and of sessions that no poller serves.
+type netTransport struct{ net.Conn }
+
+func (netTransport) readArrived([]byte) (int, error) { return 0, errNothingArrived }
+func (netTransport) drain() error                    { return nil }
+func (t netTransport) stopReading()                  { _ = t.SetReadDeadline(time.Unix(1, 0)) }
+func (t netTransport) abort()                        { _ = t.Close() }
+
+func (t netTransport) closeWrite() {
+	if conn, ok := t.Conn.(interface{ CloseWrite() error }); ok {
+		_ = conn.CloseWrite()
+	} else {
+		t.abort()
+	}
+}
+
+// A socket is what TLS runs over: a net.Conn whose transport can be changed.
+type socket struct {
+	net.Conn
+	transport transport
+	unread    []byte // bytes to be read again
+	impatient bool
+}
+
+func (s *socket) Read(p []byte) (int, error) {
+	switch {
+	case len(s.unread) > 0:
+		n := copy(p, s.unread)
+		s.unread = s.unread[n:]
+		return n, nil
+	case s.impatient:
+		return s.transport.readArrived(p)
+	default:
+		return s.transport.Read(p)
+	}
+}
+
+func (s *socket) Write(p []byte) (int, error) { return s.transport.Write(p) }
+func (s *socket) Close() error                { return s.transport.Close() }
+
+// A link is one leg of a session, with or without TLS. It reads no further than asked,
+// so no plaintext can survive into a TLS session.
+type link struct {
+	socket socket
+	tls    *tls.Conn
+}
+
+func newLink(conn net.Conn) *link {
+	return &link{socket: socket{Conn: conn, transport: netTransport{conn}}}
+}
+
+func (l *link) conn() net.Conn {
+	if l.tls != nil {
+		return l.tls
+	}
+	return &l.socket
+}
+
+func (l *link) Read(p []byte) (int, error) { return l.conn().Read(p) }
+
+// readArrived reads what needs no waiting, which may be nothing.
+func (l *link) readArrived(p []byte) (int, error) {
+	l.socket.impatient = true
+	n, err := l.Read(p)
+	l.socket.impatient = false
+	if errors.Is(err, errNothingArrived) {
+		err = nil
+	}
+	return n, err
+}
+
+// send writes all of p, in pieces that bound the transport's backlog.
+func (l *link) send(p []byte) error {
+	for len(p) > 0 {
+		n, err := l.conn().Write(p[:min(len(p), bulkBufferSize)])
+		if err != nil {
+			return err
+		}
+		if err := l.socket.transport.drain(); err != nil {
+			return err
+		}
+		p = p[n:]
+	}
+	return nil
+}
+
+// closeWrite tells the peer that nothing more will come.
+func (l *link) closeWrite() {
+	if l.tls != nil && l.tls.CloseWrite() == nil {
+		_ = l.socket.transport.drain()
+	}
+	l.socket.transport.closeWrite()
+}
+
+func (l *link) close() { _ = l.conn().Close() }
+
+// watch fails the link's reads and writes when ctx ends, unless stop is called first.
+// It is for handshakes: a polled link ignores deadlines.
+func (l *link) watch(ctx context.Context) (stop func() bool) {
+	conn := l.socket.Conn
+	return context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Unix(1, 0)) })
+}

@@ -1,0 +1,201 @@
+package pgwire
+
+import (
+	"bytes"
+	"encoding/binary"
+	"strconv"
+)
+
+// Every message after start-up begins with a type byte and a length that counts itself.
+const headerSize = 5
+
+// Types of the messages that a client sends.
+const (
+	msgQuery        = 'Q'
+	msgParse        = 'P'
+	msgBind         = 'B'
+	msgDescribe     = 'D'
+	msgExecute      = 'E'
+	msgClose        = 'C'
+	msgSync         = 'S'
+	msgFlush        = 'H'
+	msgFunctionCall = 'F'
+	msgCopyData     = 'd'
+	msgCopyDone     = 'c'
+	msgCopyFail     = 'f'
+	msgPassword     = 'p'
+	msgTerminate    = 'X'
+)
+
+// Types of the messages that a server sends.
+const (
+	msgAuthentication       = 'R'
+	msgNegotiateVersion     = 'v'
+	msgBackendKeyData       = 'K'
+	msgParameterStatus      = 'S'
+	msgReadyForQuery        = 'Z'
+	msgParseComplete        = '1'
+	msgBindComplete         = '2'
+	msgCloseComplete        = '3'
+	msgParameterDescription = 't'
+	msgRowDescription       = 'T'
+	msgNoData               = 'n'
+	msgDataRow              = 'D'
+	msgCommandComplete      = 'C'
+	msgEmptyQuery           = 'I'
+	msgPortalSuspended      = 's'
+	msgFunctionResult       = 'V'
+	msgCopyIn               = 'G'
+	msgCopyBoth             = 'W'
+	msgError                = 'E'
+	msgNotice               = 'N'
+)
+
+// What a Describe or Close message refers to.
+const (
+	targetStatement = 'S'
+	targetPortal    = 'P'
+)
+
+// Transaction statuses of ReadyForQuery.
+const (
+	statusIdle   = 'I'
+	statusFailed = 'E'
+)
+
+// Fields of an ErrorResponse or NoticeResponse.
+const (
+	fieldLocalSeverity = 'S'
+	fieldSeverity      = 'V'
+	fieldCode          = 'C'
+	fieldMessage       = 'M'
+	fieldHint          = 'H'
+	fieldPosition      = 'P'
+)
+
+// appendMessage appends a message whose body is the parts joined.
+func appendMessage(dst []byte, kind byte, parts ...[]byte) []byte {
+	start := len(dst)
+	dst = append(dst, kind, 0, 0, 0, 0)
+	for _, part := range parts {
+		dst = append(dst, part...)
+	}
+	setLength(dst[start:])
+	return dst
+}
+
+// setLength fills in the header of a finished message.
+func setLength(message []byte) {
+	binary.BigEndian.PutUint32(message[1:], uint32(len(message)-1))
+}
+
+func terminated(text string) []byte { return append([]byte(text), 0) }
+
+// A decoder reads the fields of a message body. Past the end it returns zero
+// values and sets failed.
+type decoder struct {
+	rest   []byte
+	failed bool
+}
+
+func (d *decoder) bytes(n int) []byte {
+	if n < 0 || n > len(d.rest) {
+		d.rest, d.failed = nil, true
+		return nil
+	}
+	taken := d.rest[:n:n]
+	d.rest = d.rest[n:]
+	return taken
+}
+
+// text reads a zero-terminated string.
+func (d *decoder) text() []byte {
+	text := d.bytes(bytes.IndexByte(d.rest, 0))
+	d.bytes(1)
+	return text
+}
+
+func (d *decoder) byte() byte {
+	if b := d.bytes(1); b != nil {
+		return b[0]
+	}
+	return 0
+}
+
+func (d *decoder) uint16() int {
+	if b := d.bytes(2); b != nil {
+		return int(binary.BigEndian.Uint16(b))
+	}
+	return 0
+}
+
+func (d *decoder) uint32() uint32 {
+	if b := d.bytes(4); b != nil {
+		return binary.BigEndian.Uint32(b)
+	}
+	return 0
+}
+
+// value reads a column or parameter value, which is nil for NULL.
+func (d *decoder) value() []byte {
+	size := int32(d.uint32())
+	if size == -1 {
+		return nil
+	}
+	return d.bytes(int(size))
+}
+
+// field returns one field of an error or notice body, or nil.
+func field(body []byte, wanted byte) []byte {
+	d := decoder{rest: body}
+	for code := d.byte(); code != 0; code = d.byte() {
+		if text := d.text(); code == wanted {
+			return text
+		}
+	}
+	return nil
+}
+
+func appendField(dst []byte, code byte, text string) []byte {
+	return append(append(append(dst, code), text...), 0)
+}
+
+// isFatal reports whether the server closes the connection after this error.
+func isFatal(body []byte) bool {
+	severity := field(body, fieldSeverity)
+	if severity == nil {
+		severity = field(body, fieldLocalSeverity)
+	}
+	return string(severity) == "FATAL" || string(severity) == "PANIC"
+}
+
+// withPosition copies an error or notice, with its position mapped. A position
+// that maps to zero is left out.
+func withPosition(message []byte, mapped func(int) int) []byte {
+	var body []byte
+	d := decoder{rest: message[headerSize:]}
+	for code := d.byte(); code != 0; code = d.byte() {
+		text := string(d.text())
+		if code == fieldPosition {
+			position, _ := strconv.Atoi(text)
+			if position = mapped(position); position <= 0 {
+				continue
+			}
+			text = strconv.Itoa(position)
+		}
+		body = appendField(body, code, text)
+	}
+	return appendMessage(nil, message[0], body, []byte{0})
+}
+
+// encode gives the notice as a message of kind msgNotice or msgError.
+func (n Notice) encode(kind byte) []byte {
+	body := appendField(nil, fieldLocalSeverity, n.Severity)
+	body = appendField(body, fieldSeverity, n.Severity)
+	body = appendField(body, fieldCode, n.Code)
+	body = appendField(body, fieldMessage, n.Message)
+	if n.Hint != "" {
+		body = appendField(body, fieldHint, n.Hint)
+	}
+	return appendMessage(nil, kind, body, []byte{0})
+}

@@ -1,0 +1,105 @@
+package pgwire
+
+import "bytes"
+
+// relayRequests relays from the client to the server until it fails.
+func (s *session) relayRequests() error {
+	for {
+		kind, size, err := s.requests.next()
+		if err != nil {
+			return err
+		}
+		switch kind {
+		case msgQuery, msgParse, msgBind, msgDescribe, msgExecute, msgClose:
+			if size <= s.server.config.MaxStatementBytes {
+				err = s.inspectRequest(size)
+			} else {
+				err = s.passRequest(request{kind: kind, unread: true}, size)
+			}
+		case msgSync, msgFunctionCall, msgCopyDone, msgCopyFail:
+			err = s.passRequest(request{kind: kind}, size)
+		case msgTerminate:
+			s.end(nil)
+			err = s.requests.pass(size)
+		default:
+			err = s.requests.pass(size)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (s *session) passRequest(r request, size int) error {
+	if !s.ledger.add(r) {
+		return errShutdown
+	}
+	return s.requests.pass(size)
+}
+
+// inspectRequest reads a whole message. One that is malformed goes on unchanged,
+// for the server to reject.
+func (s *session) inspectRequest(size int) error {
+	message, err := s.requests.peek(size)
+	if err != nil {
+		return err
+	}
+	r := request{kind: message[0]}
+	d := decoder{rest: message[headerSize:]}
+	if r.kind == msgDescribe || r.kind == msgClose {
+		r.target = d.byte()
+	}
+	if r.kind != msgQuery {
+		r.name = objectName(d.text())
+	}
+	switch r.kind {
+	case msgBind:
+		r.kept = bytes.Clone(message[headerSize:])
+	case msgQuery, msgParse:
+		before := message[headerSize : size-len(d.rest)]
+		text := d.text()
+		if len(d.rest) > 2 {
+			r.kept = bytes.Clone(d.rest)
+		}
+		if !d.failed && s.wants(text) {
+			return s.offerStatement(r, size, before, text, d.rest)
+		}
+	}
+	return s.passRequest(r, size)
+}
+
+func (s *session) wants(text []byte) bool {
+	config := &s.server.config
+	return config.NewHandler != nil && (config.Wants == nil || config.Wants(text))
+}
+
+// offerStatement lets the handler rewrite the text of a Query or Parse, whose body
+// is before, text, a zero and after.
+func (s *session) offerStatement(r request, size int, before, text, after []byte) error {
+	s.requestTask.leaveLoop()
+	s.offered = offer{request: r}
+	rewrite := s.handler.Rewrite(s.ctx, text)
+	offered := s.offered
+	s.offered = offer{}
+
+	var replacement []byte
+	switch {
+	case offered.err != nil:
+		return offered.err
+	case offered.failed && r.kind == msgQuery:
+		// The client has the probe's error, and now waits for ReadyForQuery.
+		r, replacement = request{kind: msgSync}, appendMessage(nil, msgSync)
+	case rewrite == nil:
+		return s.passRequest(r, size)
+	default:
+		s.rewritten.Store(true)
+		r.position = rewrite.Position
+		replacement = appendMessage(nil, r.kind, before, rewrite.Text, []byte{0}, after)
+	}
+	if !s.ledger.add(r) {
+		return errShutdown
+	}
+	s.requests.drop(size)
+	s.requests.insert(replacement)
+	return nil
+}

@@ -1,0 +1,155 @@
+package pgwire
+
+import (
+	"encoding/binary"
+	"sync"
+)
+
+// maxCancelLookahead is more than the kernel's buffers between server and proxy hold.
+const maxCancelLookahead = 32 << 20
+
+// relayRows relays a DataRow. In a session that has had a rewrite, the handler first
+// sees it and the whole ones that have arrived behind it.
+func (s *session) relayRows(size int) error {
+	if !s.rewritten.Load() {
+		return s.replies.pass(size)
+	}
+	if s.cancelled.Swap(false) {
+		if dropped, err := s.dropCancelledRows(); dropped || err != nil {
+			return err
+		}
+	}
+	if _, err := s.replies.peek(size); err != nil {
+		return err
+	}
+	s.replyTask.leaveLoop()
+	run := rowRuns.Get().(*rowRun)
+	defer run.recycle()
+	if !run.load(s.replies.arrived()) {
+		return protocolViolation("the server sent a malformed DataRow")
+	}
+	if err := s.handler.Rows(s.ctx, run); err != nil {
+		return internalError(err)
+	}
+	if len(run.out) == 0 {
+		return s.replies.pass(len(run.in))
+	}
+	s.replies.insert(run.finish())
+	s.replies.drop(len(run.in))
+	return nil
+}
+
+// dropCancelledRows spares the handler the rows that are queued ahead of a cancel's
+// error. If the cancel came too late, the rows stay.
+func (s *session) dropCancelledRows() (bool, error) {
+	for offset := 0; offset < maxCancelLookahead; {
+		ahead, err := s.replies.peek(offset + headerSize)
+		if err != nil {
+			return false, err
+		}
+		switch header := ahead[offset:]; header[0] {
+		case msgError:
+			s.replies.drop(offset)
+			return true, nil
+		case msgDataRow:
+			offset += 1 + int(min(binary.BigEndian.Uint32(header[1:]), maxCancelLookahead))
+		default:
+			return false, nil
+		}
+	}
+	return false, nil
+}
+
+// A rowRun implements Rows over whole DataRow messages.
+type rowRun struct {
+	in     []byte
+	starts []int // of each row in the input, and of the end
+
+	out    []byte // in[:copied], with the replacements
+	copied int
+	header int // in out, of the row that was last changed
+}
+
+var rowRuns = sync.Pool{New: func() any { return new(rowRun) }}
+
+func (r *rowRun) recycle() {
+	r.in = nil
+	if cap(r.out) <= 4*bulkBufferSize {
+		rowRuns.Put(r)
+	}
+}
+
+// load takes the leading DataRows of input, at least one and about one buffer of
+// them. It reports whether they are well-formed.
+func (r *rowRun) load(input []byte) bool {
+	r.starts, r.out, r.copied = append(r.starts[:0], 0), r.out[:0], 0
+	end := 0
+	for end < bulkBufferSize && len(input)-end >= headerSize && input[end] == msgDataRow {
+		size := 1 + int64(binary.BigEndian.Uint32(input[end+1:]))
+		if size > int64(len(input)-end) {
+			break
+		}
+		if size < headerSize || !wellFormedRow(input[end+headerSize:end+int(size)]) {
+			return false
+		}
+		end += int(size)
+		r.starts = append(r.starts, end)
+	}
+	r.in = input[:end]
+	return true
+}
+
+func wellFormedRow(body []byte) bool {
+	d := decoder{rest: body}
+	for range d.uint16() {
+		if d.value(); d.failed {
+			break
+		}
+	}
+	return !d.failed && len(d.rest) == 0
+}
+
+func (r *rowRun) Len() int { return len(r.starts) - 1 }
+
+func (r *rowRun) columns(row int) decoder {
+	return decoder{rest: r.in[r.starts[row]+headerSize : r.starts[row+1]]}
+}
+
+func (r *rowRun) Values(dst [][]byte, row int) [][]byte {
+	d := r.columns(row)
+	for range d.uint16() {
+		dst = append(dst, d.value())
+	}
+	return dst
+}
+
+func (r *rowRun) Replace(row, column int, value []byte) {
+	d := r.columns(row)
+	if column >= d.uint16() {
+		panic("pgwire: Replace of a column that the row does not have")
+	}
+	for range column {
+		d.value()
+	}
+	start := r.starts[row+1] - len(d.rest)
+	old := d.value()
+
+	if r.copied <= r.starts[row] {
+		r.header = len(r.out) + r.starts[row] - r.copied
+	}
+	r.out = append(r.out, r.in[r.copied:start]...)
+	r.copied = start + 4 + len(old)
+
+	length := r.out[r.header+1:]
+	binary.BigEndian.PutUint32(length, binary.BigEndian.Uint32(length)+uint32(len(value)-len(old)))
+	size := int32(len(value))
+	if value == nil {
+		size = -1
+	}
+	r.out = append(binary.BigEndian.AppendUint32(r.out, uint32(size)), value...)
+}
+
+func (r *rowRun) finish() []byte {
+	r.out = append(r.out, r.in[r.copied:]...)
+	return r.out
+}

@@ -1,0 +1,204 @@
+package pgwire
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgerrcode"
+)
+
+// ErrNeedsTLS is Serve's error for a listener on which no client could be admitted.
+var ErrNeedsTLS = errors.New("listening beyond loopback needs a TLS certificate and key, or plaintext to be allowed")
+
+const (
+	// farewellTimeout is how long a client gets to take the error that ends its connection.
+	farewellTimeout = time.Second
+
+	acceptRetryDelay = 50 * time.Millisecond
+
+	// coresPerPoller leaves most cores to the handler, and to a server on the same machine.
+	coresPerPoller = 2
+)
+
+// A Server is the proxy. It is safe for concurrent use.
+type Server struct {
+	config   Config
+	tls      *tls.Config // nil without a certificate
+	upstream *upstream
+	metrics  *metrics
+	pollers  []*poller
+
+	handshakes      context.Context
+	abortHandshakes context.CancelFunc
+	connections     sync.WaitGroup // from accept to close
+	closePollers    sync.Once
+
+	mu        sync.Mutex
+	listeners []net.Listener
+	admitted  int // sessions, logged in or not
+	started   int // sessions so far
+	sessions  map[*session]struct{}
+	byKey     map[string]*session
+	phase     phase
+}
+
+type phase int
+
+const (
+	serving phase = iota
+	draining
+	interrupted
+)
+
+// NewServer checks a configuration and loads its certificate. It does not contact the
+// upstream server. Shutdown frees what it holds.
+func NewServer(config Config) (*Server, error) {
+	config, err := config.withDefaults()
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{
+		config:   config,
+		upstream: newUpstream(config.Upstream),
+		sessions: map[*session]struct{}{},
+		byKey:    map[string]*session{},
+	}
+	if config.CertFile != "" {
+		if s.tls, err = newClientFacingTLS(config.CertFile, config.KeyFile, config.Logger); err != nil {
+			return nil, err
+		}
+	}
+	if s.metrics, err = newMetrics(config.Metrics); err != nil {
+		return nil, err
+	}
+	for range max(1, runtime.GOMAXPROCS(0)/coresPerPoller) {
+		p, err := newPoller()
+		if err != nil {
+			s.stopPollers()
+			return nil, err
+		}
+		s.pollers = append(s.pollers, p)
+	}
+	s.handshakes, s.abortHandshakes = context.WithCancel(context.Background())
+	return s, nil
+}
+
+// Serve accepts clients until Shutdown, and then returns nil. It closes the listener.
+func (s *Server) Serve(listener net.Listener) error {
+	defer func() { _ = listener.Close() }()
+	exposed := !isLocal(listener.Addr())
+	if exposed && s.tls == nil && !s.config.AllowPlaintext {
+		return ErrNeedsTLS
+	}
+	if !s.whileServing(func() { s.listeners = append(s.listeners, listener) }) {
+		return nil
+	}
+	for {
+		conn, err := listener.Accept()
+		switch {
+		case err == nil:
+			if !s.whileServing(func() { s.connections.Add(1) }) {
+				_ = conn.Close()
+				return nil
+			}
+			go s.handle(conn, exposed)
+		case !s.whileServing(func() {}):
+			return nil
+		case errors.Is(err, net.ErrClosed):
+			return fmt.Errorf("accept: %w", err)
+		default:
+			// Most likely out of descriptors, which passes when a session ends.
+			s.config.Logger.Error("cannot accept a connection", "error", err)
+			time.Sleep(acceptRetryDelay)
+		}
+	}
+}
+
+func isLocal(address net.Addr) bool {
+	tcp, ok := address.(*net.TCPAddr)
+	return ok && tcp.IP.IsLoopback() || address.Network() == "unix"
+}
+
+// whileServing calls change under the lock, unless Shutdown has begun.
+func (s *Server) whileServing(change func()) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.phase == serving {
+		change()
+	}
+	return s.phase == serving
+}
+
+// admit takes one of the MaxConnections places.
+func (s *Server) admit() (*poller, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.phase != serving:
+		return nil, &fatalError{code: pgerrcode.CannotConnectNow, message: "pgtags is shutting down"}
+	case s.admitted >= s.config.MaxConnections:
+		return nil, &fatalError{
+			code:    pgerrcode.TooManyConnections,
+			message: fmt.Sprintf("pgtags already has its limit of %d connections", s.config.MaxConnections),
+			hint:    "Close some, or raise --max-connections.",
+		}
+	}
+	s.admitted++
+	s.started++
+	s.metrics.open.Inc()
+	return s.pollers[s.started%len(s.pollers)], nil
+}
+
+// register makes a session that has logged in known to cancel requests and to Shutdown.
+func (s *Server) register(session *session) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sessions[session] = struct{}{}
+	s.byKey[string(session.key)] = session
+	s.metrics.sessions.Inc()
+	switch s.phase {
+	case serving:
+	case draining:
+		session.drain()
+	case interrupted:
+		session.interrupt()
+	}
+}
+
+// release frees an admitted session's place. It is the last act of its connection.
+func (s *Server) release(session *session) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.admitted--
+	s.metrics.open.Dec()
+	delete(s.sessions, session)
+	if s.byKey[string(session.key)] == session {
+		delete(s.byKey, string(session.key))
+	}
+	s.connections.Done()
+}
+
+// report logs why a connection ended. A client that merely left is no news.
+func (s *Server) report(log *slog.Logger, event string, err error) {
+	var fatal *fatalError
+	if !errors.As(err, &fatal) {
+		log.Debug(event, "error", err)
+		return
+	}
+	s.metrics.errors.WithLabelValues(fatal.code).Inc()
+	level := slog.LevelWarn
+	switch fatal.code {
+	case pgerrcode.AdminShutdown:
+		level = slog.LevelDebug
+	case pgerrcode.InternalError:
+		level = slog.LevelError
+	}
+	log.Log(context.Background(), level, event, "sqlstate", fatal.code, "error", err)
+}

@@ -1,0 +1,210 @@
+package pgwire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"runtime/debug"
+	"sync"
+	"sync/atomic"
+)
+
+// A session relays one client's connection with two tasks, one for each direction.
+//
+//   - Only the request task writes to the server, and only the reply task to the
+//     client, so neither direction can hold up the other.
+//   - The end of the requests is passed on as a half-close. The session ends with
+//     the replies, so whatever the server still had to say is delivered.
+//   - The task that stops last frees everything.
+type session struct {
+	server *Server
+	log    *slog.Logger
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	client, upstream       *link
+	route                  route
+	database               string
+	key                    []byte // the body of BackendKeyData
+	requests, replies      *stream
+	requestTask, replyTask task
+	running                atomic.Int32 // tasks
+	handler                Handler
+
+	ledger    ledger
+	offered   offer    // belongs to the request task
+	prepared  prepared // belongs to the reply task
+	probe     atomic.Pointer[probe]
+	rewritten atomic.Bool
+	cancelled atomic.Bool // a cancel request has been forwarded since the last ReadyForQuery
+
+	mu         sync.Mutex
+	parameters map[string]string
+	ending     bool
+	farewell   *fatalError // what the client is told at the end, if anything
+}
+
+// Database implements Session.
+func (s *session) Database() string { return s.database }
+
+// BackendPID implements Session.
+func (s *session) BackendPID() uint32 { return (&decoder{rest: s.key}).uint32() }
+
+// Parameter implements Session.
+func (s *session) Parameter(name string) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.parameters[name]
+}
+
+func (s *session) setParameter(status []byte) {
+	d := decoder{rest: status}
+	name, value := string(d.text()), string(d.text())
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.parameters[name] = value
+}
+
+// attach readies a session that has logged in for start.
+func (s *session) attach(p *poller) error {
+	s.ctx, s.cancel = context.WithCancel(context.Background())
+	if s.server.config.NewHandler != nil {
+		s.handler = s.server.config.NewHandler(s)
+	}
+	if !isPlainSocket(s.client) || !isPlainSocket(s.upstream) {
+		return nil
+	}
+	if err := p.adopt(s.upstream, &s.replyTask, &s.requestTask); err != nil {
+		return err
+	}
+	return p.adopt(s.client, &s.requestTask, &s.replyTask)
+}
+
+func isPlainSocket(l *link) bool {
+	switch l.socket.Conn.(type) {
+	case *net.TCPConn, *net.UnixConn:
+		return true
+	default:
+		return false
+	}
+}
+
+func (s *session) start() {
+	s.running.Store(2)
+	s.requestTask.start(func() { s.runTask(&s.requestTask, s.relayRequests, s.endRequests) })
+	s.replyTask.start(func() { s.runTask(&s.replyTask, s.relayReplies, s.endReplies) })
+}
+
+func (s *session) runTask(t *task, relay func() error, end func(error)) {
+	err := s.server.contain(relay)
+	t.leaveLoop()
+	end(err)
+	if s.running.Add(-1) == 0 {
+		t.leaveLoop()
+		s.free()
+		s.log.Debug("session closed")
+		s.server.release(s)
+	}
+}
+
+func (s *session) endRequests(err error) {
+	var fatal *fatalError
+	var unwritten *writeError
+	switch {
+	case errors.As(err, &fatal):
+		s.end(fatal)
+		_ = s.requests.flush()
+	case !errors.As(err, &unwritten):
+		s.end(nil) // The client has left.
+	}
+	s.upstream.closeWrite()
+}
+
+func (s *session) endReplies(err error) {
+	reason := errServerLost
+	var unwritten *writeError
+	if errors.As(err, &unwritten) {
+		reason = nil
+	}
+	errors.As(err, &reason)
+	farewell := s.end(reason)
+	s.cancel()
+	s.upstream.socket.transport.abort()
+	if farewell != nil {
+		s.server.report(s.log, "session ended", farewell)
+		// In the middle of a message, more bytes would pass for its content.
+		if s.replies.owed == 0 {
+			s.replies.insert(farewell.encode())
+		}
+	}
+	if unwritten == nil && s.replies.flush() == nil {
+		s.client.closeWrite()
+	}
+	s.client.socket.transport.abort()
+}
+
+// end records why the session is ending, unless that is known, and returns the reason
+// that stands. With nil, the client needs no word from the proxy.
+func (s *session) end(reason *fatalError) *fatalError {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.ending {
+		s.ending, s.farewell = true, reason
+	}
+	return s.farewell
+}
+
+// drain ends the session once it is between transactions.
+func (s *session) drain() {
+	if s.ledger.drain() {
+		s.closeIdle()
+	}
+}
+
+func (s *session) closeIdle() {
+	s.end(errShutdown)
+	s.client.socket.transport.stopReading()
+}
+
+// interrupt ends the session now, with an error if the client is reading.
+func (s *session) interrupt() {
+	s.end(errShutdown)
+	s.cancel()
+	s.upstream.socket.transport.abort()
+}
+
+func (s *session) free() {
+	s.client.close()
+	if s.upstream != nil {
+		s.upstream.close()
+	}
+	err := s.server.contain(func() error {
+		s.handler.Close()
+		return nil
+	})
+	if err != nil {
+		s.server.report(s.log, "handler not closed", err)
+	}
+}
+
+// contain turns a panic into an error, so that it costs one connection.
+func (s *Server) contain(work func() error) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			s.metrics.panics.Inc()
+			err = internalError(fmt.Errorf("panic: %v\n%s", value, debug.Stack()))
+		}
+	}()
+	return work()
+}
+
+type noHandler struct{}
+
+func (noHandler) Rewrite(context.Context, []byte) *Rewrite { return nil }
+func (noHandler) Rows(context.Context, Rows) error         { return nil }
+func (noHandler) Claim(context.Context, []byte) bool       { return false }
+func (noHandler) Finish([]byte) []Notice                   { return nil }
+func (noHandler) Ready(byte)                               {}
+func (noHandler) Close()                                   {}

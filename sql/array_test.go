@@ -1,0 +1,28 @@
+package sql_test
+
+import (
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/pgtags/pgtags/internal/pgtest"
+	"github.com/pgtags/pgtags/sql"
+)
+
+func TestMain(m *testing.M) { pgtest.Main(m) }
+
+func TestArraysAndLiteralsMatchPostgres(t *testing.T) {
+	conn := pgtest.Connect(t, pgtest.NewDatabase(t))
+	text := rapid.OneOf(rapid.StringOf(rapid.RuneFrom([]rune("aé寿 \t\n\v\f\"'\\{},"))), rapid.SampledFrom([]string{"NULL", "null"}))
+	rapid.Check(t, func(t *rapid.T) {
+		elements := append([]string{}, rapid.SliceOf(text).Draw(t, "elements")...)
+		literal := string(sql.AppendTextArray(nil, elements))
+		var printed, quoted string
+		if err := conn.QueryRow(t.Context(), "SELECT $1::text[]::text, "+sql.QuoteLiteral(literal), elements).Scan(&printed, &quoted); err != nil {
+			t.Fatal(err)
+		}
+		if printed != literal || quoted != literal {
+			t.Errorf("wrote %q; Postgres prints %q, and reads the quoted form as %q", literal, printed, quoted)
+		}
+	})
+}

@@ -1,0 +1,82 @@
+package sql_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/pgtags/pgtags/sql"
+)
+
+var subjectCases = map[string]string{
+	"UPDATE t SET a = 1":                                       "UPDATE t SET a = 1",
+	"EXPLAIN ANALYZE VERBOSE SELECT 1":                         "SELECT 1",
+	"EXPLAIN (ANALYZE, BUFFERS) DELETE FROM t":                 "DELETE FROM t",
+	"CREATE TEMP TABLE c (a) AS (SELECT 1 AS b) WITH DATA":     "(SELECT 1 AS b)",
+	"COPY (SELECT 1) TO STDOUT":                                "SELECT 1",
+	"DECLARE c CURSOR WITH HOLD FOR SELECT 1 FOR UPDATE":       "SELECT 1 FOR UPDATE",
+	"SELECT a INTO TEMP c FROM t":                              "SELECT a FROM t",
+	"EXECUTE p(1, 'a')":                                        "EXECUTE p(1, 'a')",
+	"EXECUTE p(nextval('s'))":                                  "",
+	"COPY t FROM STDIN":                                        "",
+	"DROP TABLE t":                                             "",
+	"CREATE FUNCTION f() RETURNS int AS 'SELECT 1'":            "",
+	"MERGE INTO t USING s ON a WHEN MATCHED THEN DELETE":       "SELECT * FROM t RIGHT JOIN s ON a",
+	"MERGE INTO t USING s ON a WHEN MATCHED AND best_tag(n) =": "SELECT *, best_tag(n) FROM t RIGHT JOIN s ON a",
+}
+
+func TestSubject(t *testing.T) {
+	for text, want := range subjectCases {
+		if got, lookup := (sql.Dialect{}).Subject(text); strings.TrimSpace(got) != want || lookup != "" {
+			t.Errorf("Subject(%q) = %q, %q; want %q", text, got, lookup, want)
+		}
+	}
+	if _, lookup := (sql.Dialect{}).Subject(`FETCH 10 FROM "it's"`); !strings.HasSuffix(lookup, `E'it''s'`) {
+		t.Errorf("the cursor's name is not quoted in %q", lookup)
+	}
+}
+
+func TestSplitAndBind(t *testing.T) {
+	var dialect sql.Dialect
+	if got, want := dialect.Split("; SELECT ';' ;; -- ;\n END"), []string{"SELECT ';'", "END"}; !slices.Equal(got, want) {
+		t.Errorf("Split = %q, want %q", got, want)
+	}
+	if got, want := dialect.Bind("SELECT $2, '$1', a$1, $1, $3", []string{"x", "y"}), "SELECT (y), '$1', a$1, (x), $3"; got != want {
+		t.Errorf("Bind = %q, want %q", got, want)
+	}
+}
+
+func FuzzSubject(f *testing.F) {
+	for text := range subjectCases {
+		f.Add(text, false)
+	}
+	f.Fuzz(func(t *testing.T, text string, escapes bool) {
+		dialect := sql.Dialect{BackslashEscapes: escapes}
+		for _, statement := range dialect.Split(text) {
+			if query, lookup := dialect.Subject(statement); query != "" && lookup != "" {
+				t.Errorf("%q has both a query and a lookup", statement)
+			}
+		}
+		// Whatever a bound value holds, it stays one literal.
+		bound := dialect.Bind("SELECT $1; SELECT 2", []string{sql.QuoteLiteral(text)})
+		if got := dialect.Split(bound); len(got) != 2 || got[1] != "SELECT 2" {
+			t.Errorf("%q splits into %q", bound, got)
+		}
+	})
+}
+
+// Derive is tested on real plans in package udf. A client can also send it anything.
+func FuzzDerive(f *testing.F) {
+	const scan = `{"Node Type":"Seq Scan","Parent Relationship":"Outer","Schema":"public","Relation Name":"t","Alias":"t",` +
+		`"Output":["best_tag(t.n, t.h, t.a, t.o, NULL::text, NULL::text)"],"Filter":"((t.a > 1) AND (t.o < $0))"}`
+	f.Add(`[{"Plan":` + scan + `}]`)
+	f.Add(`[{"Plan":{"Node Type":"Hash Join","Join Type":"Right Anti","Hash Cond":"(t.a = c.a)","Plans":[` + scan +
+		`,{"Node Type":"CTE Scan","Parent Relationship":"Inner","CTE Name":"c","Subplan Name":"CTE c","Alias":"c"}]}}]`)
+	f.Add(`[{"Plan":{"Node Type":"Append","Plans":[` + strings.Replace(scan, "Outer", "Member", 1) + `]}}]`)
+	f.Fuzz(func(t *testing.T, explained string) {
+		queries, err := sql.Dialect{}.Derive(explained)
+		if err != nil && len(queries) > 0 || len(queries) > 2 {
+			t.Errorf("Derive = %q, %v", queries, err)
+		}
+	})
+}

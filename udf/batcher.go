@@ -1,0 +1,193 @@
+package udf
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/pgtags/pgtags/model"
+)
+
+const (
+	// smallJobRows is the most that a job in the express lane holds.
+	smallJobRows = 64
+	// batchTime is what a batch should take, and so what a small job may wait for a core.
+	batchTime                  = 2 * time.Millisecond
+	minBatchRows, maxBatchRows = 256, 1 << 16
+	// maxQueuedRows bounds each lane's queue. Callers past it wait, and so does their server.
+	maxQueuedRows = 4 * maxBatchRows
+)
+
+// A batcher merges the calls of all connections into batches for one scorer.
+//
+// Invariants:
+//   - A lane runs one batch at a time, on the goroutine of the job at the head of its
+//     queue. So a lone call runs at once with no hand-over, and batches form only from
+//     jobs that arrive while another runs. A collecting goroutine with a timer would add
+//     its delay to every lone call.
+//   - Small jobs have a lane of their own, so they never queue behind bulk ones.
+//   - A bulk caller queues one batch's worth at a time, so bulk callers take turns, and
+//     notice cancellation within a batch.
+//   - A queued job stays until it is done, since another goroutine may be filling it in.
+type batcher struct {
+	scorer        model.Scorer
+	metrics       *metrics
+	express, bulk lane
+	// batchRows is about what the scorer does in batchTime.
+	batchRows atomic.Int64
+}
+
+type lane struct {
+	room *semaphore.Weighted
+
+	mu    sync.Mutex
+	queue []*job
+
+	// The head of the queue owns the rest.
+	distinct map[model.Query]int32
+	slots    []int32
+	queries  []model.Query
+	answers  []model.Answer
+}
+
+type job struct {
+	queries []model.Query
+	answers []model.Answer
+	queued  time.Time
+	// wake is closed when the job is done or has become the head.
+	wake chan struct{}
+	done bool
+	err  error
+}
+
+func newBatcher(scorer model.Scorer, metrics *metrics) *batcher {
+	b := &batcher{scorer: scorer, metrics: metrics}
+	b.batchRows.Store(minBatchRows)
+	for _, l := range []*lane{&b.express, &b.bulk} {
+		l.room, l.distinct = semaphore.NewWeighted(maxQueuedRows), map[model.Query]int32{}
+	}
+	return b
+}
+
+// score fills in answers, and counts the batches that it took part in.
+func (b *batcher) score(ctx context.Context, queries []model.Query, answers []model.Answer) (batches int, err error) {
+	l := &b.bulk
+	if len(queries) <= smallJobRows {
+		l = &b.express
+	}
+	for ; len(queries) > 0; batches++ {
+		n := min(len(queries), int(b.batchRows.Load()))
+		if err := b.submit(ctx, l, &job{queries: queries[:n], answers: answers[:n], queued: time.Now()}); err != nil {
+			return batches, err
+		}
+		queries, answers = queries[n:], answers[n:]
+	}
+	return batches, nil
+}
+
+func (b *batcher) submit(ctx context.Context, l *lane, j *job) error {
+	if err := l.room.Acquire(ctx, int64(len(j.queries))); err != nil {
+		return err
+	}
+	defer l.room.Release(int64(len(j.queries)))
+
+	l.mu.Lock()
+	if len(l.queue) > 0 {
+		j.wake = make(chan struct{})
+	}
+	l.queue = append(l.queue, j)
+	l.mu.Unlock()
+	if j.wake != nil {
+		<-j.wake
+	}
+	if !j.done {
+		jobs := l.front(int(b.batchRows.Load()))
+		l.finish(len(jobs), b.run(l, jobs))
+	}
+	return j.err
+}
+
+// front gives the head of the queue and the jobs that fit in a batch with it.
+func (l *lane) front(room int) []*job {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	n := 1
+	for room -= len(l.queue[0].queries); n < len(l.queue) && len(l.queue[n].queries) <= room; n++ {
+		room -= len(l.queue[n].queries)
+	}
+	return l.queue[:n:n]
+}
+
+// finish ends the first n jobs, and wakes the next to run a batch.
+func (l *lane) finish(n int, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, j := range l.queue[:n] {
+		j.done, j.err = true, err
+	}
+	for _, j := range l.queue[1:min(n+1, len(l.queue))] {
+		close(j.wake)
+	}
+	l.queue = slices.Delete(l.queue, 0, n)
+}
+
+// run scores the jobs' distinct queries as one batch.
+func (b *batcher) run(l *lane, jobs []*job) (err error) {
+	defer func() {
+		clear(l.distinct)
+		clear(l.queries)
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the model panicked: %v", cause)
+		}
+	}()
+	start := time.Now()
+	l.slots, l.queries = l.slots[:0], l.queries[:0]
+	for _, j := range jobs {
+		b.metrics.queueTime.Observe(start.Sub(j.queued).Seconds())
+		for _, query := range j.queries {
+			slot, ok := l.distinct[query]
+			if !ok {
+				slot = int32(len(l.queries))
+				l.distinct[query] = slot
+				l.queries = append(l.queries, query)
+			}
+			l.slots = append(l.slots, slot)
+		}
+	}
+	l.answers = resized(l.answers, len(l.queries))
+	if err := b.scorer.Score(l.queries, l.answers); err != nil {
+		return err
+	}
+	b.metrics.batchRows.WithLabelValues(b.scorer.Device()).Observe(float64(len(l.queries)))
+	b.adapt(len(l.slots), time.Since(start))
+
+	slots := l.slots
+	for _, j := range jobs {
+		for i := range j.answers {
+			answer := &l.answers[slots[i]]
+			j.answers[i] = model.Answer{Tags: append(j.answers[i].Tags[:0], answer.Tags...), UnreadableHours: answer.UnreadableHours}
+		}
+		slots = slots[len(j.answers):]
+	}
+	return nil
+}
+
+// adapt moves batchRows toward what takes batchTime, judging by full batches only.
+func (b *batcher) adapt(rows int, took time.Duration) {
+	current := b.batchRows.Load()
+	if int64(rows) < current {
+		return
+	}
+	ideal := min(int64(rows)*int64(batchTime)/int64(took+1), 2*current)
+	b.batchRows.Store(min(max((3*current+ideal)/4, minBatchRows), maxBatchRows))
+}
+
+// resized gives s with length n, keeping what lies in its capacity for reuse.
+func resized[T any](s []T, n int) []T {
+	return slices.Grow(s[:cap(s)], max(n-cap(s), 0))[:n]
+}

@@ -1,0 +1,140 @@
+package udf
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/jackc/pgerrcode"
+
+	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/vectorize"
+)
+
+const defaultThreshold = 0.5
+
+// A sqlError is for the catalog function to raise.
+type sqlError struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+	Hint    string `json:"hint"`
+}
+
+func (e *sqlError) Error() string { return e.Message }
+
+var errMalformed = &sqlError{
+	Code:    pgerrcode.ProtocolViolation,
+	Message: "the pgtags proxy cannot read this call",
+	Hint:    `Schema pgtags may be of another version than the proxy. Run "pgtags migrate up" on this database.`,
+}
+
+// A call holds the checked arguments of one call of a catalog function.
+type call struct {
+	query  model.Query
+	model  string
+	scores bool
+	// packed is the bytes that it was read from.
+	packed string
+	// invalid is what the call must raise in place of an answer.
+	invalid *sqlError
+}
+
+// unpack reads the first call from the output of pgtags.pack. The call refers to packed.
+func unpack(packed string, maxArgumentBytes int) (c call, rest string, ok bool) {
+	fields := fieldReader{rest: packed}
+	name, hours, culture := fields.text(), fields.text(), fields.text()
+	lat, hasLat := fields.float()
+	lon, hasLon := fields.float()
+	threshold, hasThreshold := fields.float()
+	topK, hasTopK := fields.nullable(4)
+	c.model = fields.text()
+	c.scores = fields.number(1) == 1
+	if fields.short {
+		return call{}, "", false
+	}
+	c.packed = packed[:len(packed)-len(fields.rest)]
+
+	c.query = model.Query{Threshold: defaultThreshold, TopK: -1}
+	if hasThreshold {
+		c.query.Threshold = threshold
+	}
+	if hasTopK {
+		c.query.TopK = int(int32(topK))
+	}
+	var err error
+	c.query.Place, err = vectorize.NewPlace(name, hours, pointerIf(&lat, hasLat), pointerIf(&lon, hasLon), culture)
+	switch invalid, _ := errors.AsType[*vectorize.InputError](err); {
+	case len(name) > maxArgumentBytes:
+		c.invalid = tooLong("name", maxArgumentBytes)
+	case len(hours) > maxArgumentBytes:
+		c.invalid = tooLong("hours", maxArgumentBytes)
+	case invalid != nil:
+		c.invalid = &sqlError{pgerrcode.InvalidParameterValue, invalid.Message, invalid.Hint}
+	case !(0 <= c.query.Threshold && c.query.Threshold <= 1):
+		c.invalid = &sqlError{
+			pgerrcode.InvalidParameterValue, fmt.Sprintf("threshold %v is out of range", threshold),
+			"Give a score from 0 to 1.",
+		}
+	case hasTopK && c.query.TopK < 0:
+		c.invalid = &sqlError{
+			pgerrcode.InvalidParameterValue, fmt.Sprintf("top_k %d is negative", c.query.TopK),
+			"Give the most tags that you want, or NULL for no limit.",
+		}
+	case c.model != "":
+		c.invalid = &sqlError{pgerrcode.UndefinedObject, fmt.Sprintf("model %.80q does not exist", c.model), "Leave it NULL for the proxy's model."}
+	}
+	return c, fields.rest, true
+}
+
+func tooLong(argument string, limit int) *sqlError {
+	return &sqlError{
+		pgerrcode.StringDataRightTruncationDataException, fmt.Sprintf("%s is longer than %d bytes", argument, limit),
+		"Check that it is the right column. The proxy's --max-argument-bytes sets the limit.",
+	}
+}
+
+func pointerIf(value *float64, present bool) *float64 {
+	if !present {
+		return nil
+	}
+	return value
+}
+
+// A fieldReader gives zero values once it has run short.
+type fieldReader struct {
+	rest  string
+	short bool
+}
+
+func (r *fieldReader) text() string {
+	text, rest, found := strings.Cut(r.rest, "\x00")
+	r.rest, r.short = rest, r.short || !found
+	return text
+}
+
+// number reads a big-endian integer of size bytes.
+func (r *fieldReader) number(size int) uint64 {
+	if len(r.rest) < size {
+		r.short = true
+		return 0
+	}
+	var value uint64
+	for i := range size {
+		value = value<<8 | uint64(r.rest[i])
+	}
+	r.rest = r.rest[size:]
+	return value
+}
+
+func (r *fieldReader) nullable(size int) (value uint64, present bool) {
+	if r.number(1) == 0 {
+		return 0, false
+	}
+	return r.number(size), true
+}
+
+func (r *fieldReader) float() (value float64, present bool) {
+	bits, present := r.nullable(8)
+	return math.Float64frombits(bits), present
+}

@@ -1,0 +1,89 @@
+package udf
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"strconv"
+)
+
+// A reply is what the proxy says to a message: an error, or an answer, a step or both.
+type reply struct {
+	*sqlError
+	*step
+	Answer string `json:"answer,omitempty"`
+}
+
+// A channel carries replies to one backend, which waits for each before it sends more.
+//
+// The function says how many frames it has, after each one and again every half second
+// while it waits. So a frame lost with its service connection is simply sent again.
+type channel struct {
+	ticket string
+	frames []string
+	// shown is the service connection that shows the frame last sent.
+	shown *lease
+}
+
+// receive handles a message from the function, and reports false for anything else.
+func (c *channel) receive(ctx context.Context, engine *Engine, database string, message []byte,
+	respond func(ctx context.Context, kind byte, body []byte) reply,
+) bool {
+	if len(message) > 1+ticketDigits && message[0] == kindWant {
+		received, err := strconv.Atoi(string(message[1+ticketDigits:]))
+		if err == nil && received >= 0 && string(message[1:1+ticketDigits]) == c.ticket {
+			c.send(ctx, engine, received)
+		}
+		return err == nil
+	}
+	e, ok := parseEnvelope(message)
+	if !ok {
+		return false
+	}
+	secret := engine.secrets.cached(database)
+	body, authentic := e.open(secret)
+	if !authentic {
+		var err error
+		if secret, err = engine.secrets.refresh(ctx, database); err != nil {
+			engine.logger.Error("cannot answer a call", "database", database, "error", err)
+		}
+		body, authentic = e.open(secret)
+	}
+
+	// If a function is waiting for this, a reply that is not signed either makes it fail.
+	response := []byte("null")
+	if authentic {
+		response = respond(ctx, e.kind, body).encode()
+	} else {
+		secret = nil
+	}
+	c.ticket, c.frames = e.ticket, e.frames(secret, response, engine.service.frameBytes)
+	c.send(ctx, engine, 0)
+	return true
+}
+
+func (r reply) encode() []byte {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(r) // strings and integers always encode
+	return bytes.TrimSpace(encoded.Bytes())
+}
+
+func (c *channel) send(ctx context.Context, engine *Engine, frame int) {
+	if frame >= len(c.frames) {
+		c.hangUp()
+		return
+	}
+	c.shown.release()
+	var err error
+	if c.shown, err = engine.service.show(ctx, c.frames[frame]); err != nil && ctx.Err() == nil {
+		engine.logger.Warn("a reply must wait for a service connection", "error", err)
+	}
+}
+
+// hangUp forgets the reply. It does not block.
+func (c *channel) hangUp() {
+	c.shown.release()
+	*c = channel{}
+}

@@ -1,0 +1,71 @@
+package udf
+
+import (
+	"bytes"
+	"context"
+	"encoding/hex"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"golang.org/x/sync/singleflight"
+)
+
+const connectTimeout = 10 * time.Second
+
+// secrets holds the row of pgtags.secret of each database that has made a call.
+type secrets struct {
+	upstream *pgconn.Config
+	reading  singleflight.Group
+
+	mu         sync.Mutex
+	byDatabase map[string][]byte
+}
+
+func newSecrets(upstream *pgconn.Config) *secrets {
+	return &secrets{upstream: upstream, byDatabase: map[string][]byte{}}
+}
+
+func (s *secrets) cached(database string) []byte {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.byDatabase[database]
+}
+
+// refresh reads a secret on a connection that it then closes, since one left open would
+// block DROP DATABASE.
+func (s *secrets) refresh(ctx context.Context, database string) ([]byte, error) {
+	_, err, _ := s.reading.Do(database, func() (any, error) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), connectTimeout)
+		defer cancel()
+		secret, err := s.read(ctx, database)
+		if err != nil {
+			return nil, fmt.Errorf("read pgtags.secret: %w", err)
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.byDatabase[database] = secret
+		return secret, nil
+	})
+	return s.cached(database), err
+}
+
+func (s *secrets) read(ctx context.Context, database string) ([]byte, error) {
+	config := s.upstream.Copy()
+	config.Database = database
+	conn, err := pgconn.ConnectConfig(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = conn.Close(ctx) }()
+
+	// A client may own this database. COPY of a table runs none of its owner's code, as
+	// a SELECT could through a view, an index or a policy.
+	var row bytes.Buffer
+	_, err = conn.CopyTo(ctx, &row, "SET LOCAL row_security = off; SET LOCAL bytea_output = hex; COPY pgtags.secret (key) TO STDOUT (FORMAT csv)")
+	if err != nil {
+		return nil, err
+	}
+	return hex.AppendDecode(nil, bytes.TrimPrefix(bytes.TrimSpace(row.Bytes()), []byte(`\x`)))
+}

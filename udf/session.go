@@ -1,0 +1,151 @@
+package udf
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/jackc/pgerrcode"
+
+	"github.com/pgtags/pgtags/pgwire"
+	"github.com/pgtags/pgtags/sql"
+)
+
+// A session is the engine's part of one connection.
+//
+// Invariants:
+//   - Rewrite runs on the client's side of the relay and touches only streamer, which
+//     guards what it shares. All else belongs to the server's side.
+//   - Finish and Ready never block.
+//   - Nothing tracks statements or portals. A streamed value is known by its marker, and an
+//     ask by its signature, so no order of protocol messages can cause a wrong answer.
+type session struct {
+	engine *Engine
+	wire   pgwire.Session
+
+	streamer streamer
+	channel  channel
+	// ahead lasts for a transaction, as its cursor and staged answers do.
+	ahead *readAhead
+	tally tally
+}
+
+// A tally counts the work of the running statement.
+type tally struct {
+	asks, readAhead, batches, unreadableHours int
+}
+
+func (s *session) dialect() sql.Dialect {
+	return sql.Dialect{BackslashEscapes: s.wire.Parameter("standard_conforming_strings") == "off"}
+}
+
+func (s *session) Claim(ctx context.Context, message []byte) bool {
+	if string(message) == "H" {
+		s.tally.unreadableHours++
+		return true
+	}
+	return s.channel.receive(ctx, s.engine, s.wire.Database(), message, s.respond)
+}
+
+// respond gives the reply to an authentic message.
+func (s *session) respond(ctx context.Context, kind byte, body []byte) reply {
+	switch {
+	case len(body) == 0:
+	case kind == kindAsk:
+		return s.ask(ctx, body[0] == 1, string(body[1:]))
+	case kind == kindReport:
+		return reply{step: s.ahead.resume(report{ok: body[0] == 1, body: string(body[1:])})}
+	}
+	return reply{sqlError: errMalformed}
+}
+
+// ask answers one call. Where the function acts as the client, read-ahead may follow.
+func (s *session) ask(ctx context.Context, actsAsClient bool, packed string) reply {
+	c, rest, ok := unpack(packed, s.engine.maxArgumentBytes)
+	if !ok || rest != "" {
+		return reply{sqlError: errMalformed}
+	}
+	if c.invalid != nil {
+		return reply{sqlError: c.invalid}
+	}
+	w := newWorkload()
+	defer w.release()
+	w.calls = append(w.calls, c)
+	batches, err := s.engine.predictor.predict(ctx, w, byAsk)
+	if err != nil {
+		s.engine.logger.Error("scoring failed", "error", err)
+		return reply{sqlError: &sqlError{pgerrcode.InternalError, "the pgtags model failed", "See the proxy's log."}}
+	}
+	s.tally.asks++
+	s.tally.batches += batches
+	answer := reply{Answer: string(s.engine.predictor.appendAnswer(nil, w, 0))}
+	if actsAsClient {
+		if s.ahead == nil {
+			s.ahead = newReadAhead(ctx, s)
+		}
+		answer.step = s.ahead.missed()
+	}
+	return answer
+}
+
+func (s *session) Finish(commandTag []byte) []pgwire.Notice {
+	s.streamer.finished(commandTag)
+	s.channel.hangUp()
+	s.ahead.finishStatement()
+	done := s.tally
+	s.tally = tally{}
+	if commandTag == nil {
+		return nil
+	}
+	var notices []pgwire.Notice
+	if done.unreadableHours > 0 {
+		notices = append(notices, pgwire.Notice{
+			Severity: "WARNING", Code: pgerrcode.Warning,
+			Message: "pgtags: hours could not be read, and counted as missing, in " + counted(done.unreadableHours, "call", "calls"),
+			Hint:    "Write them as in OpenStreetMap, such as Mo-Fr 09:00-17:00; Sa 10:00-14:00.",
+		})
+	}
+	if done.asks > 0 && string(commandTag) == "EXPLAIN" {
+		notices = append(notices, pgwire.Notice{
+			Severity: "NOTICE", Code: pgerrcode.SuccessfulCompletion,
+			Message: done.describe(s.engine.predictor.batcher.scorer.Device()),
+		})
+	}
+	return notices
+}
+
+func (t tally) describe(device string) string {
+	by := byAsk
+	if t.readAhead > 0 {
+		by = byReadAhead
+	}
+	return "pgtags: mechanism " + strings.Join([]string{
+		string(by),
+		fmt.Sprintf("%s (%d asked, %d read ahead)", counted(t.asks+t.readAhead, "row", "rows"), t.asks, t.readAhead),
+		counted(t.batches, "batch", "batches"),
+		"device " + device,
+	}, ", ")
+}
+
+func counted(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
+}
+
+func (s *session) Ready(status byte) {
+	if status == 'I' {
+		s.endTransaction()
+	}
+}
+
+func (s *session) endTransaction() {
+	s.ahead.stop()
+	s.ahead = nil
+}
+
+func (s *session) Close() {
+	s.channel.hangUp()
+	s.endTransaction()
+}

@@ -1,0 +1,192 @@
+package udf
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/binary"
+	"encoding/hex"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/pgwire"
+)
+
+const (
+	markerLength = 16
+	// probeLifetime bounds how long another session's DDL can go unnoticed.
+	probeLifetime = time.Second
+	// binaryArrayHeader is what precedes the element of a one-element array.
+	binaryArrayHeader = 24
+)
+
+// A streamer decides which of a session's statements to rewrite.
+type streamer struct {
+	// marker leads each packed value. It is random, so no stored value can pass for one,
+	// and secret until a probe has shown that the role may call the function.
+	marker atomic.Pointer[string]
+	// stale is set by a statement that may have changed what a name resolves to.
+	stale atomic.Bool
+
+	// Rewrite owns the rest.
+	probe    string
+	probedAt time.Time
+	passed   bool
+}
+
+func (st *streamer) finished(commandTag []byte) {
+	verb, _, _ := bytes.Cut(commandTag, []byte(" "))
+	switch string(verb) {
+	case "SELECT", "INSERT", "UPDATE", "DELETE", "BEGIN", "COMMIT":
+	default:
+		st.stale.Store(true)
+	}
+}
+
+func (s *session) Rewrite(ctx context.Context, text []byte) *pgwire.Rewrite {
+	st := &s.streamer
+	if !s.speaksUTF8() {
+		return nil
+	}
+	if st.marker.Load() == nil {
+		st.marker.Store(new(rand.Text()[:markerLength]))
+	}
+	plan := s.dialect().PlanStream(string(text), *st.marker.Load())
+	if plan == nil {
+		return nil
+	}
+	if st.stale.Swap(false) || plan.Probe != st.probe || time.Since(st.probedAt) > probeLifetime {
+		value, ok := s.wire.Probe(ctx, plan.Probe)
+		st.probe, st.probedAt, st.passed = plan.Probe, time.Now(), ok && value == "t"
+	}
+	if !st.passed {
+		return nil
+	}
+	return &pgwire.Rewrite{Text: []byte(plan.Text), Position: plan.Position}
+}
+
+func (s *session) speaksUTF8() bool {
+	encoding := s.wire.Parameter("client_encoding")
+	return encoding == "UTF8" || encoding == "SQL_ASCII" && s.wire.Parameter("server_encoding") == "UTF8"
+}
+
+// A form is the type and format of a streamed column.
+type form uint8
+
+const (
+	formScalar form = iota // the same in text and binary
+	formTextArray
+	formBinaryArray
+)
+
+// A cell is a streamed value within a run of rows.
+type cell struct {
+	row, column int
+	form        form
+}
+
+type streamScratch struct {
+	values  [][]byte
+	cells   []cell
+	packed  []byte
+	encoded []byte
+}
+
+var streamScratches = sync.Pool{New: func() any { return &streamScratch{encoded: []byte{}} }}
+
+func (s *session) Rows(ctx context.Context, rows pgwire.Rows) error {
+	scratch := streamScratches.Get().(*streamScratch)
+	defer streamScratches.Put(scratch)
+	scratch.collect(rows, *s.streamer.marker.Load())
+	if len(scratch.cells) == 0 {
+		return nil
+	}
+
+	w := newWorkload()
+	defer w.release()
+	packed := string(scratch.packed)
+	for range scratch.cells {
+		c, rest, ok := unpack(packed, s.engine.maxArgumentBytes)
+		if !ok || c.invalid != nil {
+			// pgtags.can_pack rules this out, so the client made the value itself.
+			return errMalformed
+		}
+		w.calls, packed = append(w.calls, c), rest
+	}
+	p := s.engine.predictor
+	if _, err := p.predict(ctx, w, byStream); err != nil {
+		return fmt.Errorf("score streamed rows: %w", err)
+	}
+
+	for i, cell := range scratch.cells {
+		answer := w.answers[i]
+		if w.calls[i].query.Place.Blank() || cell.form == formScalar && len(answer.Tags) == 0 {
+			rows.Replace(cell.row, cell.column, nil)
+			continue
+		}
+		if answer.UnreadableHours {
+			s.tally.unreadableHours++
+		}
+		scratch.encoded = p.appendValue(scratch.encoded[:0], answer.Tags, cell.form)
+		rows.Replace(cell.row, cell.column, scratch.encoded)
+	}
+	return nil
+}
+
+// collect finds the packed values among the rows.
+func (scratch *streamScratch) collect(rows pgwire.Rows, marker string) {
+	scratch.cells, scratch.packed = scratch.cells[:0], scratch.packed[:0]
+	for row := range rows.Len() {
+		scratch.values = rows.Values(scratch.values[:0], row)
+		for column, value := range scratch.values {
+			digits, form, ok := packedDigits(value, marker)
+			if !ok {
+				continue
+			}
+			if packed, err := hex.AppendDecode(scratch.packed, digits); err == nil {
+				scratch.packed, scratch.cells = packed, append(scratch.cells, cell{row, column, form})
+			}
+		}
+	}
+	clear(scratch.values[:cap(scratch.values)])
+}
+
+// packedDigits recognises the result of a stream twin, and gives its hexadecimal part.
+func packedDigits(value []byte, marker string) ([]byte, form, bool) {
+	if len(value) <= binaryArrayHeader+markerLength {
+		return nil, 0, false
+	}
+	form := formScalar
+	switch value[0] {
+	case '{':
+		form, value = formTextArray, value[1:len(value)-1]
+	case 0:
+		form, value = formBinaryArray, value[binaryArrayHeader:]
+	}
+	return value[markerLength:], form, string(value[:markerLength]) == marker
+}
+
+func (p *predictor) appendValue(dst []byte, tags []model.ScoredTag, form form) []byte {
+	switch form {
+	case formScalar:
+		return append(dst, p.tags[tags[0].Tag]...)
+	case formTextArray:
+		return p.appendLiteral(dst, tags, false)
+	default:
+		dimensions := min(len(tags), 1)
+		header := [...]int{dimensions, 0, pgtype.TextOID, len(tags), 1} // no NULLs; lower bound 1
+		for _, field := range header[:3+2*dimensions] {
+			dst = binary.BigEndian.AppendUint32(dst, uint32(field))
+		}
+		for _, tag := range tags {
+			dst = binary.BigEndian.AppendUint32(dst, uint32(len(p.tags[tag.Tag])))
+			dst = append(dst, p.tags[tag.Tag]...)
+		}
+		return dst
+	}
+}

@@ -1,0 +1,120 @@
+package udf
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"strconv"
+)
+
+// A scoredWindow is a window of read-ahead in the form that pgtags.stage takes.
+type scoredWindow struct {
+	number int
+	done   chan struct{}
+
+	// The rest may be read once wait has returned true.
+	err error
+	// answers are the distinct ones. The first is NULL, for rows to leave unstaged.
+	answers []*string
+	// choices is an array literal of each row's index in answers.
+	choices       string
+	rows, batches int
+}
+
+// scoreWindow starts to score the report of a send step.
+func scoreWindow(ctx context.Context, engine *Engine, number int, body string) *scoredWindow {
+	s := &scoredWindow{number: number, done: make(chan struct{})}
+	go func() {
+		defer close(s.done)
+		defer func() {
+			if cause := recover(); cause != nil {
+				s.err = fmt.Errorf("panic: %v", cause)
+			}
+			if s.err != nil && ctx.Err() == nil {
+				engine.logger.Error("read-ahead failed", "error", s.err)
+			}
+		}()
+		s.err = s.score(ctx, engine, body)
+	}()
+	return s
+}
+
+func (s *scoredWindow) wait() bool {
+	<-s.done
+	return s.err == nil
+}
+
+func (s *scoredWindow) score(ctx context.Context, engine *Engine, body string) (err error) {
+	w := newWorkload()
+	defer w.release()
+	slots, ok := unpackWindow(w, body, engine.maxArgumentBytes)
+	if !ok {
+		return errMalformed
+	}
+	if s.batches, err = engine.predictor.predict(ctx, w, byReadAhead); err != nil {
+		return err
+	}
+
+	s.rows, s.answers = len(slots), []*string{nil}
+	indexes := map[string]int{}
+	choices := make([]byte, 0, 4*len(slots))
+	var answer []byte
+	for _, slot := range slots {
+		index := 0
+		if slot >= 0 {
+			answer = engine.predictor.appendAnswer(append(answer[:0], ':'), w, slot)
+			index = indexes[string(answer)]
+			// Byte 1 separates staged entries.
+			if index == 0 && bytes.IndexByte(answer, 1) < 0 {
+				index = len(s.answers)
+				s.answers = append(s.answers, new(string(answer)))
+				indexes[*s.answers[index]] = index
+			}
+		}
+		choices = strconv.AppendInt(append(choices, ','), int64(index), 10)
+	}
+	s.choices = "{" + string(choices[1:]) + "}"
+	return nil
+}
+
+// unpackWindow reads a binary bigint[] of keys and as many packed calls. It adds the calls
+// worth staging to w, and gives each row's index there, or -1. Left out are repeats, invalid
+// calls, and all calls that share a key with a different one.
+func unpackWindow(w *workload, body string, maxArgumentBytes int) (slots []int, ok bool) {
+	keys := fieldReader{rest: body}
+	keys.number(12) // dimensions, flags and element type
+	count := int(keys.number(4))
+	keys.number(4) // lower bound
+	const keyBytes = 4 + 8
+	if keys.short || count < 1 || count > maxWindowRows || len(keys.rest) < count*keyBytes {
+		return nil, false
+	}
+	packed := keys.rest[count*keyBytes:]
+
+	type holder struct {
+		row    int
+		packed string
+	}
+	holders := make(map[uint64]holder, count)
+	slots = make([]int, count)
+	for row := range slots {
+		var c call
+		if c, packed, ok = unpack(packed, maxArgumentBytes); !ok {
+			return nil, false
+		}
+		slots[row] = -1
+		key := keys.number(keyBytes) // the length shifts out
+		if first, taken := holders[key]; taken {
+			if first.packed != c.packed {
+				slots[first.row] = -1
+			}
+			continue
+		}
+		holders[key] = holder{row, c.packed}
+		if c.invalid == nil {
+			slots[row] = len(w.calls)
+			w.calls = append(w.calls, c)
+		}
+	}
+	return slots, packed == ""
+}
