@@ -48,7 +48,9 @@ func (d transactionDriver) SetVersion(version int, dirty bool) error {
 
 func (d transactionDriver) Version() (version int, dirty bool, err error) {
 	var exists bool
-	if err := d.tx.QueryRow(d.ctx, "SELECT to_regclass('pgtags.schema_migrations') IS NOT NULL").Scan(&exists); err != nil || !exists {
+	// to_regclass could answer from a cache filled before the lock was won.
+	const query = "SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = 'pgtags' AND tablename = 'schema_migrations')"
+	if err := d.tx.QueryRow(d.ctx, query).Scan(&exists); err != nil || !exists {
 		return database.NilVersion, false, err
 	}
 	err = d.tx.QueryRow(d.ctx, "SELECT version, dirty FROM pgtags.schema_migrations").Scan(&version, &dirty)

@@ -22,7 +22,9 @@ const (
 
 type token struct {
 	kind tokenKind
-	text string
+	// label marks a word that follows a dot or AS, and so is no keyword.
+	label bool
+	text  string
 	// start is the byte offset in the lexed text.
 	start int
 	// span is the distance from an opening bracket to its closing one, else 0.
@@ -43,6 +45,9 @@ func (d Dialect) lex(text string) tokens {
 		switch {
 		case kind == kindNone:
 			continue
+		case kind == kindWord:
+			previous := list.at(len(list) - 1)
+			next.label = previous.is(".") || previous.is("as") && !previous.label
 		case next.text == "(" || next.text == "[":
 			open = append(open, len(list))
 		case next.text == ")" || next.text == "]":

@@ -60,21 +60,11 @@ func (list tokens) text(source string) string {
 // or len(list). A word used as a label or a field name is not a keyword.
 func (list tokens) find(texts ...string) int {
 	for i := 0; i < len(list); i += list[i].span + 1 {
-		isLabel := list[i].kind == kindWord && list.isLabel(i)
-		if list[i].is(texts...) && !isLabel {
+		if list[i].is(texts...) && !list[i].label {
 			return i
 		}
 	}
 	return len(list)
-}
-
-func (list tokens) isLabel(i int) bool {
-	// In "t.as FROM" and "AS as FROM" the AS is itself a name.
-	afterKeyword := false
-	for ; list.at(i - 1).is("as"); i-- {
-		afterKeyword = !afterKeyword
-	}
-	return afterKeyword != list.at(i-1).is(".")
 }
 
 // has reports whether find succeeds.
