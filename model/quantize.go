@@ -8,6 +8,7 @@ import (
 	"github.com/pgtags/pgtags/model/cpu"
 	"github.com/pgtags/pgtags/model/network"
 	"github.com/pgtags/pgtags/model/quant"
+	"github.com/pgtags/pgtags/vectorize"
 )
 
 // A step is the real value of one integer unit.
@@ -16,8 +17,6 @@ const (
 	multiplierUnit = 1 << quant.Shift
 	// smallestRange keeps the step of an idle unit or table above zero.
 	smallestRange = 0.25
-	// mostNameRows exceeds the number of features of any name.
-	mostNameRows = 512
 )
 
 // quantize converts a trained network to integers. The sample shows how large
@@ -42,7 +41,7 @@ func quantize(f *floatModel, sample []example) (quant.Network, error) {
 	}
 
 	nameStep, contextStep := stepFor(nameInputs), stepFor(contextInputs)
-	nameWeights := make([]float32, mostNameRows)
+	nameWeights := make([]float32, vectorize.MaxNameKeys+1)
 	for rows := range nameWeights {
 		nameWeights[rows] = nameWeight(rows)
 	}

@@ -4,6 +4,10 @@ import "slices"
 
 const longestGram = 5
 
+// MaxNameKeys is the most keys that a name can have. Each character, and the
+// space on either side, starts its n-grams and accounts for at most one word key.
+const MaxNameKeys = (maxNameCharacters + 2) * (longestGram + 1)
+
 // appendGramKeys adds the character n-grams of text, which begins and ends with
 // a space. Single ASCII letters and spaces say next to nothing and are left out.
 func appendGramKeys(keys []uint32, text []character) []uint32 {

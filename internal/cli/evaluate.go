@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -28,10 +27,13 @@ func (c *evaluateCommand) Run(ctx context.Context, streams Streams) error {
 	if err != nil {
 		return err
 	}
+	threshold := loaded.Info().Threshold
 	if dev != nil {
-		return errors.New("evaluate --dev is not implemented yet")
+		if threshold, err = model.TuneThreshold(ctx, loaded, dev); err != nil {
+			return fmt.Errorf("dev: %w", err)
+		}
 	}
-	result, err := model.Evaluate(ctx, loaded, data)
+	result, err := model.Evaluate(ctx, loaded, data, threshold)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,67 @@
+package vectorize
+
+import (
+	"fmt"
+	"hash/crc32"
+	"slices"
+	"testing"
+
+	"github.com/pgtags/pgtags/vectorize/geo"
+)
+
+const japan = geo.Country('J'<<8 | 'P')
+
+var samplePlaces = []Place{
+	{Name: "Zoë's Bar & Grill 24", Hours: "Mo-Th 11:00-14:30,17:00-23:00; Fr-Su 17:00-03:00", Lat: 52.52, Lon: 13.4, HasPosition: true},
+	{Name: "ร้านก๋วยเตี๋ยว Straße", Hours: "24/7", Lat: -33.9, Lon: -70.6, HasPosition: true},
+	{Name: "山田歯科医院", Hours: "ask inside", Culture: japan},
+}
+
+// Saved models hold these keys. If this fails, keep the old keys for them and raise FeatureVersion.
+func TestKeysNeverChange(t *testing.T) {
+	sum := crc32.NewIEEE()
+	for _, place := range samplePlaces {
+		fmt.Fprint(sum, *new(Extractor).Extract(&place))
+	}
+	if got, want := sum.Sum32(), uint32(0x0e3650fd); got != want {
+		t.Errorf("the keys have checksum %#x, want %#x", got, want)
+	}
+}
+
+func TestCultureReplacesThePosition(t *testing.T) {
+	place := Place{Name: "x", Lat: 52.52, Lon: 13.4, HasPosition: true}
+	if f := new(Extractor).Extract(&place); f.Country.String() != "DE" || len(f.Context) != len(cellsPerDegree) {
+		t.Errorf("in Berlin: country %q, context %v", f.Country, f.Context)
+	}
+	place.Culture = japan
+	if f := new(Extractor).Extract(&place); f.Country.String() != "JP" || len(f.Context) != 0 {
+		t.Errorf("with a culture: country %q, context %v", f.Country, f.Context)
+	}
+}
+
+func TestHoursFeatures(t *testing.T) {
+	extract := func(hours string) *Features { return new(Extractor).Extract(&Place{Name: "x", Hours: hours}) }
+	for hours, unreadable := range map[string]bool{"": false, " ": false, "ask inside": true} {
+		if f := extract(hours); len(f.Context) != 0 || f.UnreadableHours != unreadable {
+			t.Errorf("%q: context %v, unreadable %v", hours, f.Context, f.UnreadableHours)
+		}
+	}
+	if !slices.Equal(extract("Mo-Su 09:00-17:00").Context, extract("09:00-12:00,12:00-17:00").Context) {
+		t.Error("two spellings of one week differ")
+	}
+	lateSunday := extract("Su 20:00-02:00").Context
+	if !slices.Contains(lateSunday, keyOf(kindOpenDays, 1<<6)) || !slices.Contains(lateSunday, keyOf(kindClosing, 6, 22)) {
+		t.Error("the small hours of Monday do not count towards Sunday")
+	}
+}
+
+func TestExtractDoesNotAllocate(t *testing.T) {
+	var extractor Extractor
+	if allocations := testing.AllocsPerRun(10, func() {
+		for i := range samplePlaces {
+			extractor.Extract(&samplePlaces[i])
+		}
+	}); allocations != 0 {
+		t.Errorf("%v allocations", allocations)
+	}
+}
