@@ -28,7 +28,6 @@ linters:
     - reassign
     - revive
     - sloglint
-    - thelper
     - unconvert
     - unparam
     - usestdlibvars
@@ -40,10 +39,6 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
-    thelper:
-      test: { name: false }
-      benchmark: { name: false }
-      tb: { name: false }
   exclusions:
     generated: strict
     presets:

@@ -36,6 +36,7 @@ func (c *demoCommand) Run(ctx context.Context, streams Streams) (err error) {
 	}
 	defer scorer.Close()
 
+	postgres.IgnoreEnvironment()
 	server, err := postgres.Start(ctx, postgres.Options{OnDownload: func() {
 		fmt.Fprintln(streams.Err, "No Postgres is installed; fetching one into the cache.")
 	}})

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"flag"
 	"maps"
+	"slices"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/pgtags/pgtags/internal/pgtest"
 	"github.com/pgtags/pgtags/internal/proxy"
@@ -100,15 +102,33 @@ func TestScripts(t *testing.T) {
 	}
 }
 
-// Equal results would mean little if the functions gave every place the same one.
-func TestFixtureGetsVariedAnswers(t *testing.T) {
+// Equal results would mean little if every place got the same answer, or if the tables
+// were too small for all of the proxy's mechanisms to come into play.
+func TestFixtureIsDemanding(t *testing.T) {
 	t.Parallel()
+	metrics := prometheus.NewRegistry()
+	conn := pgtest.Connect(t, proxytest.Start(t, proxy.Config{Upstream: newArena(t).stack.Direct, Metrics: metrics}))
+	pgtest.Exec(t, conn, "SELECT complete_tags(name, hours, lat, lon) FROM places")
 	var distinct, null, empty, several int
-	check(t, pgtest.Connect(t, newArena(t).stack.Proxied).QueryRow(t.Context(), `
+	check(t, conn.QueryRow(t.Context(), `
 		SELECT count(DISTINCT predicted), count(*) FILTER (WHERE predicted IS NULL),
 		       count(*) FILTER (WHERE predicted = '{}'), count(*) FILTER (WHERE cardinality(predicted) > 1)
 		FROM tagged`).Scan(&distinct, &null, &empty, &several))
 	if distinct < 20 || null == 0 || empty == 0 || several == 0 {
 		t.Errorf("%d distinct answers; %d are NULL, %d empty and %d have several tags", distinct, null, empty, several)
+	}
+
+	families, err := metrics.Gather()
+	check(t, err)
+	var used []string
+	for _, family := range families {
+		for _, metric := range family.GetMetric() {
+			if family.GetName() == "pgtags_rows_total" && metric.GetCounter().GetValue() > 0 {
+				used = append(used, metric.GetLabel()[0].GetValue())
+			}
+		}
+	}
+	if !slices.Equal(used, []string{"ask", "read-ahead", "stream"}) {
+		t.Errorf("mechanisms used: %v", used)
 	}
 }

@@ -34,7 +34,8 @@ func TestDemoOffATerminalEndsAfterItsTour(t *testing.T) {
 	t.Parallel()
 	dir := pgtest.OpenTempDir(t)
 	demo := pgtags(t, "demo")
-	demo.Env = append(demo.Env, "TMPDIR="+dir)
+	// The user's settings for another server must not matter.
+	demo.Env = append(demo.Env, "TMPDIR="+dir, "PGOPTIONS=-c search_path=elsewhere", "PGSERVICE=production", "PGDATA=/nowhere")
 	tour := output(t, demo)
 
 	for _, pattern := range []string{"invented", `Bäckerei Morgenrot +\| \{Bakery`, "GROUP BY", "known => tags", `\{"Late Night","Family Run",\w`, psqlLine} {

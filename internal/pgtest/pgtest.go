@@ -36,6 +36,7 @@ var (
 
 // Main runs the tests, then stops the shared server if any of them started it.
 func Main(m *testing.M) {
+	postgres.IgnoreEnvironment()
 	m.Run()
 	if server := running.Load(); server != nil {
 		if err := server.Close(); err != nil {

@@ -45,7 +45,7 @@ func newSandbox() (*sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp("", "pgtags-postgres-")
+	dir, err := os.MkdirTemp(tempDir(account), "pgtags-postgres-")
 	if err != nil {
 		return nil, fmt.Errorf("create a directory for Postgres: %w", err)
 	}
@@ -110,7 +110,7 @@ func (b *sandbox) start(env []string, program string, args ...string) (*process,
 
 	cmd := exec.Command(program, args...) //nolint:noctx // The janitor ends it.
 	cmd.Dir = b.root.Name()
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "PG") })
+	cmd.Env = slices.DeleteFunc(os.Environ(), isLibpqVariable)
 	cmd.Env = append(append(cmd.Env, "LC_ALL=C", "HOME="+cmd.Dir), env...)
 	cmd.Stdout, cmd.Stderr = output, output
 	cmd.ExtraFiles = []*os.File{b.tenancy}
@@ -145,7 +145,7 @@ func (b *sandbox) run(ctx context.Context, env []string, program string, args ..
 
 func (b *sandbox) explain(err error, program string) error {
 	if b.account != nil && strings.Contains(strings.ToLower(err.Error()), "permission denied") {
-		return fmt.Errorf("%w\nPostgres refuses to run as root, so it runs as nobody, who needs access to %s and %s (TMPDIR)",
+		return fmt.Errorf("%w\nPostgres refuses to run as root, so it runs as nobody, who needs access to %s and %s",
 			err, filepath.Dir(program), filepath.Dir(b.root.Name()))
 	}
 	return err

@@ -100,6 +100,17 @@ func TestFailedStartNamesTheCauseAndCleansUp(t *testing.T) {
 	}
 }
 
+func TestPrivateTempDirIsNoObstacle(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.Chmod(dir, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("TMPDIR", dir)
+	if got := value(t, pgtest.Config(t, pgtest.NewServer(t, postgres.Options{}), "postgres"), "SELECT 'up'"); got != "up" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestChosenDirectoryMustHoldAServer(t *testing.T) {
 	t.Setenv(postgres.BinVariable, t.TempDir())
 	if _, err := postgres.Start(t.Context(), postgres.Options{}); err == nil || !strings.Contains(err.Error(), postgres.BinVariable) {
