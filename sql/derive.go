@@ -6,23 +6,33 @@ import (
 	"strings"
 )
 
-// Derive reads the result of [Explain] and writes SELECTs, closest first, of the arguments
-// that the plan's calls will get, about in the order in which they will get them. The
-// columns are those of pgtags.pack. It gives none if it finds no call that it can follow.
+// A Derived is a SELECT of the arguments that a statement's calls will get, about in the
+// order in which they will get them. Its columns are those of pgtags.pack.
+type Derived struct {
+	Query string
+	// CallsPerRow is how many of its rows one of the statement's may give.
+	CallsPerRow int
+}
+
+// Derive reads the result of [Explain] and writes SELECTs to try, closest first. It gives
+// none if it finds no call that it can follow.
 //
 // The plan serves better than the statement: views are expanded, outer filters pushed
 // down, and named and default arguments filled in.
-func (d Dialect) Derive(explained string) ([]string, error) {
+func (d Dialect) Derive(explained string) ([]Derived, error) {
 	p, err := d.parsePlan(explained)
 	if err != nil {
 		return nil, err
 	}
-	var selects []string
+	var selects []Derived
 	for _, bare := range []bool{false, true} {
 		finder := siteFinder{translator: translator{plan: p, bare: bare}, seen: map[string]bool{}}
 		finder.visit(p.root, nil)
-		if text := finder.union(); text != "" && !slices.Contains(selects, text) {
-			selects = append(selects, text)
+		if len(finder.sites) == 0 {
+			continue
+		}
+		if derived := (Derived{finder.union(), len(finder.sites[0].calls)}); !slices.Contains(selects, derived) {
+			selects = append(selects, derived)
 		}
 	}
 	return selects, nil
@@ -36,7 +46,7 @@ func CheckStable(query string) string {
 
 // IsStable reads the result of [CheckStable].
 func IsStable(explained string) bool {
-	return !strings.Contains(explained, "pgtags_volatile")
+	return explained != "" && !strings.Contains(explained, "pgtags_volatile")
 }
 
 // Windows writes the query that cuts the first limit rows of a derived SELECT into
@@ -133,9 +143,6 @@ func (f *siteFinder) columnsOf(c call, text string) (string, []expression) {
 }
 
 func (f *siteFinder) union() string {
-	if len(f.sites) == 0 {
-		return ""
-	}
 	var selects []string
 	for _, s := range f.sites {
 		if len(s.calls) == 1 {

@@ -255,7 +255,8 @@ func (t *translator) outputNames(alias string, outputs []string) []string {
 	var unnamed []int
 	for i, output := range outputs {
 		if at := slices.Index(unmatched, t.plainColumn(output)); at >= 0 {
-			names[i], unmatched = unmatched[at], slices.Delete(unmatched, at, at+1)
+			names[i] = unmatched[at]
+			unmatched = slices.Delete(unmatched, at, at+1)
 		} else {
 			names[i] = "pgtags_" + strconv.Itoa(i)
 			if !strings.HasPrefix(output, "NULL::") {

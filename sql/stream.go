@@ -126,7 +126,7 @@ func hasUnicodeIdentifier(list tokens) bool {
 // streamable reports whether an output column is one call and nothing else but a label.
 func streamable(column tokens) (c call, label string, ok bool) {
 	c, ok = column.callAt(0)
-	if !ok || c.function == TagScores || len(c.arguments) == 0 || !repeatable(c.arguments) {
+	if !ok || c.function == TagScores || !repeatable(c.arguments) {
 		return c, "", false
 	}
 	switch rest := column[len(c.whole):]; {
@@ -147,9 +147,12 @@ var scalarWords = []string{
 	"round", "abs", "numeric", "varchar", "st_x", "st_y", "st_centroid",
 }
 
-// repeatable reports whether arguments may be written twice inside a CASE, which
-// rules out set-returning functions. It knows only some functions not to be.
+// repeatable reports whether arguments may be written again after another, inside a CASE.
+// That rules out set-returning functions, and it knows only some functions not to be.
 func repeatable(arguments tokens) bool {
+	if len(arguments) == 0 || arguments[0].is("all", "distinct", "*") {
+		return false
+	}
 	for i, t := range arguments {
 		if t.name() != "" && arguments.at(i+1).is("(") && !t.is(scalarWords...) {
 			return false

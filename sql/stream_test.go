@@ -20,7 +20,7 @@ func streamedCalls(dialect sql.Dialect, text string) int {
 
 // In these statements F stands for a call.
 var streamCases = map[string]int{
-	"SELECT F":                                      1,
+	"SELECT F": 1,
 	"select name, F AS tags, F b FROM places;":      2,
 	"/* a /* nested */ comment */ SELECT F -- tail": 1,
 	`SELECT PUBLIC . "complete_tags"(name => n)`:    1,
@@ -39,6 +39,7 @@ var streamCases = map[string]int{
 	"SELECT F[1], F::text, F || x, F ISNULL, (F)":       0,
 	"SELECT tag_scores(n, h, a, o)":                     0,
 	"SELECT complete_tags(unnest(n), h, a, o)":          0,
+	"SELECT best_tag(ALL n, h, a, o), best_tag(*)":      0,
 	"SELECT DISTINCT n, F FROM t":                       0,
 	"SELECT F FROM t GROUP BY n":                        0,
 	"SELECT n, F FROM t ORDER BY 2":                     0,

@@ -38,32 +38,68 @@ func (d Dialect) Bind(text string, expressions []string) string {
 	return bound.String() + text[copied:]
 }
 
-// Subject reduces a statement to the query inside it, for EXPLAIN. Where that query is
-// stored in the database, it gives instead a lookup: a SELECT of the text to try next.
-// Both are "" for a statement that has no plan.
-func (d Dialect) Subject(text string) (query, lookup string) {
+// RowLimit guesses how many rows a statement stops after, from its smallest LIMIT or
+// FETCH FIRST and its OFFSETs. It gives 0 if there is no such constant.
+func (d Dialect) RowLimit(text string) int {
+	list := d.lex(text)
+	limit, offset := 0, 0
+	for i, t := range list {
+		if !t.is("limit", "first", "next", "offset") {
+			continue
+		}
+		count := list.at(i + 1)
+		if count.is("(") {
+			count = list.at(i + 2) // as Bind writes it
+		}
+		switch n, err := strconv.ParseInt(strings.Trim(count.text, "E'"), 10, 32); {
+		case err != nil || n <= 0:
+		case t.is("offset"):
+			offset += int(n)
+		case limit == 0 || int(n) < limit:
+			limit = int(n)
+		}
+	}
+	if limit == 0 {
+		return 0
+	}
+	return limit + offset
+}
+
+// Subject reduces a statement to the query inside it, for EXPLAIN, or to "" if it has none.
+// A cursor's or a view's query is in the database: lookup gives the value of a SELECT.
+func (d Dialect) Subject(text string, lookup func(query string) string) string {
 	list := d.lex(text)
 	if list.at(0).is("explain") {
 		list = afterExplain(list)
 	}
-	last := list.at(len(list) - 1)
 	switch first := list.at(0); {
 	case first.is("fetch", "move"):
-		return "", "SELECT statement FROM pg_catalog.pg_cursors WHERE name = " + QuoteLiteral(last.name())
+		cursor := list[len(list)-1].name()
+		text = lookup("SELECT statement FROM pg_catalog.pg_cursors WHERE name = " + QuoteLiteral(cursor))
+		// That is the whole string in which the cursor was declared.
+		list = nil
+		for _, statement := range d.lex(text).split(";") {
+			if list == nil || statement[0].is("declare") && statement.at(1).name() == cursor {
+				list = statement
+			}
+		}
 	case first.is("refresh"):
 		view := withoutDataClause(list).from(3)
 		if view.at(0).is("concurrently") {
 			view = view[1:]
 		}
-		return "", "SELECT pg_catalog.pg_get_viewdef(" + QuoteLiteral(view.text(text)) + "::pg_catalog.regclass)"
-	case first.is("declare"):
-		list = list.from(list.find("for") + 1)
+		text = lookup("SELECT pg_catalog.pg_get_viewdef(" + QuoteLiteral(view.text(text)) + "::pg_catalog.regclass)")
+		list = d.lex(text)
+		list = list[:list.find(";")]
 	case first.is("create"):
 		list = withoutDataClause(list.from(list.find("as") + 1))
 	case first.is("copy") && list.at(1).is("("):
 		list = list.inside(1)
 	}
-	return plannable(list, text), ""
+	if list.at(0).is("declare") {
+		list = list.from(list.find("for") + 1)
+	}
+	return plannable(list, text)
 }
 
 func plannable(list tokens, text string) string {

@@ -27,12 +27,18 @@ var subjectCases = map[string]string{
 
 func TestSubject(t *testing.T) {
 	for text, want := range subjectCases {
-		if got, lookup := (sql.Dialect{}).Subject(text); strings.TrimSpace(got) != want || lookup != "" {
-			t.Errorf("Subject(%q) = %q, %q; want %q", text, got, lookup, want)
+		if got := (sql.Dialect{}).Subject(text, nil); strings.TrimSpace(got) != want {
+			t.Errorf("Subject(%q) = %q, want %q", text, got, want)
 		}
 	}
-	if _, lookup := (sql.Dialect{}).Subject(`FETCH 10 FROM "it's"`); !strings.HasSuffix(lookup, `E'it''s'`) {
-		t.Errorf("the cursor's name is not quoted in %q", lookup)
+	got := sql.Dialect{}.Subject(`FETCH 10 FROM "it's"`, func(query string) string {
+		if !strings.HasSuffix(query, `E'it''s'`) {
+			t.Errorf("the cursor's name is not quoted in %q", query)
+		}
+		return `BEGIN; DECLARE "it's" CURSOR FOR SELECT 1; DECLARE other CURSOR FOR SELECT 2`
+	})
+	if got != "SELECT 1" {
+		t.Errorf("the cursor's query is %q, want SELECT 1", got)
 	}
 }
 
@@ -46,6 +52,19 @@ func TestSplitAndBind(t *testing.T) {
 	}
 }
 
+func TestRowLimit(t *testing.T) {
+	for text, want := range map[string]int{
+		"SELECT * FROM (SELECT 1 LIMIT 20 OFFSET 5) q LIMIT 1000001": 25,
+		"SELECT 1 FETCH FIRST 30 ROWS ONLY":                          30,
+		"SELECT 1 LIMIT (E'40'::int8)":                               40,
+		"SELECT 'LIMIT 3' LIMIT ALL OFFSET 2":                        0,
+	} {
+		if got := (sql.Dialect{}).RowLimit(text); got != want {
+			t.Errorf("RowLimit(%q) = %d, want %d", text, got, want)
+		}
+	}
+}
+
 func FuzzSubject(f *testing.F) {
 	for text := range subjectCases {
 		f.Add(text, false)
@@ -53,8 +72,8 @@ func FuzzSubject(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string, escapes bool) {
 		dialect := sql.Dialect{BackslashEscapes: escapes}
 		for _, statement := range dialect.Split(text) {
-			if query, lookup := dialect.Subject(statement); query != "" && lookup != "" {
-				t.Errorf("%q has both a query and a lookup", statement)
+			if query := dialect.Subject(statement, func(string) string { return text }); len(dialect.Split(query)) > 1 {
+				t.Errorf("%q gives several statements", statement)
 			}
 		}
 		// Whatever a bound value holds, it stays one literal.
@@ -76,7 +95,7 @@ func FuzzDerive(f *testing.F) {
 	f.Fuzz(func(t *testing.T, explained string) {
 		queries, err := sql.Dialect{}.Derive(explained)
 		if err != nil && len(queries) > 0 || len(queries) > 2 {
-			t.Errorf("Derive = %q, %v", queries, err)
+			t.Errorf("Derive = %v, %v", queries, err)
 		}
 	})
 }

@@ -9,19 +9,20 @@ import (
 	"github.com/pgtags/pgtags/sql"
 )
 
-// maxLookups follows a FETCH to its cursor, or a REFRESH to its view.
-const maxLookups = 2
-
-// A derivation remembers the SELECT of arguments that a statement gave, "" for none.
+// A derivation is what a statement's text and plan say of its calls.
 type derivation struct {
-	statement, query string
+	statement string
+	// query selects their arguments, and has nothing volatile in it. It is "" if none was found.
+	query string
+	// enough is the number of query's rows at which a LIMIT should end the statement, or 0.
+	enough int
 }
 
-// derive gives a SELECT, with nothing volatile in it, of the running statement's arguments.
-func (r *readAhead) derive() string {
+// derive studies the running statement, once.
+func (r *readAhead) derive() derivation {
 	description, ok := r.take(step{Do: "describe"})
 	if !ok {
-		return ""
+		return derivation{}
 	}
 	text, stack, _ := strings.Cut(description, "\x00")
 	dialect, running := r.session.dialect(), r.session.wire.Running()
@@ -29,39 +30,38 @@ func (r *readAhead) derive() string {
 	if statement == "" {
 		statements := dialect.Split(text)
 		if running.Completed >= len(statements) {
-			return ""
+			return derivation{}
 		}
 		statement = dialect.Bind(statements[running.Completed], literals(running.Parameters))
 	}
 	if statement != r.derivation.statement {
-		r.derivation = derivation{statement, r.deriveFrom(dialect, statement)}
+		derived := r.deriveFrom(dialect, statement)
+		r.derivation = derivation{statement, derived.Query, derived.CallsPerRow * dialect.RowLimit(statement)}
 	}
-	return r.derivation.query
+	return r.derivation
 }
 
-func (r *readAhead) deriveFrom(dialect sql.Dialect, statement string) string {
-	subject, lookup := dialect.Subject(statement)
-	for i := 0; lookup != "" && i < maxLookups; i++ {
-		stored, _ := r.take(step{Do: "run", Query: lookup})
-		subject, lookup = dialect.Subject(stored)
-	}
+func (r *readAhead) deriveFrom(dialect sql.Dialect, statement string) sql.Derived {
+	subject := dialect.Subject(statement, r.valueOf)
 	if subject == "" {
-		return ""
+		return sql.Derived{}
 	}
-	explained, ok := r.take(step{Do: "run", Query: sql.Explain(subject)})
-	if !ok {
-		return ""
-	}
-	queries, err := dialect.Derive(explained)
+	candidates, err := dialect.Derive(r.valueOf(sql.Explain(subject)))
 	if err != nil {
 		r.session.engine.logger.Debug("cannot read ahead", "error", err)
 	}
-	for _, query := range queries {
-		if checked, ok := r.take(step{Do: "run", Query: sql.CheckStable(query)}); ok && sql.IsStable(checked) {
-			return query
+	for _, derived := range candidates {
+		if sql.IsStable(r.valueOf(sql.CheckStable(derived.Query))) {
+			return derived
 		}
 	}
-	return ""
+	return sql.Derived{}
+}
+
+// valueOf has the function run a query. It gives "" if that fails.
+func (r *readAhead) valueOf(query string) string {
+	value, _ := r.take(step{Do: "run", Query: query})
+	return value
 }
 
 // literals writes bound values as SQL. It gives nil if one is in an unknown binary format.

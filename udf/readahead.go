@@ -3,6 +3,7 @@ package udf
 import (
 	"context"
 	"iter"
+	"math/bits"
 	"math/rand/v2"
 	"strconv"
 	"time"
@@ -13,9 +14,9 @@ import (
 const (
 	// asksBeforeReading lets a short statement finish on asks alone.
 	asksBeforeReading = 16
-	// A fruitless attempt is followed by an ask for each askTime that it took, which keeps
+	// A fruitless attempt is followed by a pause of this many times its length, which keeps
 	// such attempts to a fraction of the statement's time.
-	askTime = 100 * time.Microsecond
+	pauseFactor = 3
 
 	firstLimit  = 512
 	limitGrowth = 16
@@ -63,8 +64,7 @@ type readAhead struct {
 	cancel  context.CancelFunc
 	session *session
 
-	// wait is the number of asks before the next attempt.
-	wait       int
+	pauseUntil time.Time
 	derivation derivation
 	spool      *spool
 
@@ -93,7 +93,7 @@ type spool struct {
 }
 
 func newReadAhead(ctx context.Context, s *session) *readAhead {
-	r := &readAhead{session: s, wait: asksBeforeReading}
+	r := &readAhead{session: s}
 	r.ctx, r.cancel = context.WithCancel(ctx)
 	return r
 }
@@ -103,14 +103,14 @@ func (r *readAhead) missed() *step {
 	if r.spool != nil {
 		r.spool.asks++
 	}
-	if r.wait--; r.wait > 0 || r.next != nil {
+	if r.next != nil || r.spool == nil && r.session.tally.asks < asksBeforeReading || time.Now().Before(r.pauseUntil) {
 		return nil
 	}
 	r.next, r.abandon = iter.Pull(func(yield func(*step) bool) {
 		r.yield = yield
 		start := time.Now()
 		if !r.attempt() {
-			r.wait = max(int(time.Since(start)/askTime), asksBeforeReading-r.session.tally.asks)
+			r.pauseUntil = time.Now().Add(pauseFactor * time.Since(start))
 		}
 	})
 	return r.resume(report{})
@@ -153,11 +153,8 @@ func (r *readAhead) finishStatement() {
 		r.abandon()
 		r.next = nil
 	}
-	r.wait = min(r.wait, asksBeforeReading)
-	r.derivation = derivation{}
-	if r.spool == nil {
-		r.wait = asksBeforeReading
-	} else {
+	r.derivation, r.pauseUntil = derivation{}, time.Time{}
+	if r.spool != nil {
 		r.spool.outdated = true
 	}
 }
@@ -197,10 +194,14 @@ func (r *readAhead) gather() bool {
 	s := r.spool
 	usedUp := s != nil && s.cutShort() && 2*s.used >= s.windows
 	if r.session.tally.asks < asksBeforeReading && !usedUp {
+		// Many small statements may follow, and each would search it in vain.
+		if s != nil && s.outdated {
+			r.spool = nil
+		}
 		return false
 	}
-	query := r.derive()
-	limit := firstLimit
+	derived := r.derive()
+	query, limit, gathered := derived.query, firstLimit, 0
 	switch {
 	case query == "":
 		return false
@@ -209,14 +210,18 @@ func (r *readAhead) gather() bool {
 			return false
 		}
 	case s.cutShort() && (usedUp || s.asks*rowsPerAsk >= s.limit*limitGrowth):
-		limit = s.limit * limitGrowth
+		limit, gathered = max(s.limit*limitGrowth, firstLimit), s.limit
 	case s.outdated && s.asks*rowsPerAsk >= s.limit:
 		limit = s.limit
 	default:
 		return false
 	}
+	// Rows past the statement's LIMIT may be few and far between.
+	if derived.enough > gathered {
+		limit = min(limit, derived.enough)
+	}
 
-	s = &spool{query: query, limit: limit, windowRows: min(max(limit/8, firstLimit), maxWindowRows), staged: map[int]bool{}}
+	s = &spool{query: query, limit: limit, windowRows: windowRowsFor(limit), staged: map[int]bool{}}
 	s.seed = rand.Int64()&^(maxWindowRows/rowsPerBucket-1) | int64(s.windowRows/rowsPerBucket-1)
 	var ok bool
 	s.windows, ok = r.takeNumber(step{Do: "gather", Query: sql.Windows(query, s.seed, limit, s.windowRows, maxPackedBytes)})
@@ -225,6 +230,11 @@ func (r *readAhead) gather() bool {
 		r.spool, r.derivation.query = nil, ""
 	}
 	return ok
+}
+
+// windowRowsFor gives a power of two that cuts a spool into enough windows to overlap work.
+func windowRowsFor(limit int) int {
+	return min(max(1<<bits.Len(uint(limit))/16, firstLimit), maxWindowRows)
 }
 
 func (s *spool) cutShort() bool { return s.windows*s.windowRows >= s.limit }

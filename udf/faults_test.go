@@ -1,0 +1,109 @@
+package udf_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/pgtags/pgtags/internal/pgtest"
+	"github.com/pgtags/pgtags/internal/postgres"
+	"github.com/pgtags/pgtags/internal/proxy"
+	"github.com/pgtags/pgtags/migrations"
+	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/udf"
+)
+
+const killService = `SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity
+	WHERE application_name LIKE 'pgtags service%' AND datname = current_database()`
+
+func TestKilledServiceConnectionLosesNoQuery(t *testing.T) {
+	s := newStack(t)
+	batches := 0
+	s.scorer.hook.Store(new(func([]model.Query) error {
+		if batches++; batches%8 > 0 {
+			return nil
+		}
+		_, err := s.admin.Exec(t.Context(), killService)
+		return err
+	}))
+	s.connect().expect(countBanks, banks)
+}
+
+func TestLostServiceIsAnError(t *testing.T) {
+	s := newStack(t)
+	c := s.connect()
+	c.expect(countBanks, banks)
+	maintenance := pgtest.Connect(t, pgtest.NewDatabase(t))
+	pgtest.Exec(t, maintenance, "ALTER DATABASE "+s.direct.Database+" ALLOW_CONNECTIONS false")
+	pgtest.Exec(t, s.admin, killService)
+	c.expectError(countBanks, "58000")
+	pgtest.Exec(t, maintenance, "ALTER DATABASE "+s.direct.Database+" ALLOW_CONNECTIONS true")
+	c.expect(countBanks, banks)
+}
+
+func TestCallsResumeAfterARestart(t *testing.T) {
+	server := pgtest.NewServer(t, postgres.Options{})
+	s := newStackOn(t, proxy.Config{Upstream: pgtest.NewDatabaseOn(t, server)})
+	s.connect().expect(countBanks, banks)
+	if err := server.Restart(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	s.connect().expect(countBanks, banks)
+}
+
+func TestModelFailureCostsOneStatement(t *testing.T) {
+	s := newStack(t)
+	c := s.connect()
+	for _, fail := range []func([]model.Query) error{
+		func([]model.Query) error { return errors.New("broken") },
+		func([]model.Query) error { panic("broken") },
+	} {
+		s.scorer.hook.Store(&fail)
+		c.expectError(countBanks, "XX000")
+		c.run("BEGIN")
+		c.expectError(countBanks, "XX000")
+		s.scorer.hook.Store(nil)
+		c.expect("ROLLBACK;"+countBanks, banks)
+	}
+}
+
+func TestTimeoutStopsReadAhead(t *testing.T) {
+	c := newStack(t).connect()
+	c.run("SET statement_timeout = 300")
+	c.expectError("SELECT count(best_tag(a.name || b.id || c.id, NULL, 1, 1)) FROM places a, places b, places c", "57014")
+	c.expect("RESET statement_timeout;"+countBanks, banks)
+}
+
+func TestReinstalledSchemaIsPickedUp(t *testing.T) {
+	s := newStack(t)
+	c := s.connect()
+	c.expect(countBanks, banks)
+	if err := errors.Join(migrations.Down(t.Context(), s.direct, false), migrations.Up(t.Context(), s.direct)); err != nil {
+		t.Fatal(err)
+	}
+	c.expect(countBanks, banks)
+}
+
+func TestAClientsDatabaseRunsNoCodeAsTheService(t *testing.T) {
+	s := newStack(t)
+	theirs := pgtest.NewDatabase(t)
+	if err := migrations.Up(t.Context(), theirs); err != nil {
+		t.Fatal(err)
+	}
+	pgtest.Exec(t, pgtest.Connect(t, theirs), `CREATE SEQUENCE ran; ALTER TABLE pgtags.secret RENAME TO kept;
+		CREATE VIEW pgtags.secret AS SELECT key FROM pgtags.kept WHERE nextval('public.ran') > 0`)
+	config := s.proxied.Copy()
+	config.Database = theirs.Database
+	c := connect(t, config, "")
+	c.expectError("SELECT best_tag('x', NULL, 1, 1)::text", "58000")
+	c.expect("SELECT last_value FROM ran", "1") // the function's own read
+}
+
+func TestUnusableServiceRoleIsRefusedAtStart(t *testing.T) {
+	s := newStack(t)
+	stranger := s.direct.Config.Copy()
+	stranger.User, stranger.Password = s.newRole("stranger"), "pw"
+	if _, err := udf.New(t.Context(), udf.Config{Upstream: stranger}); err == nil || !strings.Contains(err.Error(), "migrate up") {
+		t.Errorf("New = %v, want advice on the role", err)
+	}
+}

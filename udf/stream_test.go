@@ -1,0 +1,85 @@
+package udf_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/pgtags/pgtags/internal/pgtest"
+)
+
+func TestPlainSelectStreams(t *testing.T) {
+	s := newStack(t)
+	c := s.connect()
+	c.expect("SELECT complete_tags(ARGS), best_tag(name, hours, lat, lon, 'fr') AS best FROM places ORDER BY id", "{Bank}")
+	var tags []string
+	if err := c.QueryRow(t.Context(), "SELECT complete_tags($1, NULL, NULL, NULL, top_k => 3, threshold => 0)", "Bank").Scan(&tags); err != nil || len(tags) != 3 {
+		t.Errorf("binary result = %q, %v; want three tags", tags, err)
+	}
+	if streamed, asked := s.rows("stream"), s.rows("ask"); streamed != 6001 || asked != 0 {
+		t.Errorf("%d calls streamed and %d asked, want 6001 and 0", streamed, asked)
+	}
+}
+
+func TestUnreadableHoursGiveOneWarning(t *testing.T) {
+	c := newStack(t).connect()
+	c.run("UPDATE places SET hours = 'ask the owner' WHERE id % 100 = 0")
+	for _, statement := range []string{"SELECT complete_tags(ARGS) FROM places", countBanks} {
+		c.notices = nil
+		c.run(statement)
+		if len(c.notices) != 1 || c.notices[0].Severity != "WARNING" || !strings.Contains(c.notices[0].Message, " 30 calls") {
+			t.Errorf("%s: notices = %v, want one warning of 30 calls", statement, c.notices)
+		}
+	}
+}
+
+func TestBadArgumentsAreNamed(t *testing.T) {
+	c := newStack(t).connect()
+	for arguments, want := range map[string][2]string{
+		"'x', NULL, 139.7, 35.7":                         {"22023", "139.7"},
+		"'x', NULL, 1, 'NaN'":                            {"22023", "NaN"},
+		"'x', NULL, 1, 1, 'ja'":                          {"22023", `"ja"`},
+		"'x', NULL, 1, 1, threshold => 2":                {"22023", "threshold 2"},
+		"'x', NULL, 1, 1, top_k => -1":                   {"22023", "top_k -1"},
+		"'x', NULL, 1, 1, model => 'none'":               {"42704", `"none"`},
+		"repeat('x', 10000000), NULL, 1, 1":              {"22001", "name"},
+		"'x', '" + strings.Repeat("é", 9000) + "', 1, 1": {"22001", "hours"},
+	} {
+		failure := c.expectError("SELECT complete_tags("+arguments+")", want[0])
+		if !strings.Contains(failure.Message, want[1]) || failure.Hint == "" {
+			t.Errorf("%.50s: message %q and hint %q, want %q named", arguments, failure.Message, failure.Hint, want[1])
+		}
+	}
+}
+
+func TestAnotherFunctionOfTheSameNameIsLeftAlone(t *testing.T) {
+	s := newStack(t)
+	c := s.connect()
+	const call = "SELECT best_tag('National Bank', NULL, NULL, NULL)"
+	if _, err := c.Prepare(t.Context(), "early", call); err != nil {
+		t.Fatal(err)
+	}
+	c.run("CREATE SCHEMA other; CREATE FUNCTION other.best_tag(text, text, float8, float8) RETURNS text RETURN 'theirs';" +
+		"CREATE FUNCTION other.complete_tags(int) RETURNS int RETURN 7; SET search_path = other, public")
+	c.expect("SELECT complete_tags(1)", "7")
+	c.expect(call, "theirs")
+	var tag string
+	if err := c.QueryRow(t.Context(), "early").Scan(&tag); err != nil || tag != "theirs" {
+		t.Errorf("the statement prepared earlier gives %q, %v", tag, err)
+	}
+
+	bare := s.proxied.Copy()
+	bare.Database = pgtest.NewDatabase(t).Database
+	c = connect(t, bare, "")
+	c.expectError(call, "42883")
+	c.run("CREATE FUNCTION complete_tags(int) RETURNS int RETURN 8")
+	c.expect("SELECT complete_tags(1)", "8")
+}
+
+func TestPackedValuesNeverReachATable(t *testing.T) {
+	c := newStack(t).connect()
+	if _, err := c.Prepare(t.Context(), "streamed", expand("SELECT best_tag(ARGS) FROM places")); err != nil {
+		t.Fatal(err)
+	}
+	c.run("CREATE TABLE stored AS EXECUTE streamed")
+	c.expect("SELECT count(*) FROM stored WHERE best_tag = 'Bank'", banks)
+}
