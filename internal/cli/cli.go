@@ -38,6 +38,7 @@ type root struct {
 	Train    trainCommand    `cmd:"" help:"Train a model on labelled places."`
 	Evaluate evaluateCommand `cmd:"" help:"Score a model on labelled places."`
 	Predict  predictCommand  `cmd:"" help:"Print a places file as CSV, with a last column of predicted tags."`
+	GPU      gpuCommand      `cmd:"" help:"Check that the GPU answers as the CPU does, and time both."`
 }
 
 // Main runs the process's own command line and returns its exit code. The first SIGINT or
