@@ -22,10 +22,10 @@ LANGUAGE sql IMMUTABLE
 RETURN hash_record_extended(
   ROW(name COLLATE "C", hours COLLATE "C", lat, lon, culture COLLATE "C", threshold, top_k, model COLLATE "C", scores), seed);
 
--- The seed's low nine bits are the mask that picks a bucket.
+-- The seed's low ten bits are the mask that picks a bucket.
 CREATE FUNCTION pgtags.bucket(seed bigint, key bigint) RETURNS bigint
 LANGUAGE sql IMMUTABLE
-RETURN key & seed & 511;
+RETURN key & seed & 1023;
 
 -- Any role can write a setting, and read-ahead reads tables. So neither is trusted where
 -- code acts for someone other than the client: in a definer's function or in a trigger.
@@ -174,20 +174,12 @@ BEGIN
   RETURN answer;
 END $$;
 
--- answer gives the tags, each followed by its score if scores is set. On the wire an answer
--- is an array literal, or '-' for NULL, after a '!' if the hours were unreadable.
-CREATE FUNCTION pgtags.answer(scores boolean, name text, hours text, lat float8, lon float8, culture text,
-                              threshold float8, top_k integer, model text) RETURNS text[]
+-- unusual_answer serves a call whose answer is not staged, or is more than plain tags.
+CREATE FUNCTION pgtags.unusual_answer(answer text, scores boolean, name text, hours text, lat float8, lon float8, culture text,
+                                      threshold float8, top_k integer, model text) RETURNS text[]
 LANGUAGE plpgsql STABLE
 AS $$
-DECLARE
-  seed pg_catalog.int8 := pgtags.staged_seed();
-  key pg_catalog.int8 := pgtags.key(seed, scores, name, hours, lat, lon, culture, threshold, top_k, model);
-  answer pg_catalog.text COLLATE pg_catalog."C" := pgtags.staged(seed, key);
 BEGIN
-  IF pg_catalog.starts_with(answer, '{') THEN
-    RETURN answer::pg_catalog.text[];
-  END IF;
   IF answer IS NULL OR pg_catalog.texteq(answer, '') THEN
     answer := pgtags.ask(pg_catalog.current_setting('search_path'), scores, name, hours, lat, lon, culture, threshold, top_k, model);
   END IF;
@@ -197,5 +189,14 @@ BEGIN
   END IF;
   RETURN CASE WHEN pg_catalog.textne(answer, '-') THEN answer::pg_catalog.text[] END;
 END $$;
+
+-- answer gives the tags, each followed by its score if scores is set. Staged or sent, an
+-- answer is an array literal, or '-' for NULL, after a '!' if the hours were unreadable.
+-- Each public function looks staged up itself, which saves a PL/pgSQL call for each row.
+CREATE FUNCTION pgtags.answer(staged text, scores boolean, name text, hours text, lat float8, lon float8, culture text,
+                              threshold float8, top_k integer, model text) RETURNS text[]
+LANGUAGE sql STABLE
+RETURN CASE WHEN starts_with(staged COLLATE "C", '{') THEN staged::text[]
+  ELSE pgtags.unusual_answer(staged COLLATE "C", scores, name, hours, lat, lon, culture, threshold, top_k, model) END;
 
 GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA pgtags TO PUBLIC;

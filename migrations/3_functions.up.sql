@@ -6,16 +6,18 @@ CREATE FUNCTION public.complete_tags(name text, hours text, lat float8, lon floa
 LANGUAGE plpgsql STABLE PARALLEL UNSAFE
 AS $$
 DECLARE
-  answer pg_catalog.text[] := pgtags.answer(false, name, hours, lat, lon, culture, threshold, top_k, model);
+  seed pg_catalog.int8 := pgtags.staged_seed();
+  key pg_catalog.int8 := pgtags.key(seed, false, name, hours, lat, lon, culture, threshold, top_k, model);
+  staged pg_catalog.text := pgtags.staged(seed, key);
   tag pg_catalog.text;
 BEGIN
   IF known IS NULL THEN
-    RETURN answer;
+    RETURN pgtags.answer(staged, false, name, hours, lat, lon, culture, threshold, top_k, model);
   END IF;
   IF pg_catalog.int4gt(pg_catalog.array_ndims(known), 1) THEN
     known := ARRAY(SELECT pg_catalog.unnest(known));
   END IF;
-  FOREACH tag IN ARRAY coalesce(answer, '{}') LOOP
+  FOREACH tag IN ARRAY coalesce(pgtags.answer(staged, false, name, hours, lat, lon, culture, threshold, top_k, model), '{}') LOOP
     IF pg_catalog.array_position(known COLLATE pg_catalog."C", tag) IS NULL THEN
       known := pg_catalog.array_append(known, tag);
     END IF;
@@ -28,8 +30,12 @@ CREATE FUNCTION public.best_tag(name text, hours text, lat float8, lon float8, c
                                 model text DEFAULT NULL) RETURNS text
 LANGUAGE plpgsql STABLE PARALLEL UNSAFE
 AS $$
+DECLARE
+  seed pg_catalog.int8 := pgtags.staged_seed();
+  key pg_catalog.int8 := pgtags.key(seed, false, name, hours, lat, lon, culture, 0, 1, model);
+  staged pg_catalog.text := pgtags.staged(seed, key);
 BEGIN
-  RETURN (pgtags.answer(false, name, hours, lat, lon, culture, 0, 1, model))[1];
+  RETURN (pgtags.answer(staged, false, name, hours, lat, lon, culture, 0, 1, model))[1];
 END $$;
 COMMENT ON FUNCTION public.best_tag IS 'A place''s likeliest tag, however low its score. Needs the pgtags proxy.';
 
@@ -39,7 +45,10 @@ CREATE FUNCTION public.tag_scores(name text, hours text, lat float8, lon float8,
 LANGUAGE plpgsql STABLE PARALLEL UNSAFE ROWS 1
 AS $$
 DECLARE
-  answer pg_catalog.text[] := pgtags.answer(true, name, hours, lat, lon, culture, threshold, top_k, model);
+  seed pg_catalog.int8 := pgtags.staged_seed();
+  key pg_catalog.int8 := pgtags.key(seed, true, name, hours, lat, lon, culture, threshold, top_k, model);
+  staged pg_catalog.text := pgtags.staged(seed, key);
+  answer pg_catalog.text[] := pgtags.answer(staged, true, name, hours, lat, lon, culture, threshold, top_k, model);
 BEGIN
   IF known IS NOT NULL THEN
     known := ARRAY(SELECT pg_catalog.unnest(known));

@@ -28,7 +28,7 @@ const (
 	// maxKeptRows bounds the answers staged at once for calls that come out of order.
 	maxKeptRows = 1 << 21
 	// rowsPerBucket trades look-up time against the number of settings, which slow Postgres 15.
-	rowsPerBucket = 32
+	rowsPerBucket = 16
 )
 
 // A step is an instruction for pgtags.take_step.
@@ -234,7 +234,7 @@ func (r *readAhead) gather() bool {
 
 // windowRowsFor gives a power of two that cuts a spool into enough windows to overlap work.
 func windowRowsFor(limit int) int {
-	return min(max(1<<bits.Len(uint(limit))/16, firstLimit), maxWindowRows)
+	return min(max(1<<bits.Len(uint(limit))/32, firstLimit), maxWindowRows)
 }
 
 func (s *spool) cutShort() bool { return s.windows*s.windowRows >= s.limit }

@@ -149,7 +149,7 @@ func TestHelpersHonourRevoke(t *testing.T) {
 	for _, call := range []string{
 		"complete_tags('x', NULL, 1, 1)",
 		"complete_tags('x', NULL, 1, 1) LIMIT 0",
-		"pgtags.answer(false, 'x', NULL, 1, 1, NULL, 0, 1, NULL)",
+		"pgtags.answer(NULL, false, 'x', NULL, 1, 1, NULL, 0, 1, NULL)",
 		"pgtags.exchange(true, 'A', '')",
 		"pgtags.exchange((SELECT NULL::pgtags.permit WHERE false), 'A', '')",
 		"pgtags.stream_best_tag('', 'x', NULL, 1, 1, 'Japan')",
@@ -271,8 +271,8 @@ func TestLookUpsStayCheap(t *testing.T) {
 	c.expect(buckets, "0")
 	c.expect(countBanks, banks)
 	c.expect(buckets, "32")
-	c.expect(`SELECT count(*) FROM pg_proc WHERE proname IN ('complete_tags', 'best_tag', 'tag_scores', 'answer')
-		AND proparallel = 'u' AND proconfig IS NULL AND prosrc !~ 'EXCEPTION'`, "4")
+	c.expect(`SELECT count(*) FROM pg_proc WHERE proname IN ('complete_tags', 'best_tag', 'tag_scores')
+		AND proparallel = 'u' AND proconfig IS NULL AND prosrc !~ 'EXCEPTION'`, "3")
 }
 
 func TestServerLogsHoldNoRowData(t *testing.T) {
