@@ -26,6 +26,7 @@ type handshake struct {
 }
 
 func (s *Server) handle(conn net.Conn, exposed bool) {
+	defer s.handshakesOpen.Done()
 	ctx, cancel := context.WithTimeout(s.handshakes, s.config.HandshakeTimeout)
 	defer cancel()
 	h := &handshake{exposed: exposed, session: &session{
@@ -48,8 +49,6 @@ func (s *Server) handle(conn net.Conn, exposed bool) {
 	h.free()
 	if h.poller != nil {
 		s.release(h.session)
-	} else {
-		s.connections.Done()
 	}
 }
 

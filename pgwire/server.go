@@ -37,7 +37,8 @@ type Server struct {
 
 	handshakes      context.Context
 	abortHandshakes context.CancelFunc
-	connections     sync.WaitGroup // from accept to close
+	handshakesOpen  sync.WaitGroup
+	sessionsOpen    sync.WaitGroup // from admit to release
 	closePollers    sync.Once
 
 	mu        sync.Mutex
@@ -54,7 +55,7 @@ type phase int
 const (
 	serving phase = iota
 	draining
-	interrupted
+	stopped
 )
 
 // NewServer checks a configuration and loads its certificate. It does not contact the
@@ -90,26 +91,26 @@ func NewServer(config Config) (*Server, error) {
 	return s, nil
 }
 
-// Serve accepts clients until Shutdown, and then returns nil. It closes the listener.
+// Serve accepts clients until Shutdown has drained the sessions, and then returns nil. It closes the listener.
 func (s *Server) Serve(listener net.Listener) error {
 	defer func() { _ = listener.Close() }()
 	exposed := !isLocal(listener.Addr())
 	if exposed && s.tls == nil && !s.config.AllowPlaintext {
 		return ErrNeedsTLS
 	}
-	if !s.whileServing(func() { s.listeners = append(s.listeners, listener) }) {
+	if !s.unlessStopped(func() { s.listeners = append(s.listeners, listener) }) {
 		return nil
 	}
 	for {
 		conn, err := listener.Accept()
 		switch {
 		case err == nil:
-			if !s.whileServing(func() { s.connections.Add(1) }) {
+			if !s.unlessStopped(func() { s.handshakesOpen.Add(1) }) {
 				_ = conn.Close()
 				return nil
 			}
 			go s.handle(conn, exposed)
-		case !s.whileServing(func() {}):
+		case !s.unlessStopped(func() {}):
 			return nil
 		case errors.Is(err, net.ErrClosed):
 			return fmt.Errorf("accept: %w", err)
@@ -126,14 +127,14 @@ func isLocal(address net.Addr) bool {
 	return ok && tcp.IP.IsLoopback() || address.Network() == "unix"
 }
 
-// whileServing calls change under the lock, unless Shutdown has begun.
-func (s *Server) whileServing(change func()) bool {
+// unlessStopped calls change under the lock, unless Shutdown has closed the listeners.
+func (s *Server) unlessStopped(change func()) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.phase == serving {
+	if s.phase != stopped {
 		change()
 	}
-	return s.phase == serving
+	return s.phase != stopped
 }
 
 // admit takes one of the MaxConnections places.
@@ -150,6 +151,7 @@ func (s *Server) admit() (*poller, error) {
 			hint:    "Close some, or raise --max-connections.",
 		}
 	}
+	s.sessionsOpen.Add(1)
 	s.admitted++
 	s.started++
 	s.metrics.open.Inc()
@@ -167,7 +169,7 @@ func (s *Server) register(session *session) {
 	case serving:
 	case draining:
 		session.drain()
-	case interrupted:
+	case stopped:
 		session.interrupt()
 	}
 }
@@ -182,7 +184,7 @@ func (s *Server) release(session *session) {
 	if s.byKey[string(session.key)] == session {
 		delete(s.byKey, string(session.key))
 	}
-	s.connections.Done()
+	s.sessionsOpen.Done()
 }
 
 // report logs why a connection ended. A client that merely left is no news.

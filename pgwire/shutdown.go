@@ -7,46 +7,29 @@ import (
 	"sync"
 )
 
-// Shutdown stops accepting clients, and ends each session with error 57P01 once it is
-// between transactions. When ctx ends first, it cancels the running statements, ends
-// the remaining sessions, and returns ctx's error. Either way every Handler is closed
-// when it returns.
+// Shutdown refuses new logins, and ends each session with error 57P01 once it is
+// between transactions. Cancel requests work until the last has ended. When ctx ends
+// first, Shutdown cancels the running statements, ends the remaining sessions, and
+// returns ctx's error. Either way every Handler is closed when it returns.
 func (s *Server) Shutdown(ctx context.Context) error {
-	defer s.stopPollers()
-	defer s.abortHandshakes()
 	for _, session := range s.enter(draining) {
 		session.drain()
 	}
-	done := make(chan struct{})
+	drained := make(chan struct{})
 	go func() {
-		s.connections.Wait()
-		close(done)
+		s.sessionsOpen.Wait()
+		close(drained)
 	}()
 	select {
-	case <-done:
-		return nil
+	case <-drained:
 	case <-ctx.Done():
 	}
 
-	remaining := s.enter(interrupted)
+	remaining := s.enter(stopped)
 	s.abortHandshakes()
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), farewellTimeout)
-	defer cancel()
-	var cancels sync.WaitGroup
-	for _, session := range remaining {
-		session.interrupt()
-		// A busy backend would not notice the closed socket until its statement ended.
-		cancels.Go(func() { s.sendCancel(grace, []route{session.route}, session.key) })
-	}
-	cancels.Wait()
-	select {
-	case <-done:
-	case <-grace.Done():
-		for _, session := range s.enter(interrupted) {
-			session.client.socket.transport.abort()
-		}
-		<-done
-	}
+	s.interrupt(context.WithoutCancel(ctx), remaining, drained)
+	s.handshakesOpen.Wait()
+	s.stopPollers()
 	if len(remaining) == 0 {
 		return nil
 	}
@@ -54,15 +37,37 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	return ctx.Err()
 }
 
+// interrupt ends sessions at once, and returns when drained is closed.
+func (s *Server) interrupt(ctx context.Context, sessions []*session, drained <-chan struct{}) {
+	ctx, cancel := context.WithTimeout(ctx, farewellTimeout)
+	defer cancel()
+	var cancels sync.WaitGroup
+	for _, session := range sessions {
+		session.interrupt()
+		// A busy backend would not notice the closed socket until its statement ended.
+		cancels.Go(func() { s.sendCancel(ctx, []route{session.route}, session.key) })
+	}
+	cancels.Wait()
+	select {
+	case <-drained:
+	case <-ctx.Done():
+		for _, session := range s.enter(stopped) {
+			session.client.socket.transport.abort()
+		}
+		<-drained
+	}
+}
+
 // enter moves to a phase of shutdown, and returns the sessions that have logged in.
 func (s *Server) enter(next phase) []*session {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.phase = max(s.phase, next)
-	for _, listener := range s.listeners {
-		_ = listener.Close()
+	if s.phase == stopped {
+		for _, listener := range s.listeners {
+			_ = listener.Close()
+		}
 	}
-	s.listeners = nil
 	return slices.Collect(maps.Keys(s.sessions))
 }
 
