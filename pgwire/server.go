@@ -35,6 +35,7 @@ type Server struct {
 	metrics  *metrics
 	pollers  []*poller
 
+	shutdown        chan struct{} // closed when Shutdown begins
 	handshakes      context.Context
 	abortHandshakes context.CancelFunc
 	handshakesOpen  sync.WaitGroup
@@ -67,6 +68,7 @@ func NewServer(config Config) (*Server, error) {
 	}
 	s := &Server{
 		config:   config,
+		shutdown: make(chan struct{}),
 		upstream: newUpstream(config.Upstream),
 		sessions: map[*session]struct{}{},
 		byKey:    map[string]*session{},
@@ -91,13 +93,26 @@ func NewServer(config Config) (*Server, error) {
 	return s, nil
 }
 
-// Serve accepts clients until Shutdown has drained the sessions, and then returns nil. It closes the listener.
+// Serve accepts clients, and returns nil when Shutdown begins. The listener stays open
+// for cancel requests until Shutdown ends. If Serve fails, it closes the listener.
 func (s *Server) Serve(listener net.Listener) error {
-	defer func() { _ = listener.Close() }()
 	exposed := !isLocal(listener.Addr())
 	if exposed && s.tls == nil && !s.config.AllowPlaintext {
+		_ = listener.Close()
 		return ErrNeedsTLS
 	}
+	result := make(chan error, 1)
+	go func() { result <- s.accept(listener, exposed) }()
+	select {
+	case err := <-result:
+		return err
+	case <-s.shutdown:
+		return nil
+	}
+}
+
+func (s *Server) accept(listener net.Listener, exposed bool) error {
+	defer listener.Close()
 	if !s.unlessStopped(func() { s.listeners = append(s.listeners, listener) }) {
 		return nil
 	}

@@ -62,6 +62,9 @@ func (s *Server) interrupt(ctx context.Context, sessions []*session, drained <-c
 func (s *Server) enter(next phase) []*session {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.phase == serving {
+		close(s.shutdown)
+	}
 	s.phase = max(s.phase, next)
 	if s.phase == stopped {
 		for _, listener := range s.listeners {
