@@ -6,7 +6,13 @@ package cpu
 func sumRowsAVX2(sums []int32, matrix []int8, rows []int32, weights []uint8)
 
 //go:noescape
+func sumPanelsAVX2(sums []int32, panels []int8, inputs []uint8)
+
+//go:noescape
 func selectAVX2(chosen []int32, sums []int32, multipliers []int32, floor int32) int
+
+//go:noescape
+func compressAVX2(columns []int32, values []float32, dense []float32, mask int32) int
 
 //go:noescape
 func gatherAVX2(vector []float32, matrix []float32, rows []int32, weights []float32)

@@ -201,6 +201,151 @@ block32_done:
 	VZEROUPPER
 	RET
 
+// func sumPanelsAVX2(sums []int32, panels []int8, inputs []uint8)
+// Requires: AVX, AVX2
+TEXT ·sumPanelsAVX2(SB), NOSPLIT, $0-72
+	MOVQ         sums_base+0(FP), AX
+	MOVQ         sums_len+8(FP), CX
+	MOVQ         panels_base+24(FP), DX
+	MOVQ         inputs_base+48(FP), BX
+	MOVQ         inputs_len+56(FP), SI
+	MOVL         $0x00010001, DI
+	VMOVD        DI, X0
+	VPBROADCASTD X0, Y0
+	XORQ         DI, DI
+	JMP          each_panel_test
+
+each_panel:
+	VMOVDQU (AX)(DI*4), Y1
+	VMOVDQU 32(AX)(DI*4), Y2
+	VMOVDQU 64(AX)(DI*4), Y3
+	VMOVDQU 96(AX)(DI*4), Y4
+	XORQ    R8, R8
+	JMP     each_input_test
+
+each_input:
+	VPBROADCASTD (BX)(R8*1), Y5
+	VPMADDUBSW   (DX), Y5, Y6
+	VPMADDWD     Y0, Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VPMADDUBSW   32(DX), Y5, Y6
+	VPMADDWD     Y0, Y6, Y6
+	VPADDD       Y6, Y2, Y2
+	VPMADDUBSW   64(DX), Y5, Y6
+	VPMADDWD     Y0, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VPMADDUBSW   96(DX), Y5, Y5
+	VPMADDWD     Y0, Y5, Y5
+	VPADDD       Y5, Y4, Y4
+	VPBROADCASTD 4(BX)(R8*1), Y5
+	VPMADDUBSW   128(DX), Y5, Y6
+	VPMADDWD     Y0, Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VPMADDUBSW   160(DX), Y5, Y6
+	VPMADDWD     Y0, Y6, Y6
+	VPADDD       Y6, Y2, Y2
+	VPMADDUBSW   192(DX), Y5, Y6
+	VPMADDWD     Y0, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VPMADDUBSW   224(DX), Y5, Y5
+	VPMADDWD     Y0, Y5, Y5
+	VPADDD       Y5, Y4, Y4
+	VPBROADCASTD 8(BX)(R8*1), Y5
+	VPMADDUBSW   256(DX), Y5, Y6
+	VPMADDWD     Y0, Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VPMADDUBSW   288(DX), Y5, Y6
+	VPMADDWD     Y0, Y6, Y6
+	VPADDD       Y6, Y2, Y2
+	VPMADDUBSW   320(DX), Y5, Y6
+	VPMADDWD     Y0, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VPMADDUBSW   352(DX), Y5, Y5
+	VPMADDWD     Y0, Y5, Y5
+	VPADDD       Y5, Y4, Y4
+	VPBROADCASTD 12(BX)(R8*1), Y5
+	VPMADDUBSW   384(DX), Y5, Y6
+	VPMADDWD     Y0, Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VPMADDUBSW   416(DX), Y5, Y6
+	VPMADDWD     Y0, Y6, Y6
+	VPADDD       Y6, Y2, Y2
+	VPMADDUBSW   448(DX), Y5, Y6
+	VPMADDWD     Y0, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VPMADDUBSW   480(DX), Y5, Y5
+	VPMADDWD     Y0, Y5, Y5
+	VPADDD       Y5, Y4, Y4
+	VPBROADCASTD 16(BX)(R8*1), Y5
+	VPMADDUBSW   512(DX), Y5, Y6
+	VPMADDWD     Y0, Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VPMADDUBSW   544(DX), Y5, Y6
+	VPMADDWD     Y0, Y6, Y6
+	VPADDD       Y6, Y2, Y2
+	VPMADDUBSW   576(DX), Y5, Y6
+	VPMADDWD     Y0, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VPMADDUBSW   608(DX), Y5, Y5
+	VPMADDWD     Y0, Y5, Y5
+	VPADDD       Y5, Y4, Y4
+	VPBROADCASTD 20(BX)(R8*1), Y5
+	VPMADDUBSW   640(DX), Y5, Y6
+	VPMADDWD     Y0, Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VPMADDUBSW   672(DX), Y5, Y6
+	VPMADDWD     Y0, Y6, Y6
+	VPADDD       Y6, Y2, Y2
+	VPMADDUBSW   704(DX), Y5, Y6
+	VPMADDWD     Y0, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VPMADDUBSW   736(DX), Y5, Y5
+	VPMADDWD     Y0, Y5, Y5
+	VPADDD       Y5, Y4, Y4
+	VPBROADCASTD 24(BX)(R8*1), Y5
+	VPMADDUBSW   768(DX), Y5, Y6
+	VPMADDWD     Y0, Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VPMADDUBSW   800(DX), Y5, Y6
+	VPMADDWD     Y0, Y6, Y6
+	VPADDD       Y6, Y2, Y2
+	VPMADDUBSW   832(DX), Y5, Y6
+	VPMADDWD     Y0, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VPMADDUBSW   864(DX), Y5, Y5
+	VPMADDWD     Y0, Y5, Y5
+	VPADDD       Y5, Y4, Y4
+	VPBROADCASTD 28(BX)(R8*1), Y5
+	VPMADDUBSW   896(DX), Y5, Y6
+	VPMADDWD     Y0, Y6, Y6
+	VPADDD       Y6, Y1, Y1
+	VPMADDUBSW   928(DX), Y5, Y6
+	VPMADDWD     Y0, Y6, Y6
+	VPADDD       Y6, Y2, Y2
+	VPMADDUBSW   960(DX), Y5, Y6
+	VPMADDWD     Y0, Y6, Y6
+	VPADDD       Y6, Y3, Y3
+	VPMADDUBSW   992(DX), Y5, Y5
+	VPMADDWD     Y0, Y5, Y5
+	VPADDD       Y5, Y4, Y4
+	ADDQ         $0x00000400, DX
+	ADDQ         $0x00000020, R8
+
+each_input_test:
+	CMPQ    R8, SI
+	JL      each_input
+	VMOVDQU Y1, (AX)(DI*4)
+	VMOVDQU Y2, 32(AX)(DI*4)
+	VMOVDQU Y3, 64(AX)(DI*4)
+	VMOVDQU Y4, 96(AX)(DI*4)
+	ADDQ    $0x00000020, DI
+
+each_panel_test:
+	CMPQ DI, CX
+	JL   each_panel
+	VZEROUPPER
+	RET
+
 DATA clearBitPositions<>+0(SB)/8, $0x0706050403020100
 DATA clearBitPositions<>+8(SB)/8, $0x0007060504030201
 DATA clearBitPositions<>+16(SB)/8, $0x0007060504030200
@@ -462,10 +607,13 @@ GLOBL clearBitPositions<>(SB), RODATA|NOPTR, $2048
 // func selectAVX2(chosen []int32, sums []int32, multipliers []int32, floor int32) int
 // Requires: AVX, AVX2, POPCNT
 TEXT ·selectAVX2(SB), NOSPLIT, $0-88
-	MOVQ         chosen_base+0(FP), AX
-	MOVQ         sums_base+24(FP), CX
-	MOVQ         sums_len+32(FP), DX
-	MOVQ         multipliers_base+48(FP), BX
+	MOVQ         sums_base+24(FP), AX
+	MOVQ         multipliers_base+48(FP), CX
+	MOVQ         chosen_base+0(FP), DX
+	MOVQ         sums_len+32(FP), BX
+	MOVL         floor+72(FP), SI
+	VMOVD        SI, X0
+	VPBROADCASTD X0, Y0
 	LEAQ         clearBitPositions<>+0(SB), SI
 	XORQ         DI, DI
 	MOVL         $0x00000000, R8
@@ -474,22 +622,19 @@ TEXT ·selectAVX2(SB), NOSPLIT, $0-88
 	MOVL         $0x00000008, R8
 	VMOVD        R8, X2
 	VPBROADCASTD X2, Y2
-	MOVL         floor+72(FP), R8
-	VMOVD        R8, X0
-	VPBROADCASTD X0, Y0
 	XORQ         R8, R8
 	JMP          columns_test
 
 columns:
-	VMOVDQU   (CX)(R8*4), Y3
-	VPMULLD   (BX)(R8*4), Y3, Y3
+	VMOVDQU   (AX)(R8*4), Y3
+	VPMULLD   (CX)(R8*4), Y3, Y3
 	VPSRAD    $0x0c, Y3, Y3
-	VMOVDQU   Y3, (CX)(R8*4)
+	VMOVDQU   Y3, (AX)(R8*4)
 	VPCMPGTD  Y3, Y0, Y3
 	VMOVMSKPS Y3, R9
 	VPMOVZXBD (SI)(R9*8), Y3
 	VPADDD    Y1, Y3, Y3
-	VMOVDQU   Y3, (AX)(DI*4)
+	VMOVDQU   Y3, (DX)(DI*4)
 	XORQ      $0x000000ff, R9
 	POPCNTQ   R9, R9
 	ADDQ      R9, DI
@@ -497,7 +642,54 @@ columns:
 	ADDQ      $0x00000008, R8
 
 columns_test:
-	CMPQ R8, DX
+	CMPQ R8, BX
+	JL   columns
+	MOVQ DI, ret+80(FP)
+	VZEROUPPER
+	RET
+
+// func compressAVX2(columns []int32, values []float32, dense []float32, mask int32) int
+// Requires: AVX, AVX2, POPCNT
+TEXT ·compressAVX2(SB), NOSPLIT, $0-88
+	MOVQ         values_base+24(FP), AX
+	MOVQ         dense_base+48(FP), CX
+	MOVL         mask+72(FP), DX
+	VMOVD        DX, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         columns_base+0(FP), DX
+	MOVQ         dense_len+56(FP), BX
+	MOVL         $0x00000001, SI
+	VMOVD        SI, X2
+	VPBROADCASTD X2, Y2
+	LEAQ         clearBitPositions<>+0(SB), SI
+	XORQ         DI, DI
+	MOVL         $0x00000000, R8
+	VMOVD        R8, X3
+	VPBROADCASTD X3, Y3
+	MOVL         $0x00000008, R8
+	VMOVD        R8, X4
+	VPBROADCASTD X4, Y4
+	XORQ         R8, R8
+	JMP          columns_test
+
+columns:
+	VMOVDQU   (CX)(R8*4), Y1
+	VPAND     Y0, Y1, Y5
+	VPCMPGTD  Y5, Y2, Y5
+	VMOVMSKPS Y5, R9
+	VPMOVZXBD (SI)(R9*8), Y5
+	VPERMD    Y1, Y5, Y1
+	VMOVDQU   Y1, (AX)(DI*4)
+	VPADDD    Y3, Y5, Y5
+	VMOVDQU   Y5, (DX)(DI*4)
+	XORQ      $0x000000ff, R9
+	POPCNTQ   R9, R9
+	ADDQ      R9, DI
+	VPADDD    Y4, Y3, Y3
+	ADDQ      $0x00000008, R8
+
+columns_test:
+	CMPQ R8, BX
 	JL   columns
 	MOVQ DI, ret+80(FP)
 	VZEROUPPER

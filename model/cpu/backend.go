@@ -12,12 +12,12 @@ import (
 // enough to repay waking one.
 const batchSize = 64
 
-// Backend runs a network on the calling goroutine, a place at a time.
+// Backend runs a network on the calling goroutine.
 type Backend struct {
-	network    *quant.Network
-	kernels    Kernels
-	everyInput []int32
-	scratch    sync.Pool
+	network      *quant.Network
+	kernels      Kernels
+	hiddenPanels []int8
+	scratch      sync.Pool
 }
 
 // scratch is the working memory of one Run.
@@ -28,19 +28,10 @@ type scratch struct {
 
 // NewBackend runs a valid network with the given kernels.
 func NewBackend(network *quant.Network, kernels Kernels) *Backend {
-	inputs := network.Name.Width + network.Context.Width
-	b := &Backend{network: network, kernels: kernels, everyInput: make([]int32, inputs)}
-	for i := range b.everyInput {
-		b.everyInput[i] = int32(i)
-	}
-	widest := max(inputs, network.Hidden.Width(), network.Output.Width())
+	b := &Backend{network: network, kernels: kernels, hiddenPanels: toPanels(network.Hidden.Weights, network.Hidden.Width())}
+	widest := max(network.Name.Width, network.Context.Width, network.Hidden.Width(), network.Output.Width())
 	b.scratch.New = func() any {
-		return &scratch{
-			sums:    make([]int32, widest),
-			rows:    make([]int32, widest),
-			inputs:  make([]uint8, inputs),
-			weights: make([]uint8, widest),
-		}
+		return &scratch{sums: make([]int32, widest), rows: make([]int32, widest), weights: make([]uint8, widest)}
 	}
 	return b
 }
@@ -59,24 +50,19 @@ func (b *Backend) Run(batch *quant.Batch) error {
 	s, _ := b.scratch.Get().(*scratch)
 	defer b.scratch.Put(s)
 	n := b.network
+
+	// All look-ups come first, so that they evict the layers from the cache only once.
+	width := n.Name.Width + n.Context.Width
+	s.inputs = slices.Grow(s.inputs[:0], batch.Len()*width)[:batch.Len()*width]
+	for i := range batch.Len() {
+		inputs := s.inputs[i*width:][:width]
+		b.embed(s, inputs[:n.Name.Width], &n.Name, batch.Name.At(i))
+		b.embed(s, inputs[n.Name.Width:], &n.Context, batch.Context.At(i))
+	}
 	batch.Winners.Reset()
 	for i := range batch.Len() {
-		b.embed(s, s.inputs[:n.Name.Width], &n.Name, batch.Name.At(i))
-		b.embed(s, s.inputs[n.Name.Width:], &n.Context, batch.Context.At(i))
-
-		// Only the active hidden units, a small share, reach the output layer.
-		active := b.apply(s, &n.Hidden, b.everyInput, s.inputs, 1)
-		weights := s.weights[:len(active)]
-		for k, unit := range active {
-			weights[k] = uint8(min(s.sums[unit], 255))
-		}
-		active, weights = pad(active, weights)
-
-		tags := b.apply(s, &n.Output, active, weights, batch.Floors[i])
-		for len(tags) > 0 && int(tags[len(tags)-1]) >= n.Tags {
-			tags = tags[:len(tags)-1]
-		}
-		batch.Winners.Items = appendWinners(batch.Winners.Items, tags, s.sums, int(batch.Limits[i]))
+		tags, logits := b.classify(s, s.inputs[i*width:][:width], batch.Floors[i])
+		batch.Winners.Items = appendWinners(batch.Winners.Items, tags, logits, int(batch.Limits[i]))
 		batch.Winners.End()
 	}
 	return nil
@@ -101,12 +87,27 @@ func (b *Backend) embed(s *scratch, inputs []uint8, embedding *quant.Embedding, 
 	}
 }
 
-// apply leaves the layer's outputs in s.sums, and lists those that reach floor in s.rows.
-func (b *Backend) apply(s *scratch, layer *quant.Layer, rows []int32, weights []uint8, floor int32) []int32 {
-	sums, chosen := s.sums[:layer.Width()], s.rows[:layer.Width()]
-	copy(sums, layer.Biases)
-	b.kernels.SumRows(sums, layer.Weights, rows, weights)
-	return chosen[:b.kernels.Select(chosen, sums, layer.Multipliers, floor)]
+// classify returns the tags that reach floor, in order, and the logits of all tags.
+func (b *Backend) classify(s *scratch, inputs []uint8, floor int32) (tags, logits []int32) {
+	hidden, output := &b.network.Hidden, &b.network.Output
+	units := append(s.sums[:0], hidden.Biases...)
+	b.kernels.SumPanels(units, b.hiddenPanels, inputs)
+
+	// Only the active units, a small share, reach the output layer.
+	active := s.rows[:b.kernels.Select(s.rows[:len(units)], units, hidden.Multipliers, 1)]
+	weights := s.weights[:len(active)]
+	for k, unit := range active {
+		weights[k] = uint8(min(units[unit], 255))
+	}
+	active, weights = pad(active, weights)
+	logits = append(s.sums[:0], output.Biases...)
+	b.kernels.SumRows(logits, output.Weights, active, weights)
+
+	tags = s.rows[:b.kernels.Select(s.rows[:len(logits)], logits, output.Multipliers, floor)]
+	for len(tags) > 0 && int(tags[len(tags)-1]) >= b.network.Tags {
+		tags = tags[:len(tags)-1]
+	}
+	return tags, logits
 }
 
 // pad fills the last group of rows with ones that weigh nothing.

@@ -8,16 +8,17 @@ import (
 // floatKernels are the routines of training. Every vector's length is a
 // positive multiple of quant.Align, and a matrix is as wide as the vector.
 type floatKernels struct {
-	gather  func(sums, matrix []float32, rows []int32, weights []float32)
-	scatter func(vector, matrix []float32, rows []int32, weights []float32)
-	dots    func(vector, matrix []float32, rows []int32, products []float32)
-	sigmoid func(values []float32)
-	adam    func(weights, gradients, means, squares []float32, rate, epsilon float32)
+	gather   func(sums, matrix []float32, rows []int32, weights []float32)
+	scatter  func(vector, matrix []float32, rows []int32, weights []float32)
+	dots     func(vector, matrix []float32, rows []int32, products []float32)
+	compress func(columns []int32, values, dense []float32, mask int32) int
+	sigmoid  func(values []float32)
+	adam     func(weights, gradients, means, squares []float32, rate, epsilon float32)
 }
 
 var (
 	floats               = fastestFloatKernels()
-	portableFloatKernels = floatKernels{gatherPortable, scatterPortable, dotsPortable, sigmoidPortable, adamPortable}
+	portableFloatKernels = floatKernels{gatherPortable, scatterPortable, dotsPortable, compressPortable, sigmoidPortable, adamPortable}
 )
 
 // The constants of the float kernels, which the generator shares.
@@ -95,6 +96,18 @@ func dotsPortable(vector, matrix []float32, rows []int32, products []float32) {
 		}
 		products[i] = sum
 	}
+}
+
+// compressPortable lists and counts the elements whose masked bits, read as an integer, are positive.
+func compressPortable(columns []int32, values, dense []float32, mask int32) int {
+	count := 0
+	for j, value := range dense {
+		columns[count], values[count] = int32(j), value
+		if int32(math.Float32bits(value))&mask > 0 {
+			count++
+		}
+	}
+	return count
 }
 
 func sigmoidPortable(values []float32) {

@@ -46,6 +46,22 @@ func TestRowKernelsMatchPortable(t *testing.T) {
 	}
 }
 
+func TestCompressMatchesPortable(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		random, n := drawRandom(t), drawWidth(t)
+		dense, mask := normals(random, n, 1), rapid.SampledFrom([]int32{-1, math.MaxInt32}).Draw(t, "mask")
+		for range rapid.IntRange(0, 4*n).Draw(t, "zeros") {
+			dense[random.IntN(n)] *= 0 // keeps the sign
+		}
+		columns, values := make([]int32, 2*n), make([]float32, 2*n)
+		got := floats.compress(columns[:n], values[:n], dense, mask)
+		want := compressPortable(columns[n:], values[n:], dense, mask)
+		if !slices.Equal(columns[:got], columns[n:n+want]) || !slices.Equal(values[:got], values[n:n+want]) {
+			t.Fatalf("got %v, want %v", columns[:got], columns[n:n+want])
+		}
+	})
+}
+
 func TestSigmoidMatchesPortable(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		got := normals(drawRandom(t), drawWidth(t), rapid.SampledFrom([]float64{1, 15, 1e5}).Draw(t, "deviation"))
@@ -72,7 +88,7 @@ func TestAdamMatchesPortable(t *testing.T) {
 func TestMultiplyMatchesTheDefinition(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		random, cols := drawRandom(t), drawWidth(t)
-		rows, inner := rapid.IntRange(1, 20).Draw(t, "rows"), rapid.IntRange(1, 70).Draw(t, "inner")
+		rows, inner := drawWidth(t), rapid.IntRange(1, 70).Draw(t, "inner")
 		rectify := rapid.Bool().Draw(t, "rectify")
 		leftT := Matrix{inner, rows, normals(random, inner*rows, 1)}
 		right, bias := Matrix{inner, cols, normals(random, inner*cols, 1)}, normals(random, cols, 1)

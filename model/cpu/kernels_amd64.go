@@ -2,12 +2,20 @@ package cpu
 
 import "golang.org/x/sys/cpu"
 
-var hasAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasFMA && cpu.X86.HasPOPCNT
+//go:generate go run ./internal/gen -avx512 -out avx512_amd64.s -stubs avx512_amd64.go -pkg cpu
 
-func vectorKernels() []Kernels {
+var (
+	hasAVX2   = cpu.X86.HasAVX2 && cpu.X86.HasFMA && cpu.X86.HasPOPCNT
+	hasAVX512 = hasAVX2 && cpu.X86.HasAVX512F && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512VL && cpu.X86.HasAVX512VNNI
+)
+
+func candidateKernels() []Kernels {
 	var sets []Kernels
+	if hasAVX512 {
+		sets = append(sets, Kernels{Name: "avx512", SumRows: sumRowsAVX512, SumPanels: sumPanelsAVX512, Select: selectAVX512})
+	}
 	if hasAVX2 {
-		sets = append(sets, Kernels{Name: "avx2", SumRows: sumRowsAVX2, Select: selectAVX2})
+		sets = append(sets, Kernels{Name: "avx2", SumRows: sumRowsAVX2, SumPanels: sumPanelsAVX2, Select: selectAVX2})
 	}
 	return sets
 }
@@ -17,10 +25,11 @@ func fastestFloatKernels() floatKernels {
 		return portableFloatKernels
 	}
 	return floatKernels{
-		gather:  gatherAVX2,
-		scatter: scatterAVX2,
-		dots:    dotsAVX2,
-		sigmoid: sigmoidAVX2,
-		adam:    adamAVX2,
+		gather:   gatherAVX2,
+		scatter:  scatterAVX2,
+		dots:     dotsAVX2,
+		compress: compressAVX2,
+		sigmoid:  sigmoidAVX2,
+		adam:     adamAVX2,
 	}
 }

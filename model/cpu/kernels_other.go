@@ -1,5 +1,5 @@
-//go:build !amd64
+//go:build !amd64 && !arm64
 
 package cpu
 
-func vectorKernels() []Kernels { return nil }
+func candidateKernels() []Kernels { return nil }

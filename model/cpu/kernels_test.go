@@ -52,6 +52,24 @@ func TestSumRowsMatchesPortable(t *testing.T) {
 	})
 }
 
+func TestSumPanelsMatchesPortableSumRows(t *testing.T) {
+	eachKernelSet(t, func(t *rapid.T, kernels Kernels) {
+		random, width, height := drawRandom(t), drawWidth(t), drawWidth(t)
+		matrix, inputs := integers[int8](random, height*width, -quant.MaxWeight, quant.MaxWeight), integers[uint8](random, height, 0, 255)
+		rows := make([]int32, height)
+		for i := range rows {
+			rows[i] = int32(i)
+		}
+		got := integers[int32](random, width+quant.Align, math.MinInt32, math.MaxInt32)
+		want := slices.Clone(got)
+		kernels.SumPanels(got[:width], toPanels(matrix, width), inputs)
+		sumRowsPortable(want[:width], matrix, rows, inputs)
+		if !slices.Equal(got, want) {
+			t.Fatalf("got %v, want %v", got, want)
+		}
+	})
+}
+
 func TestSelectMatchesPortable(t *testing.T) {
 	eachKernelSet(t, func(t *rapid.T, kernels Kernels) {
 		random, width := drawRandom(t), drawWidth(t)

@@ -57,20 +57,14 @@ func (s *Sparse) Row(i int) (columns []int32, values []float32) {
 }
 
 // SetRow replaces row i with the elements of dense that are not zero.
+// Its length is a multiple of quant.Align.
 func (s *Sparse) SetRow(i int, dense []float32) { s.setRow(i, dense, math.MaxInt32) }
 
-// SetRowPositive replaces row i with the elements of dense that exceed zero.
+// SetRowPositive is SetRow for the elements that exceed zero.
 func (s *Sparse) SetRowPositive(i int, dense []float32) { s.setRow(i, dense, -1) }
 
-// setRow keeps the elements whose masked bits are positive, which needs no branch.
 func (s *Sparse) setRow(i int, dense []float32, mask int32) {
-	columns, values := s.columns[i*s.stride:][:len(dense)], s.values[i*s.stride:][:len(dense)]
-	count := 0
-	for j, value := range dense {
-		columns[count], values[count] = int32(j), value
-		count += int(uint64(-int64(int32(math.Float32bits(value))&mask)) >> 63)
-	}
-	s.counts[i] = count
+	s.counts[i] = floats.compress(s.columns[i*s.stride:][:len(dense)], s.values[i*s.stride:][:len(dense)], dense, mask)
 }
 
 // Truncate keeps the first count elements of row i.

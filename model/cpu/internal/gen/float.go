@@ -97,6 +97,22 @@ func dots() {
 	finish()
 }
 
+func compress(positions Mem) {
+	function("compressAVX2", "func(columns []int32, values, dense []float32, mask int32) int")
+	values, dense, mask, elements := base("values"), base("dense"), broadcastParameter("mask"), YMM()
+	load := func(i reg.Register) reg.VecVirtual {
+		masked := YMM()
+		VMOVDQU(element(dense, i), elements)
+		VPAND(mask, elements, masked)
+		return masked
+	}
+	keep := func(chosen reg.VecVirtual, position reg.Register) {
+		VPERMD(elements, chosen, elements)
+		VMOVDQU(elements, element(values, position))
+	}
+	listColumns(positions, base("columns"), length("dense"), broadcast(1), load, keep)
+}
+
 // sigmoid writes exp(-x) as 2^n × 2^f, with n whole and |f| ≤ 1/2. The second
 // factor is a Taylor series, and n is added to its exponent bits.
 func sigmoid() {

@@ -53,6 +53,37 @@ func sumRows() {
 	finish()
 }
 
+func sumPanels() {
+	function("sumPanelsAVX2", "func(sums []int32, panels []int8, inputs []uint8)")
+	sums, width, panels, inputs, count := base("sums"), length("sums"), base("panels"), base("inputs"), length("inputs")
+	ones := broadcast(0x00010001)
+
+	loop("each_panel", width, quant.Align, func(column reg.Register) {
+		totals := vectors(quant.Align / lanes)
+		for v, total := range totals {
+			VMOVDQU(element(sums, column).Offset(v*vectorBytes), total)
+		}
+		loop("each_input", count, quant.Align, func(i reg.Register) {
+			const groups = quant.Align / 4
+			for group := range groups {
+				four := YMM()
+				VPBROADCASTD(Mem{Base: inputs, Index: i, Scale: 1, Disp: 4 * group}, four)
+				for v, total := range totals {
+					products := YMM()
+					VPMADDUBSW(vectorAt(panels, group*len(totals)+v), four, products)
+					VPMADDWD(ones, products, products)
+					VPADDD(products, total, total)
+				}
+			}
+			ADDQ(U32(groups*len(totals)*vectorBytes), panels)
+		})
+		for v, total := range totals {
+			VMOVDQU(total, element(sums, column).Offset(v*vectorBytes))
+		}
+	})
+	finish()
+}
+
 func interleaveRows(first, second reg.Register, vector int) (low, high reg.VecVirtual) {
 	low, high = YMM(), YMM()
 	other := YMM()
@@ -90,28 +121,25 @@ func clearBitPositions() Mem {
 	return table
 }
 
-func selectColumns() {
-	positions := clearBitPositions()
-	function("selectAVX2", "func(chosen, sums, multipliers []int32, floor int32) int")
-	chosen, sums, width, multipliers := base("chosen"), base("sums"), length("sums"), base("multipliers")
+// listColumns writes to list, in order, the columns that are not below floor,
+// and returns their count from the function. The caller's load gives the values
+// at a column, and its keep is told which of those lanes went to which position.
+func listColumns(positions Mem, list, width reg.Register, floor reg.VecVirtual,
+	load func(i reg.Register) reg.VecVirtual, keep func(chosen reg.VecVirtual, position reg.Register),
+) {
 	table, count := GP64(), GP64()
 	LEAQ(positions, table)
 	XORQ(count, count)
-	floor, column, step := YMM(), broadcast(0), broadcast(lanes)
-	VMOVD(Load(Param("floor"), GP32()), floor.AsX())
-	VPBROADCASTD(floor.AsX(), floor)
+	column, step := broadcast(0), broadcast(lanes)
 
 	loop("columns", width, lanes, func(i reg.Register) {
-		values, below := YMM(), GP64()
-		VMOVDQU(element(sums, i), values)
-		VPMULLD(element(multipliers, i), values, values)
-		VPSRAD(U8(quant.Shift), values, values)
-		VMOVDQU(values, element(sums, i))
+		values, below := load(i), GP64()
 		VPCMPGTD(values, floor, values)
 		VMOVMSKPS(values, below.As32())
 		VPMOVZXBD(Mem{Base: table, Index: below, Scale: 8}, values)
+		keep(values, count)
 		VPADDD(column, values, values)
-		VMOVDQU(values, element(chosen, count))
+		VMOVDQU(values, element(list, count))
 		XORQ(U32(0xff), below)
 		POPCNTQ(below, below)
 		ADDQ(below, count)
@@ -119,4 +147,25 @@ func selectColumns() {
 	})
 	Store(count, ReturnIndex(0))
 	finish()
+}
+
+func broadcastParameter(name string) reg.VecVirtual {
+	vector := YMM()
+	VMOVD(Load(Param(name), GP32()), vector.AsX())
+	VPBROADCASTD(vector.AsX(), vector)
+	return vector
+}
+
+func selectColumns(positions Mem) {
+	function("selectAVX2", "func(chosen, sums, multipliers []int32, floor int32) int")
+	sums, multipliers := base("sums"), base("multipliers")
+	rescale := func(i reg.Register) reg.VecVirtual {
+		values := YMM()
+		VMOVDQU(element(sums, i), values)
+		VPMULLD(element(multipliers, i), values, values)
+		VPSRAD(U8(quant.Shift), values, values)
+		VMOVDQU(values, element(sums, i))
+		return values
+	}
+	listColumns(positions, base("chosen"), length("sums"), broadcastParameter("floor"), rescale, func(reg.VecVirtual, reg.Register) {})
 }

@@ -1,8 +1,9 @@
-// Command gen writes the AVX2 kernels of package cpu, whose portable versions
-// say what each one computes.
+// Command gen writes the AVX2 or AVX-512 kernels of package cpu, whose portable
+// versions say what each one computes.
 package main
 
 import (
+	"flag"
 	"fmt"
 
 	. "github.com/mmcloughlin/avo/build"
@@ -16,8 +17,20 @@ const (
 )
 
 func main() {
+	avx512 := flag.Bool("avx512", false, "write the AVX-512 kernels")
+	flag.Parse()
+	if *avx512 {
+		sumRowsAVX512()
+		sumPanelsAVX512()
+		selectAVX512()
+		Generate()
+		return
+	}
 	sumRows()
-	selectColumns()
+	sumPanels()
+	positions := clearBitPositions()
+	selectColumns(positions)
+	compress(positions)
 	gather()
 	scatter()
 	dots()
@@ -88,9 +101,13 @@ func loop(label string, limit reg.Register, step int, body func(i reg.Register))
 // columnBlocks covers width columns with blocks of 64, then at most one of 32.
 // The body advances its own pointers.
 func columnBlocks(width reg.Register, body func(label string, columns int)) {
+	columnBlocksOf([]int{64, 32}, width, body)
+}
+
+func columnBlocksOf(sizes []int, width reg.Register, body func(label string, columns int)) {
 	remaining := GP64()
 	MOVQ(width, remaining)
-	for _, columns := range []int{64, 32} {
+	for _, columns := range sizes {
 		label := fmt.Sprintf("block%d", columns)
 		Label(label)
 		CMPQ(remaining, U32(columns))
