@@ -50,7 +50,7 @@ type Session interface {
 	Probe(ctx context.Context, query string) (value string, ok bool)
 
 	// Running describes the request that the server is working on. It may be called
-	// only from Claim.
+	// only from Claim and Finish.
 	Running() Request
 }
 

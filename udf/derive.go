@@ -42,7 +42,9 @@ func (r *readAhead) derive() derivation {
 }
 
 func (r *readAhead) deriveFrom(dialect sql.Dialect, statement string) sql.Derived {
-	subject := dialect.Subject(statement, r.valueOf)
+	subject := dialect.Subject(statement, func(lookup string) string {
+		return dialect.Bind(r.valueOf(lookup), literals(r.session.cursorParameters))
+	})
 	if subject == "" {
 		return sql.Derived{}
 	}

@@ -91,6 +91,13 @@ func TestReadAheadBindsParameters(t *testing.T) {
 	if err := s.connect().QueryRow(t.Context(), query, ids, 1.5, nil, `it's \`).Scan(&count); err != nil || count != 400 {
 		t.Fatalf("count = %d, %v; want 400", count, err)
 	}
+
+	c := s.connect()
+	c.run("BEGIN")
+	pgtest.Exec(t, c.Conn, expand("DECLARE c CURSOR FOR SELECT complete_tags(ARGS) FROM places WHERE id > $1"), 100)
+	for range 30 {
+		c.run("FETCH 100 FROM c")
+	}
 	if asks := s.rows("ask"); asks > mostAsks {
 		t.Errorf("%d asks", asks)
 	}

@@ -27,7 +27,9 @@ type session struct {
 	channel  channel
 	// ahead lasts for a transaction, as its cursor and staged answers do.
 	ahead *readAhead
-	tally tally
+	// cursorParameters were bound to the transaction's latest DECLARE, which a FETCH most likely reads.
+	cursorParameters []pgwire.Parameter
+	tally            tally
 }
 
 // A tally counts the work of the running statement.
@@ -92,6 +94,9 @@ func (s *session) Finish(commandTag []byte) []pgwire.Notice {
 	s.streamer.finished(commandTag)
 	s.channel.hangUp()
 	s.ahead.finishStatement()
+	if string(commandTag) == "DECLARE CURSOR" {
+		s.cursorParameters = s.wire.Running().Parameters
+	}
 	done := s.tally
 	s.tally = tally{}
 	if commandTag == nil {
@@ -142,7 +147,7 @@ func (s *session) Ready(status byte) {
 
 func (s *session) endTransaction() {
 	s.ahead.stop()
-	s.ahead = nil
+	s.ahead, s.cursorParameters = nil, nil
 }
 
 func (s *session) Close() {

@@ -18,8 +18,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/pgtags/pgtags/bench/internal/rig"
 	"github.com/pgtags/pgtags/internal/postgres"
+	"github.com/pgtags/pgtags/internal/rig"
 )
 
 const call = "complete_tags(name, hours, lat, lon, culture)"
