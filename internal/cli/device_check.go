@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -16,8 +15,9 @@ import (
 	"github.com/pgtags/pgtags/model/cuda"
 )
 
-// gpuPlaces is how many places are checked and timed: the most that the proxy scores at once.
-const gpuPlaces = 1 << 16
+// A short file is repeated to check fewestGPUPlaces, and to time gpuPlaces: the most
+// that the proxy scores at once.
+const fewestGPUPlaces, gpuPlaces = 1 << 10, 1 << 16
 
 type gpuCommand struct {
 	modelFlag
@@ -43,14 +43,14 @@ func (c *gpuCommand) Run(ctx context.Context, streams Streams) error {
 		return err
 	}
 	onCPU, onGPU := model.NewCPUScorer(loaded), model.NewScorer(loaded, backend)
-	if err := compareAnswers(onCPU, onGPU, queries); err != nil {
+	checked := repeat(queries, max(len(queries), fewestGPUPlaces))
+	if err := compareAnswers(onCPU, onGPU, checked); err != nil {
 		return err
 	}
 	if backend.Failures() == 0 {
-		fmt.Fprintf(streams.Out, "Its answers for %d places are identical to those of %s.\n", len(queries), onCPU.Device())
+		fmt.Fprintf(streams.Out, "Its answers for %d places are identical to those of %s.\n", len(checked), onCPU.Device())
 		if c.Time > 0 {
-			fmt.Fprintf(streams.Out, "\nRows a second on %d cores:\n\n", runtime.GOMAXPROCS(0))
-			err = c.printRates(ctx, streams.Out, loaded, backend, queries)
+			err = c.printRates(ctx, streams.Out, loaded, backend, repeat(queries, gpuPlaces))
 		}
 	}
 	if backend.Failures() > 0 {
@@ -59,7 +59,7 @@ func (c *gpuCommand) Run(ctx context.Context, streams Streams) error {
 	return err
 }
 
-// readQueries repeats a short file to make gpuPlaces queries.
+// readQueries reads up to gpuPlaces places that have a name.
 func (c *gpuCommand) readQueries(ctx context.Context, streams Streams) ([]model.Query, error) {
 	path := c.File
 	if path == "" {
@@ -87,12 +87,16 @@ func (c *gpuCommand) readQueries(ctx context.Context, streams Streams) ([]model.
 	if len(queries) == 0 {
 		return nil, fmt.Errorf("%s has no place with a name", rows.Name())
 	}
-	return slices.Repeat(queries, gpuPlaces/len(queries)+1)[:gpuPlaces], nil
+	return queries, nil
 }
 
-// compareAnswers varies the threshold and the limit from place to place.
+// repeat returns a new slice of count queries.
+func repeat(queries []model.Query, count int) []model.Query {
+	return slices.Repeat(queries, count/len(queries)+1)[:count]
+}
+
+// compareAnswers changes the queries, to vary the threshold and the limit.
 func compareAnswers(onCPU, onGPU model.Scorer, queries []model.Query) error {
-	queries = slices.Clone(queries)
 	for i := range queries {
 		queries[i].Threshold, queries[i].TopK = []float64{0.5, 0.05, 0.001, 0, 0.9}[i%5], i%23-1
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -14,82 +15,106 @@ import (
 	"github.com/pgtags/pgtags/model/quant"
 )
 
-// printRates times both devices from strings to tags, and then without featurising.
+// A pass does some work that can be repeated, and returns the rows that it scored.
+type pass func() (rows int, err error)
+
+// A workload prepares a pass over the queries, in batches of the given size.
+type workload func(m *model.Model, backend quant.Backend, queries []model.Query, size int) (pass, error)
+
+var workloads = []struct {
+	name    string
+	prepare workload
+	sizes   []int
+}{
+	{"Strings to tags", scoreInCalls, []int{1, 32, 512, 4096, gpuPlaces}},
+	{"Features to tags", replayOnEachCore, []int{256, 4096}},
+}
+
 func (c *gpuCommand) printRates(ctx context.Context, out io.Writer, m *model.Model, onGPU quant.Backend, queries []model.Query) error {
-	backends := []quant.Backend{cpu.NewBackend(m.Network(), cpu.Supported()[0]), onGPU}
-	printRow := func(label string, prepare func(quant.Backend) (pass func() error)) error {
-		var rates [2]float64
-		for i, backend := range backends {
-			var err error
-			if rates[i], err = c.rate(ctx, len(queries), prepare(backend)); err != nil {
-				return err
+	backends := [...]quant.Backend{cpu.NewBackend(m.Network(), cpu.Supported()[0]), onGPU}
+	fmt.Fprintf(out, "\nRows a second on %d cores:\n\n| Work | Batch | CPU | GPU |\n|---|--:|--:|--:|\n", runtime.GOMAXPROCS(0))
+	for _, w := range workloads {
+		for _, size := range w.sizes {
+			var rates [len(backends)]float64
+			for i, backend := range backends {
+				work, err := w.prepare(m, backend, queries, size)
+				if err != nil {
+					return err
+				}
+				if rates[i], err = c.rate(ctx, work); err != nil {
+					return err
+				}
+			}
+			fmt.Fprintf(out, "| %s | %d | %.0f | %.0f |\n", w.name, size, rates[0], rates[1])
+		}
+	}
+	return nil
+}
+
+// rate repeats work, after once to warm up, for at least --time.
+func (c *gpuCommand) rate(ctx context.Context, work pass) (float64, error) {
+	rows, err := work()
+	total, start := 0, time.Now()
+	for ; err == nil && (total == 0 || time.Since(start) < c.Time); total += rows {
+		if err = ctx.Err(); err == nil {
+			rows, err = work()
+		}
+	}
+	return float64(total) / time.Since(start).Seconds(), err
+}
+
+// scoreInCalls is one caller, who waits for each batch.
+func scoreInCalls(m *model.Model, backend quant.Backend, queries []model.Query, size int) (pass, error) {
+	scorer, answers := model.NewScorer(m, backend), make([]model.Answer, size)
+	return func() (int, error) {
+		for call := range slices.Chunk(queries, size) {
+			if err := scorer.Score(call, answers); err != nil {
+				return 0, err
 			}
 		}
-		_, err := fmt.Fprintf(out, "| %s | %.0f | %.0f |\n", label, rates[0], rates[1])
-		return err
-	}
+		return len(queries), nil
+	}, nil
+}
 
-	fmt.Fprint(out, "| Work | CPU | GPU |\n|---|--:|--:|\n")
-	answers := make([]model.Answer, len(queries))
-	for _, size := range []int{1, 8, 16, 32, 128, 512, 2048, 4096, 16384, len(queries)} {
-		err := printRow(fmt.Sprintf("Strings to tags, %d a call", size), func(backend quant.Backend) func() error {
-			scorer := model.NewScorer(m, backend)
-			return func() error {
-				for call := range slices.Chunk(queries, size) {
-					if err := scorer.Score(call, answers); err != nil {
-						return err
-					}
-				}
-				return nil
+// replayOnEachCore featurises beforehand, which leaves the work that a tensor library does.
+func replayOnEachCore(m *model.Model, backend quant.Backend, queries []model.Query, size int) (pass, error) {
+	r := &recorder{Backend: backend, size: size}
+	err := model.NewScorer(m, r).Score(queries, make([]model.Answer, len(queries)))
+	cores := runtime.GOMAXPROCS(0)
+	winners, failures := make([]quant.Lists[quant.Winner], cores), make([]error, cores)
+	return func() (int, error) {
+		cpu.Parallel(cores, 1, func(core, _ int) {
+			var batch quant.Batch
+			for i := 0; i < len(r.batches) && failures[core] == nil; i++ {
+				batch = r.batches[(i+core*len(r.batches)/cores)%len(r.batches)] // cores start apart
+				batch.Winners = winners[core]
+				failures[core] = backend.Run(&batch)
+				winners[core] = batch.Winners
 			}
 		})
-		if err != nil {
-			return err
-		}
-	}
-	return printRow("Features to tags", func(backend quant.Backend) func() error {
-		r := &replayer{Backend: backend}
-		if err := model.NewScorer(m, r).Score(queries, answers); err != nil {
-			return func() error { return err }
-		}
-		return r.replay
-	})
+		return cores * len(queries), errors.Join(failures...)
+	}, err
 }
 
-// rate repeats pass, after once to warm up, for at least --time.
-func (c *gpuCommand) rate(ctx context.Context, rowsPerPass int, pass func() error) (float64, error) {
-	err := pass()
-	rows, start := 0, time.Now()
-	for ; err == nil && time.Since(start) < c.Time; rows += rowsPerPass {
-		if err = ctx.Err(); err == nil {
-			err = pass()
-		}
-	}
-	return float64(rows) / time.Since(start).Seconds(), err
-}
-
-// replayer keeps the batches that a scorer featurises, to run them again.
-type replayer struct {
+// recorder keeps the batches that a scorer featurises.
+type recorder struct {
 	quant.Backend
+	size int
 
 	mu      sync.Mutex
-	batches []*quant.Batch
+	batches []quant.Batch
 }
 
-func (r *replayer) Run(batch *quant.Batch) error {
+func (r *recorder) BatchSize() int { return r.size }
+
+func (r *recorder) Run(batch *quant.Batch) error {
 	clone := func(l quant.Lists[int32]) quant.Lists[int32] {
 		return quant.Lists[int32]{Items: slices.Clone(l.Items), Ends: slices.Clone(l.Ends)}
 	}
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.batches = append(r.batches, &quant.Batch{
+	r.batches = append(r.batches, quant.Batch{
 		Name: clone(batch.Name), Context: clone(batch.Context), Floors: slices.Clone(batch.Floors), Limits: slices.Clone(batch.Limits),
 	})
+	r.mu.Unlock()
 	return r.Backend.Run(batch)
-}
-
-func (r *replayer) replay() error {
-	failures := make([]error, len(r.batches))
-	cpu.Parallel(len(r.batches), 1, func(i, _ int) { failures[i] = r.Backend.Run(r.batches[i]) })
-	return errors.Join(failures...)
 }

@@ -14,9 +14,9 @@ import (
 var (
 	// batchSize is small enough to share a query's featurising among cores, and
 	// large enough that the trip to the GPU is a small part of the whole.
-	batchSize = 512
+	batchSize = 256
 	// fewestPlaces is the size below which the processor answers sooner.
-	fewestPlaces = 16
+	fewestPlaces = 8
 )
 
 // restAfterFailure is how long a GPU that failed is left alone.

@@ -117,7 +117,7 @@ func TestBatchesThatOverflowALaneAreSplit(t *testing.T) {
 	for name, batch := range map[string]*quant.Batch{
 		"places":  randomBatch(seeded(4), network, lanePlaces+1),
 		"winners": manyWinners,
-		"rows":    withLongNames(network, laneWords/blockPlaces),
+		"rows":    withLongNames(network, laneWords/fewestPlaces),
 	} {
 		if err := b.compare(batch); err != nil {
 			t.Errorf("too many %s: %v", name, err)
