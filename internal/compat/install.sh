@@ -1,0 +1,56 @@
+#!/usr/bin/env bash
+# Installs what this package's tests need, on Debian. Needs micromamba and npm.
+# Usage: install.sh [pgbouncer] [drivers] [regress]; all three if none is named.
+set -euo pipefail
+
+# Under root the tests run Postgres as nobody, who cannot enter root's home.
+if ((EUID == 0)); then tools=/var/cache/pgtags-compat; else tools="$HOME/.cache/pgtags-compat"; fi
+
+as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
+
+debian() {
+  dpkg --status "$@" &>/dev/null && return
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends --no-upgrade "$@"
+}
+
+install_pgbouncer() { debian postgresql pgbouncer; }
+
+install_drivers() {
+  debian postgresql default-jdk-headless libpostgresql-jdbc-java odbc-postgresql
+  if [[ ! -x $tools/python/bin/python ]]; then
+    micromamba create --quiet --yes --prefix "$tools/python" --channel conda-forge \
+      python=3.13 psycopg asyncpg sqlalchemy pandas pyodbc
+  fi
+  npm install --silent --prefix "$tools/node" pg@8
+}
+
+# The suite must match its server's version exactly, so both are unpacked here, and the
+# machine's own Postgres and apt sources stay as they are.
+install_regress() (
+  debian postgresql gcc libc6-dev bzip2
+  major=$(dpkg-query --show --showformat '${Version}' postgresql | cut -d+ -f1)
+  work=$(mktemp -d)
+  trap 'rm -rf "$work"' EXIT
+  cd "$work"
+  mkdir -p lists/partial
+  apt-get indextargets --format 'deb-src $(REPO_URI) $(RELEASE) $(COMPONENT)' 'Origin: Debian' 'Component: main' |
+    sort -u | sed 'p; s/^deb-src/deb/' >sources.list
+  apt=(apt-get -qq -o "Dir::Etc::SourceList=$work/sources.list" -o Dir::Etc::SourceParts=/dev/null
+    -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work" -o "APT::Sandbox::User=$(id -un)")
+  "${apt[@]}" update
+  "${apt[@]}" download "postgresql-$major" "postgresql-client-$major" "postgresql-server-dev-$major" libpq-dev
+  "${apt[@]}" source --download-only "postgresql-$major=$(dpkg-deb --field "postgresql-${major}_"*.deb Version)"
+
+  rm -rf "$tools/regress"
+  mkdir -p "$tools/regress/suite"
+  cd "$tools/regress"
+  for package in "$work"/*.deb; do dpkg-deb --extract "$package" .; done
+  ln -s "usr/lib/postgresql/$major" postgres
+  tar --extract --file "$work"/*.orig.tar.bz2 --directory suite --strip-components 4 --wildcards '*/src/test/regress'
+  gcc -O1 -shared -fPIC -D_GNU_SOURCE -I "usr/include/postgresql/$major/server" -o postgres/lib/regress.so suite/regress.c
+)
+
+mkdir -p "$tools"
+(($#)) || set -- pgbouncer drivers regress
+for part; do "install_$part"; done

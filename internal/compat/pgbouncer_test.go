@@ -1,0 +1,147 @@
+//go:build compat
+
+package compat
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgerrcode"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/pgtags/pgtags/internal/compat/stack"
+	"github.com/pgtags/pgtags/internal/pgtest"
+	"github.com/pgtags/pgtags/internal/rig"
+)
+
+const (
+	// The proxy's service connection takes one of these.
+	poolSize = 3
+	// Asks are slow, so they cover only the places after this one.
+	lastUnasked = places - 20
+)
+
+// A volatile argument rules out read-ahead, and the subquery rules out streaming.
+var selectAsked = strings.Replace(selectWrapped, "$1", "CASE WHEN random() < 2 THEN $1 END", 1)
+
+// The chain is client, pgtags, PgBouncer in transaction mode, Postgres.
+func TestPgBouncer(t *testing.T) {
+	direct := pgtest.NewDatabase(t)
+	pooler, err := rig.PgBouncer(context.WithoutCancel(t.Context()), t.TempDir(), direct.ConnString(),
+		"pool_mode = transaction", fmt.Sprint("default_pool_size = ", poolSize))
+	stack.Check(t, err)
+	t.Cleanup(func() { _ = pooler.Stop() }) // PgBouncer takes SIGTERM as a failure.
+	pooled := pooler.URL(direct.ConnString())
+	s := newSite(t, direct, stack.Serve(t, stack.Build(t), pooled))
+	// Before version 1.21, PgBouncer loses named statements.
+	s.login.DefaultQueryExecMode = pgx.QueryExecModeExec
+
+	t.Run("mechanisms", s.testMechanisms)
+	t.Run("full pool", s.testFullPool)
+	t.Run("cancel", s.testCancel)
+	t.Run("bypass", func(t *testing.T) {
+		// The pool's backends have all served proxied calls by now.
+		for _, url := range []string{pooled, direct.ConnString()} {
+			config, err := pgx.ParseConfig(url)
+			stack.Check(t, err)
+			ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+			defer cancel()
+			_, err = pgtest.Connect(t, config).Exec(ctx, selectCalls, pgx.QueryExecModeExec, suffix, 0.5, 0)
+			wantCode(t, err, pgerrcode.ObjectNotInPrerequisiteState)
+		}
+	})
+}
+
+// A pooledQuery is served by a known mechanism.
+type pooledQuery struct {
+	by    stack.Mechanism
+	sql   string
+	after int
+}
+
+var pooledQueries = []pooledQuery{
+	{stack.Stream, selectCalls, 0},
+	{stack.ReadAhead, selectWrapped, 0},
+	{stack.Ask, selectAsked, lastUnasked},
+}
+
+func (q pooledQuery) run(ctx context.Context, conn *pgx.Conn, answers *stack.Answers, mode pgx.QueryExecMode, threshold float64) error {
+	got, err := stack.Collect(conn.Query(ctx, q.sql, mode, suffix, threshold, q.after))
+	if err != nil {
+		return err
+	}
+	return stack.Compare(stack.Tagged(got), stack.Tagged(answers.Rows(q.after+1, places, threshold)))
+}
+
+func (s *site) testMechanisms(t *testing.T) {
+	conn := pgtest.Connect(t, s.login)
+	for _, mode := range []pgx.QueryExecMode{pgx.QueryExecModeExec, pgx.QueryExecModeSimpleProtocol} {
+		for _, q := range pooledQueries {
+			before := s.proxy.Metrics(t).Rows(q.by)
+			stack.Check(t, q.run(t.Context(), conn, s.answers, mode, 0.5))
+			if served, calls := s.proxy.Metrics(t).Rows(q.by)-before, places-q.after; served < calls*9/10 {
+				t.Errorf("%v: %s served %d of %d rows", mode, q.by, served, calls)
+			}
+		}
+		s.inBulk(t, "UPDATE", places, func() error {
+			pgtest.Exec(t, conn, updateMany, mode, suffix, 0.25, 0)
+			return s.takeStored(t, s.answers.Rows(1, places, 0.25))
+		})
+	}
+}
+
+// Each client has its own threshold, so that an answer left on a backend by another shows.
+func (s *site) testFullPool(t *testing.T) {
+	var clients sync.WaitGroup
+	for i := range 3 * poolSize {
+		conn := pgtest.Connect(t, s.login)
+		clients.Go(func() {
+			for turn := range pooledQueries {
+				q := pooledQueries[(i+turn)%len(pooledQueries)]
+				if err := q.run(t.Context(), conn, s.answers, pgx.QueryExecModeExec, 0.2+float64(i)/16); err != nil {
+					t.Errorf("client %d, %s: %v", i, q.by, err)
+				}
+			}
+		})
+	}
+	clients.Wait()
+}
+
+func (s *site) testCancel(t *testing.T) {
+	const endless = " FROM places, generate_series(1, 100000) AS n"
+	for by, sql := range map[stack.Mechanism]string{
+		stack.Stream:    "SELECT complete_tags(name || n, hours, lat, lon)" + endless,
+		stack.ReadAhead: "SELECT count(complete_tags(name || n, hours, lat, lon))" + endless,
+		stack.Ask:       "SELECT count(complete_tags(name || random(), hours, lat, lon))" + endless,
+	} {
+		t.Run(string(by), func(t *testing.T) {
+			conn := pgtest.Connect(t, s.login)
+			ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+			defer cancel()
+			before := s.proxy.Metrics(t).Rows(by)
+			ended := make(chan error, 1)
+			go func() { ended <- conn.PgConn().Exec(ctx, sql).Close() }()
+			for s.proxy.Metrics(t).Rows(by) == before && len(ended) == 0 {
+				time.Sleep(20 * time.Millisecond)
+			}
+			stack.Check(t, conn.PgConn().CancelRequest(ctx))
+			wantCode(t, <-ended, pgerrcode.QueryCanceled)
+			for _, q := range pooledQueries {
+				stack.Check(t, q.run(ctx, conn, s.answers, pgx.QueryExecModeExec, 0.5))
+			}
+		})
+	}
+}
+
+func wantCode(t *testing.T, err error, code string) {
+	t.Helper()
+	if failure, ok := errors.AsType[*pgconn.PgError](err); !ok || failure.Code != code {
+		t.Fatalf("got %v, want SQLSTATE %s", err, code)
+	}
+}

@@ -1,0 +1,65 @@
+//go:build compat
+
+package compat
+
+import (
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/pgtags/pgtags/internal/compat/stack"
+	"github.com/pgtags/pgtags/internal/pgtest"
+)
+
+const (
+	places = 1500
+	suffix = " 支店 'Ü'"
+
+	call          = "complete_tags(name || $1, hours, lat, lon, culture, $2)"
+	selectCalls   = "SELECT id, " + call + " AS predicted FROM places WHERE id > $3 ORDER BY id"
+	selectWrapped = "SELECT * FROM (SELECT id, " + call + " AS predicted FROM places) AS source WHERE id > $3 AND cardinality(predicted) > 0 ORDER BY id"
+	updateMany    = "UPDATE places SET tags = " + call + " WHERE id > $3"
+	updateOne     = "UPDATE places SET tags = " + call + " WHERE id = $3"
+	selectStored  = "SELECT id, tags FROM places WHERE tags IS NOT NULL ORDER BY id"
+)
+
+// A site is a database of places behind a proxy.
+type site struct {
+	direct  *pgx.Conn
+	proxy   *stack.Proxy
+	login   *pgx.ConnConfig
+	env     []string
+	answers *stack.Answers
+}
+
+func newSite(t *testing.T, direct *pgx.ConnConfig, proxy *stack.Proxy) *site {
+	t.Helper()
+	s := &site{direct: pgtest.Connect(t, direct), proxy: proxy, login: proxy.Config(t, direct.ConnString())}
+	stack.LoadPlaces(t, s.direct, places)
+	s.answers = stack.Predict(t, s.direct, suffix)
+	return s
+}
+
+// inBulk runs a step of at least so many calls, nine tenths of which must be streamed or read ahead.
+func (s *site) inBulk(t *testing.T, name string, calls int, step func() error) {
+	t.Helper()
+	before := s.proxy.Metrics(t)
+	if err := step(); err != nil {
+		t.Fatalf("%s: %v", name, err)
+	}
+	after := s.proxy.Metrics(t)
+	rows := func(by stack.Mechanism) int { return after.Rows(by) - before.Rows(by) }
+	streamed, readAhead, asked := rows(stack.Stream), rows(stack.ReadAhead), rows(stack.Ask)
+	if asked > calls/10 || streamed+readAhead+asked < calls {
+		t.Fatalf("%s of %d rows: %d streamed, %d read ahead, %d asked", name, calls, streamed, readAhead, asked)
+	}
+}
+
+// takeStored compares the column tags, and clears it.
+func (s *site) takeStored(t *testing.T, want []stack.Row) error {
+	t.Helper()
+	stored, err := stack.Collect(s.direct.Query(t.Context(), selectStored))
+	stack.Check(t, err)
+	pgtest.Exec(t, s.direct, "UPDATE places SET tags = NULL WHERE tags IS NOT NULL")
+	return stack.Compare(stored, want)
+}
