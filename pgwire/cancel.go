@@ -2,6 +2,7 @@ package pgwire
 
 import (
 	"context"
+	"errors"
 	"io"
 	"sync"
 )
@@ -23,7 +24,7 @@ func (s *Server) forwardCancel(ctx context.Context, key []byte) {
 	session := s.byKey[string(key)]
 	s.mu.Unlock()
 	if session != nil {
-		session.cancelled.Store(true)
+		session.cancelled.Store(session.ledger.running().kind != 0)
 		s.sendCancel(ctx, []route{session.route}, key)
 		return
 	}
@@ -39,21 +40,29 @@ func (s *Server) forwardCancel(ctx context.Context, key []byte) {
 
 // sendCancel uses the first route that works.
 func (s *Server) sendCancel(ctx context.Context, routes []route, key []byte) {
-	var err error
+	var failures []error
 	for _, r := range routes {
-		var l *link
-		if l, err = s.upstream.dial(ctx, r); err != nil {
-			continue
-		}
-		unwatch := l.watch(ctx)
-		if err = l.send(encodePacket(codeCancel, key)); err == nil {
-			_, _ = io.Copy(io.Discard, l)
-		}
-		unwatch()
-		l.close()
+		err := s.upstream.cancel(ctx, r, key)
 		if err == nil {
 			return
 		}
+		failures = append(failures, err)
 	}
-	s.config.Logger.Warn("cancel request not delivered", "error", err)
+	s.config.Logger.Warn("cancel request not delivered", "error", errors.Join(failures...))
+}
+
+func (u *upstream) cancel(ctx context.Context, r route, key []byte) error {
+	ctx, stop := u.attempt(ctx)
+	defer stop()
+	l, err := u.dial(ctx, r)
+	if err != nil {
+		return err
+	}
+	defer l.close()
+	defer l.watch(ctx)()
+	if err := l.send(encodePacket(codeCancel, key)); err != nil {
+		return err
+	}
+	_, _ = io.Copy(io.Discard, l)
+	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/jackc/pgerrcode"
@@ -36,18 +37,17 @@ func (h *handshake) connect(ctx context.Context) error {
 	for _, host := range hosts {
 		routes, err := h.server.upstream.routes(ctx, host)
 		failures = append(failures, err)
-		unreachable := ""
+		silent := ""
 		for _, r := range routes {
-			if r.address == unreachable {
+			if r.address == silent {
 				continue
 			}
 			err := h.greet(ctx, r)
-			var down *unreachableError
 			switch {
 			case err == nil:
 				return nil
-			case errors.As(err, &down):
-				unreachable = r.address
+			case errors.Is(err, context.DeadlineExceeded):
+				silent = r.address
 			case errors.As(err, &refusal) && !worthAnotherRoute(refusal.code()):
 				return refusal
 			}
@@ -96,16 +96,22 @@ func (h *handshake) greet(ctx context.Context, r route) error {
 	}
 }
 
-func (h *handshake) sendStartup(ctx context.Context, r route, version uint32, settings map[string]string) error {
+func (h *handshake) sendStartup(ctx context.Context, r route, version uint32, settings map[string]string) (err error) {
 	if h.upstream != nil {
-		h.unwatch()
 		h.upstream.close()
 	}
-	var err error
+	ctx, cancel := h.server.upstream.attempt(ctx)
+	defer cancel()
 	if h.upstream, err = h.server.upstream.dial(ctx, r); err != nil {
 		return err
 	}
-	h.route, h.unwatch = r, h.upstream.watch(ctx)
+	unwatch := h.upstream.watch(ctx)
+	defer func() {
+		if !unwatch() {
+			err = fmt.Errorf("no answer from %s: %w", r.address, ctx.Err())
+		}
+	}()
+	h.route = r
 	h.requests, h.replies = newStream(h.client, h.upstream), newStream(h.upstream, h.client)
 	if err := h.upstream.send(h.startup.encode(version, settings)); err != nil {
 		return err

@@ -21,8 +21,7 @@ type handshake struct {
 	exposed     bool             // the listener is not loopback
 	certificate *tls.Certificate // the one that the client was shown
 	startup     *startup
-	poller      *poller     // set once the session is admitted
-	unwatch     func() bool // lifts the deadline from the upstream link
+	poller      *poller // set once the session is admitted
 }
 
 func (s *Server) handle(conn net.Conn, exposed bool) {
@@ -78,10 +77,15 @@ func (h *handshake) run(ctx context.Context) error {
 	if h.poller, err = h.server.admit(); err != nil {
 		return err
 	}
-	if err := h.logIn(ctx); err != nil {
+	if err := h.connect(ctx); err != nil {
 		return err
 	}
-	if !unwatch() || !h.unwatch() {
+	unwatchUpstream := h.upstream.watch(ctx)
+	defer unwatchUpstream()
+	if err := h.logIn(); err != nil {
+		return err
+	}
+	if !unwatch() || !unwatchUpstream() {
 		return ctx.Err()
 	}
 	if err := h.attach(h.poller); err != nil {
@@ -154,10 +158,11 @@ func (h *handshake) refuse(ctx context.Context, err error) {
 	var farewell []byte
 	var refusal serverRefusal
 	var fatal *fatalError
-	if ctx.Err() != nil && h.startup != nil && !errors.As(err, &fatal) {
+	if ctx.Err() != nil && h.startup != nil {
 		err = &fatalError{
 			code:    pgerrcode.QueryCanceled,
 			message: fmt.Sprintf("pgtags did not complete the login within %s", h.server.config.HandshakeTimeout),
+			cause:   err,
 		}
 		if h.server.handshakes.Err() != nil {
 			err = errShutdown

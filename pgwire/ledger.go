@@ -124,6 +124,9 @@ func (l *ledger) owner(reply byte) request {
 	return request{}
 }
 
+// running returns the request that the server is working on, or the zero request.
+func (l *ledger) running() request { return l.owner(msgNotice) }
+
 // answer records a reply other than ReadyForQuery, for which owner found a request.
 func (l *ledger) answer(reply byte) {
 	l.mu.Lock()

@@ -2,11 +2,9 @@ package pgwire
 
 import (
 	"bytes"
-	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/jackc/pgerrcode"
 )
@@ -21,14 +19,9 @@ const (
 	authSASLFinal    = 12
 )
 
-const scramPlus = "SCRAM-SHA-256-PLUS"
-
 // logIn relays the client's login, up to the first ReadyForQuery, which it leaves for
 // the session. Until then the client's input is read only to answer a challenge.
-func (h *handshake) logIn(ctx context.Context) error {
-	if err := h.connect(ctx); err != nil {
-		return err
-	}
+func (h *handshake) logIn() error {
 	err := h.authenticate()
 	for err == nil {
 		var message []byte
@@ -85,6 +78,10 @@ func (h *handshake) authenticate() error {
 		if err != nil {
 			return err
 		}
+		// With binding required, the whole exchange is the proxy's: SASL, then OK.
+		if h.mustBind() && (challenged && kind != authOK || !challenged && kind != authSASL) {
+			return errUnbound
+		}
 		switch kind {
 		case authOK:
 			if !challenged {
@@ -114,28 +111,6 @@ func (h *handshake) authenticate() error {
 			return err
 		}
 	}
-}
-
-// startSASL deals with channel binding, which ties SCRAM to the server's certificate.
-func (h *handshake) startSASL(offer []byte) error {
-	mechanisms := bytes.SplitAfter(offer, []byte{0})
-	plus := slices.IndexFunc(mechanisms, func(name []byte) bool { return bytes.Equal(name, terminated(scramPlus)) })
-	switch {
-	case plus < 0:
-	case h.client.tls == nil:
-		// libpq aborts if it is offered binding without TLS.
-		offer = bytes.Join(slices.Delete(mechanisms, plus, plus+1), nil)
-	case h.upstream.tls != nil && !h.sharesServerCertificate():
-		// The client would bind to the wrong certificate, and hiding the offer is a
-		// downgrade that the server detects.
-		return h.logInForClient()
-	}
-	return h.relayChallenge(authSASL, offer)
-}
-
-func (h *handshake) sharesServerCertificate() bool {
-	chain := h.upstream.tls.ConnectionState().PeerCertificates
-	return len(chain) > 0 && bytes.Equal(chain[0].Raw, h.certificate.Certificate[0])
 }
 
 func (h *handshake) tell(kind uint32, data []byte) {

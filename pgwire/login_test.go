@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -131,6 +132,18 @@ func testChannelBinding(t *testing.T, server *secureServer) {
 	if output, err := psql(t, server.Server, shared.url("channel_binding=require")); err != nil {
 		t.Errorf("with the server's certificate: %s", output)
 	}
+	mustLogIn(t, startProxy(t, withOwnCertificate(t, server.upstream("channel_binding=disable"))))
+
+	// An upstream URL that requires binding gets no password in any other way.
+	config := withOwnCertificate(t, server.upstream("channel_binding=require"))
+	config.AllowPlaintext = true
+	bound := startProxy(t, config)
+	mustLogIn(t, bound, "sslmode=require")
+	mustLogIn(t, bound, "sslmode=disable")
+	for _, user := range []string{"user=cleartext", "user=hashed", "user=trusted", "user=plain_only"} {
+		wantCode(t, bound.try(t, user, "password=sesame", "sslmode=require"), pgerrcode.InvalidAuthorizationSpecification)
+	}
+	wantCode(t, startProxyOn(t, config, listenExposed()).try(t, "sslmode=disable"), pgerrcode.InvalidAuthorizationSpecification)
 }
 
 func testUpstreamSSLMode(t *testing.T, server *secureServer) {
@@ -234,6 +247,17 @@ func TestKerberosIsRefusedClearly(t *testing.T) {
 		must(conn.Write([]byte(message('R', "\x00\x00\x00\x07"))))
 	})})
 	wantCode(t, p.try(t), pgerrcode.FeatureNotSupported)
+}
+
+func TestSilentHostIsLeftAfterConnectTimeout(t *testing.T) {
+	upstream := mockServer(t, func(conn net.Conn, _ uint32, _ string) { read(conn, 1) })
+	working := mockServer(t, func(conn net.Conn, _ uint32, _ string) {
+		must(conn.Write([]byte(welcome)))
+		read(conn, 1)
+	})
+	upstream.ConnectTimeout = 500 * time.Millisecond
+	upstream.Fallbacks = []*pgconn.FallbackConfig{{Host: working.Host, Port: working.Port}}
+	startProxy(t, pgwire.Config{Upstream: upstream}).connect(t)
 }
 
 func TestHostListIsFollowed(t *testing.T) {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"strconv"
+
+	"github.com/jackc/pgerrcode"
 )
 
 // Every message after start-up begins with a type byte and a length that counts itself.
@@ -168,6 +170,8 @@ func isFatal(body []byte) bool {
 	}
 	return string(severity) == "FATAL" || string(severity) == "PANIC"
 }
+
+func isCancel(body []byte) bool { return string(field(body, fieldCode)) == pgerrcode.QueryCanceled }
 
 // withPosition copies an error or notice, with its position mapped. A position
 // that maps to zero is left out.

@@ -1,10 +1,6 @@
 package pgwire
 
-import (
-	"context"
-
-	"github.com/jackc/pgerrcode"
-)
+import "context"
 
 // probeName names the probe's statement and portal, which leaves the unnamed ones alone.
 const probeName = "pgtags probe"
@@ -115,7 +111,7 @@ func (s *session) hideReply(message []byte) {
 		p.value, p.hasValue = string(value), value != nil
 	case message[0] == msgError:
 		p.failed = true
-		p.reported = !p.alone || string(field(body, fieldCode)) == pgerrcode.QueryCanceled
+		p.reported = !p.alone || isCancel(body)
 		if p.reported {
 			s.finishStatement(nil)
 			s.replies.insert(withPosition(message, func(int) int { return 0 }))

@@ -103,6 +103,6 @@ func (s *session) claim(notice []byte) bool {
 
 // Running implements Session.
 func (s *session) Running() Request {
-	running := s.ledger.owner(msgNotice)
+	running := s.ledger.running()
 	return Request{Completed: running.completed, Parameters: s.prepared.subject(&running).parameters()}
 }

@@ -47,12 +47,16 @@ func (s *session) dropCancelledRows() (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		switch header := ahead[offset:]; header[0] {
+		end := offset + 1 + int(min(max(binary.BigEndian.Uint32(ahead[offset+1:]), 4), maxCancelLookahead))
+		switch ahead[offset] {
 		case msgError:
+			if ahead, err = s.replies.peek(end); err != nil || !isCancel(ahead[offset+headerSize:]) {
+				return false, err
+			}
 			s.replies.drop(offset)
 			return true, nil
 		case msgDataRow:
-			offset += 1 + int(min(binary.BigEndian.Uint32(header[1:]), maxCancelLookahead))
+			offset = end
 		default:
 			return false, nil
 		}

@@ -118,18 +118,18 @@ func (u *upstream) routes(ctx context.Context, h *host) ([]route, error) {
 	return routes, nil
 }
 
-// An unreachableError says that an address took no connection, with or without TLS.
-type unreachableError struct{ error }
+// attempt applies connect_timeout, which is for one route.
+func (u *upstream) attempt(ctx context.Context) (context.Context, context.CancelFunc) {
+	if u.config.ConnectTimeout > 0 {
+		return context.WithTimeout(ctx, u.config.ConnectTimeout)
+	}
+	return context.WithCancel(ctx)
+}
 
 func (u *upstream) dial(ctx context.Context, r route) (*link, error) {
-	if u.config.ConnectTimeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, u.config.ConnectTimeout)
-		defer cancel()
-	}
 	conn, err := u.config.DialFunc(ctx, r.network, r.address)
 	if err != nil {
-		return nil, &unreachableError{err}
+		return nil, err
 	}
 	l := newLink(conn)
 	if r.tls == nil {

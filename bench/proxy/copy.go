@@ -5,12 +5,11 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-const copyRows = 1_000_000
+const copyRows = 500_000
 
 func (b *bench) bulkCopy(ctx context.Context) error {
 	var rows []byte
@@ -19,22 +18,22 @@ func (b *bench) bulkCopy(ctx context.Context) error {
 	}
 	// copyBy times a statement after an untimed one.
 	copyBy := func(prepare string, statement func(*pgconn.PgConn) (pgconn.CommandTag, error)) ([]sample, error) {
-		return b.race(func(url string) (megabytes, rate float64, err error) {
-			conn, err := pgconn.Connect(ctx, url)
+		return b.race(2*b.rounds+1, func(c contender) (sample, error) {
+			conn, err := pgconn.Connect(ctx, c.url)
 			if err != nil {
-				return 0, 0, err
+				return sample{}, err
 			}
 			defer conn.Close(ctx)
 			if err := conn.Exec(ctx, prepare).Close(); err != nil {
-				return 0, 0, err
+				return sample{}, err
 			}
-			start := time.Now()
-			tag, err := statement(conn)
-			if err == nil && tag.RowsAffected() != copyRows {
-				err = fmt.Errorf("got %s", tag)
-			}
-			megabytes = float64(len(rows)) / 1e6
-			return megabytes, megabytes / time.Since(start).Seconds(), err
+			return c.measure(func() (megabytes float64, err error) {
+				tag, err := statement(conn)
+				if err == nil && tag.RowsAffected() != copyRows {
+					err = fmt.Errorf("got %s", tag)
+				}
+				return float64(len(rows)) / 1e6, err
+			})
 		})
 	}
 

@@ -12,10 +12,9 @@ import (
 	"os"
 	"os/signal"
 	"regexp"
-	"slices"
 
-	"github.com/pgtags/pgtags/bench/internal/rig"
 	"github.com/pgtags/pgtags/internal/postgres"
+	"github.com/pgtags/pgtags/internal/rig"
 )
 
 // A contender is a way to reach the server.
@@ -34,7 +33,7 @@ type bench struct {
 
 func main() {
 	var b bench
-	flag.IntVar(&b.rounds, "rounds", 7, "runs of each case, of which the median counts")
+	flag.IntVar(&b.rounds, "rounds", 3, "runs of each pgbench case, of which the median counts")
 	flag.StringVar(&b.baseline, "baseline", "", "another pgtags `program` to compare with")
 	only := flag.String("only", "", "`regexp` of the parts to run: idle, pgbench, copy")
 	flag.Parse()
@@ -56,7 +55,7 @@ func (b *bench) run(parts *regexp.Regexp) (err error) {
 	}
 	defer os.RemoveAll(dir)
 	settings := map[string]string{"autovacuum": "off", "max_connections": fmt.Sprint(2*idleConnections + 100)}
-	if b.server, err = postgres.Start(ctx, postgres.Options{Settings: settings}); err != nil {
+	if b.server, err = postgres.Start(ctx, postgres.Options{Settings: settings, HBA: []string{"host all all 127.0.0.1/32 trust"}}); err != nil {
 		return err
 	}
 	defer b.server.Close()
@@ -82,7 +81,9 @@ func (b *bench) run(parts *regexp.Regexp) (err error) {
 func (b *bench) startProxies(ctx context.Context, dir string) error {
 	direct := b.server.URL("postgres")
 	b.contenders = []contender{{name: "Direct", url: direct}}
-	pooler, err := startPgBouncer(ctx, dir, direct)
+	pooler, err := rig.PgBouncer(ctx, dir, direct, "pool_mode = session", // Its least work, and what pgtags does.
+		fmt.Sprint("max_client_conn = ", 2*idleConnections), fmt.Sprint("default_pool_size = ", idleConnections),
+		"server_idle_timeout = 1", "auth_type = trust")
 	if err != nil {
 		return err
 	}
@@ -108,68 +109,4 @@ func (b *bench) stopProxies() {
 	for _, c := range b.contenders[1:] {
 		_ = c.process.Stop() // PgBouncer exits with 1 on SIGTERM.
 	}
-}
-
-// A sample is one run's units of work a second, and the proxy's CPU seconds for a unit.
-type sample struct{ rate, cpu float64 }
-
-// race runs the contenders in turn, in an order that rotates, and gives their medians.
-// A trial returns how many units of work it did, and at what rate.
-func (b *bench) race(trial func(url string) (units, rate float64, err error)) ([]sample, error) {
-	count := len(b.contenders)
-	rates, costs := make([][]float64, count), make([][]float64, count)
-	for turn := range b.rounds * count {
-		i := (turn + turn/count) % count
-		c := b.contenders[i]
-		before, err := c.cpuSeconds()
-		if err != nil {
-			return nil, err
-		}
-		units, rate, err := trial(c.url)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", c.name, err)
-		}
-		after, err := c.cpuSeconds()
-		if err != nil {
-			return nil, err
-		}
-		rates[i], costs[i] = append(rates[i], rate), append(costs[i], (after-before)/units)
-	}
-	medians := make([]sample, count)
-	for i := range medians {
-		medians[i] = sample{median(rates[i]), median(costs[i])}
-	}
-	return medians, nil
-}
-
-func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
-
-func (c contender) cpuSeconds() (float64, error) {
-	if c.process == nil {
-		return 0, nil
-	}
-	proc, err := c.process.Proc()
-	if err != nil {
-		return 0, err
-	}
-	stat, err := proc.Stat()
-	return stat.CPUTime(), err
-}
-
-// printHeader starts a table with a column for each contender.
-func printHeader(title string, contenders []contender) {
-	header, rule := "| "+title+" |", "|---|"
-	for _, c := range contenders {
-		header, rule = header+" "+c.name+" |", rule+"---:|"
-	}
-	fmt.Printf("%s\n%s\n", header, rule)
-}
-
-// printRow shows each rate as a share of the reference contender's too.
-func printRow(name string, samples []sample, reference int, cpuUnit float64) {
-	fmt.Printf("| %s | %.0f |", name, samples[0].rate)
-	for _, s := range samples[1:] {
-		fmt.Printf(" %.0f (%.0f%%; %.1f) |", s.rate, 100*s.rate/samples[reference].rate, s.cpu/cpuUnit)
-	}
-	fmt.Println()
 }

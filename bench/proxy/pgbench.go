@@ -1,46 +1,24 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"fmt"
 	"os/exec"
-	"regexp"
 	"strconv"
 )
 
-var pgbenchResult = regexp.MustCompile(`(?s)actually processed: (\d+).*tps = ([\d.]+)`)
-
-// transactions makes a run last about half a second on two cores. pgbench's time limit
-// would count the logins, which take longer than that for 64 clients.
-var transactions = map[int]int{1: 6000, 16: 1000, 64: 250}
+// warmUpTransactions is how many each client runs, on average, before the measured second.
+const warmUpTransactions = 50
 
 func (b *bench) pgbench(ctx context.Context) error {
-	run := func(arguments ...string) ([]byte, error) {
-		output, err := exec.CommandContext(ctx, b.server.Program("pgbench"), arguments...).CombinedOutput()
-		if err != nil {
-			return nil, fmt.Errorf("%w\n%s", err, output)
-		}
-		return output, nil
-	}
-	if _, err := run("--initialize", "--scale=1", b.contenders[0].url); err != nil {
-		return err
+	if output, err := exec.CommandContext(ctx, b.server.Program("pgbench"), "--initialize", b.contenders[0].url).CombinedOutput(); err != nil {
+		return fmt.Errorf("%w\n%s", err, output)
 	}
 	printHeader("pgbench -S: TPS (share of PgBouncer's; proxy CPU µs each)", b.contenders)
 	for _, protocol := range []string{"simple", "prepared"} {
 		for _, clients := range []int{1, 16, 64} {
-			samples, err := b.race(func(url string) (done, tps float64, err error) {
-				output, err := run("--select-only", "--no-vacuum", "--protocol", protocol, "--client", strconv.Itoa(clients),
-					"--transactions", strconv.Itoa(transactions[clients]), url)
-				if err != nil {
-					return 0, 0, err
-				}
-				match := pgbenchResult.FindSubmatch(output)
-				if match == nil {
-					return 0, 0, fmt.Errorf("no result in %s", output)
-				}
-				_, err = fmt.Sscan(string(match[1])+" "+string(match[2]), &done, &tps)
-				return done, tps, err
-			})
+			samples, err := b.race(b.rounds, func(c contender) (sample, error) { return b.steadySecond(ctx, c, protocol, clients) })
 			if err != nil {
 				return err
 			}
@@ -48,4 +26,41 @@ func (b *bench) pgbench(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// steadySecond measures the second between two of pgbench's progress reports. What
+// comes before is spent on logins and cold backends, which a pooler has at other times
+// than a proxy.
+func (b *bench) steadySecond(ctx context.Context, c contender, protocol string, clients int) (sample, error) {
+	command := exec.CommandContext(ctx, b.server.Program("pgbench"), "--select-only", "--no-vacuum",
+		"--protocol", protocol, "--client", strconv.Itoa(clients), "--time=60", "--progress=1", c.url)
+	progress, err := command.StderrPipe()
+	if err != nil {
+		return sample{}, err
+	}
+	if err := command.Start(); err != nil {
+		return sample{}, err
+	}
+	defer func() { _, _ = command.Process.Kill(), command.Wait() }()
+
+	lines := bufio.NewScanner(progress)
+	var clock, tps float64
+	transactionsToNextReport := func() (float64, error) {
+		previous := clock
+		lines.Scan()
+		if _, err := fmt.Sscanf(lines.Text(), "progress: %f s, %f tps", &clock, &tps); err != nil {
+			return 0, fmt.Errorf("pgbench said %q", lines.Text())
+		}
+		return tps * (clock - previous), nil
+	}
+	for done := 0.0; done < warmUpTransactions*float64(clients); {
+		more, err := transactionsToNextReport()
+		if err != nil {
+			return sample{}, err
+		}
+		done += more
+	}
+	s, err := c.measure(transactionsToNextReport)
+	s.rate = tps
+	return s, err
 }
