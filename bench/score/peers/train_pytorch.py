@@ -64,7 +64,7 @@ def main() -> None:
 
     torch.set_flush_denormal(True)
     tables = [Table(*embedding.table.shape) for embedding in EMBEDDINGS]
-    dense = nn.Sequential(nn.Linear(*HIDDEN.weights.shape), nn.ReLU(True), nn.Dropout(0.1), nn.Linear(*OUTPUT.weights.shape))
+    dense = nn.Sequential(nn.Linear(*HIDDEN.weights.shape), nn.ReLU(True), nn.Dropout(0.05), nn.Linear(*OUTPUT.weights.shape))
     optimizer = torch.optim.Adam(dense.parameters(), 0.002, fused=True)
     losses: list[float] = []
 
