@@ -27,7 +27,7 @@ var workloads = []struct {
 	sizes   []int
 }{
 	{"Strings to tags", scoreInCalls, []int{1, 32, 512, 4096, gpuPlaces}},
-	{"Features to tags", replayOnEachCore, []int{256, 4096}},
+	{"Features to tags", replayOnEachCore, []int{512, 4096}},
 }
 
 func (c *gpuCommand) printRates(ctx context.Context, out io.Writer, m *model.Model, onGPU quant.Backend, queries []model.Query) error {

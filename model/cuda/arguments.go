@@ -34,10 +34,10 @@ type place struct {
 type span struct{ start, count uint32 }
 
 type arguments struct {
-	name, context                                             embedding
-	hidden, output                                            layer
-	places, rows, claimed, candidates, ranked, spans, winners devicePointer
-	placeCount, tags, winnerCapacity                          int32
+	name, context                                     embedding
+	hidden, output                                    layer
+	places, rows, claimed, candidates, spans, winners devicePointer
+	placeCount, tags, winnerCapacity                  int32
 }
 
 // maxSharedBytes is the shared memory that every supported GPU gives a block.
@@ -45,7 +45,7 @@ const maxSharedBytes = 48 << 10
 
 // sharedBytes is the size of a block's selections, inputs and hidden units.
 func sharedBytes(network *quant.Network) int {
-	const selectionBytes = 16
+	const selectionBytes = 8
 	inputs := network.Name.Width + network.Context.Width
 	return blockPlaces * (selectionBytes + (inputs | quant.Align) + (network.Hidden.Width() | quant.Align))
 }

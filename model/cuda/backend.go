@@ -11,16 +11,15 @@ import (
 	"github.com/pgtags/pgtags/model/quant"
 )
 
-var (
+const (
 	// batchSize is small enough to share a query's featurising among cores, and
 	// large enough that the trip to the GPU is a small part of the whole.
-	batchSize = 256
+	batchSize = 512
 	// fewestPlaces is the size below which the processor answers sooner.
 	fewestPlaces = 8
+	// restAfterFailure is how long a GPU that failed is left alone.
+	restAfterFailure = time.Minute
 )
-
-// restAfterFailure is how long a GPU that failed is left alone.
-const restAfterFailure = time.Minute
 
 // Backend runs a network on the GPU, and on the processor when a batch is small
 // or the GPU fails. It is safe for concurrent use.

@@ -40,7 +40,6 @@ func newLane(r *resources, kernel handle, sharedBytes int, weights arguments) *l
 	a.claimed = r.allocate(bytesOf[int32](laneWords))
 	a.candidates = r.allocate(bytesOf[int64](lanePlaces * int(a.tags)))
 	a.winnerCapacity = max(laneWinners, a.tags)
-	a.ranked = r.allocate(bytesOf[quant.Winner](int(a.winnerCapacity)))
 	l.input, _ = pin[int32](r, laneWords)
 	l.spans, a.spans = pin[span](r, lanePlaces)
 	l.winners, a.winners = pin[quant.Winner](r, int(a.winnerCapacity))

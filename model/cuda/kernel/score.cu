@@ -45,7 +45,6 @@ struct Arguments {
   const int32_t *rows;
   uint32_t *claimed;    // winners so far, over all blocks
   int64_t *candidates;  // [place][tags]
-  Winner *ranked;       // the winners on their way to the host
   Span *spans;          // in host memory
   Winner *winners;      // in host memory
   int32_t place_count, tags, winner_capacity;
@@ -175,24 +174,8 @@ __device__ inline void rank(const int64_t *candidates, int count, Winner *winner
 // Selection is what a block knows of one place's winners.
 struct Selection {
   int32_t floor;
-  uint32_t limit, candidates, start;
-  __device__ uint32_t wanted() const { return candidates < limit ? candidates : limit; }
+  uint32_t candidates;
 };
-
-// A warp claims one stretch of the winners for the block, and tells the host of each place's part.
-__device__ inline void claim(const Arguments &a, Selection *selections, int lane) {
-  const uint32_t wanted = lane < kPlaces ? selections[lane].wanted() : 0;
-  uint32_t end = wanted;
-  for (int distance = 1; distance < kPlaces; distance *= 2) {
-    const uint32_t before = __shfl_sync(kWholeWarp, end, lane < distance ? lane : lane - distance);
-    if (lane >= distance) end += before;
-  }
-  const uint32_t first = __shfl_sync(kWholeWarp, lane == kPlaces - 1 ? atomicAdd(a.claimed, end) : 0, kPlaces - 1);
-  if (lane < kPlaces) {
-    selections[lane].start = first + end - wanted;
-    a.spans[blockIdx.x * kPlaces + lane] = Span{first + end - wanted, wanted};
-  }
-}
 
 extern "C" __global__ void __launch_bounds__(kThreads, 2) score(const Arguments a) {
   const int warp = threadIdx.x / kLanes, lane = threadIdx.x % kLanes;
@@ -204,7 +187,7 @@ extern "C" __global__ void __launch_bounds__(kThreads, 2) score(const Arguments 
   // A warp past the last place computes an empty one, whose floor no logit reaches.
   const int index = blockIdx.x * kPlaces + warp;
   const Place place = index < a.place_count ? a.places[index] : Place{0, 0, 0, 0, INT32_MAX, 0};
-  if (lane == 0) selections[warp] = Selection{place.floor, uint32_t(place.limit), 0, 0};
+  if (lane == 0) selections[warp] = Selection{place.floor, 0};
   embed(a.name, a.rows + place.name_start, place.name_rows, inputs + warp * input_stride, lane);
   embed(a.context, a.rows + place.context_start, place.context_rows, inputs + warp * input_stride + a.name.width, lane);
   __syncthreads();
@@ -221,16 +204,16 @@ extern "C" __global__ void __launch_bounds__(kThreads, 2) score(const Arguments 
   });
   __syncthreads();
 
-  if (warp == 0) claim(a, selections, lane);
-  __syncthreads();
-
-  // The host sees from the spans that the winners did not fit, and sends fewer places.
-  const uint32_t end = selections[kPlaces - 1].start + selections[kPlaces - 1].wanted();
-  if (end > uint32_t(a.winner_capacity)) return;
-  const Selection own = selections[warp];
-  rank(candidates + size_t(warp) * a.tags, own.candidates, a.ranked + own.start, own.wanted(), lane);
-  __syncthreads();
-
-  // Neighbouring threads write neighbouring winners, since each separate write over PCIe is slow.
-  for (uint32_t i = selections[0].start + threadIdx.x; i < end; i += kThreads) a.winners[i] = a.ranked[i];
+  if (index >= a.place_count) return;
+  const int count = selections[warp].candidates, wanted = count < place.limit ? count : place.limit;
+  uint32_t start = 0;
+  if (lane == 0) {
+    start = atomicAdd(a.claimed, uint32_t(wanted));
+    a.spans[index] = Span{start, uint32_t(wanted)};
+  }
+  start = __shfl_sync(kWholeWarp, start, 0);
+  // The host sees from the span that the winners did not fit, and sends fewer places.
+  if (start + wanted <= uint32_t(a.winner_capacity)) {
+    rank(candidates + size_t(warp) * a.tags, count, a.winners + start, wanted, lane);
+  }
 }
