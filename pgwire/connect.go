@@ -11,11 +11,11 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// A serverRefusal is the ErrorResponse with which the server turned a login down.
-type serverRefusal []byte
+// A refusalError is the ErrorResponse with which the server turned a login down.
+type refusalError struct{ message []byte }
 
-func (r serverRefusal) code() string  { return string(field(r[headerSize:], fieldCode)) }
-func (r serverRefusal) Error() string { return string(field(r[headerSize:], fieldMessage)) }
+func (r refusalError) code() string  { return string(field(r.message[headerSize:], fieldCode)) }
+func (r refusalError) Error() string { return string(field(r.message[headerSize:], fieldMessage)) }
 
 // RefusesSettings reports whether an error from connecting with pgconn is a pooler's
 // refusal of start-up parameters that it does not know, such as Config.Settings.
@@ -33,7 +33,7 @@ func refusesSettings(code, message string) bool {
 func (h *handshake) connect(ctx context.Context) error {
 	hosts, err := h.server.upstream.eligible(ctx)
 	failures := []error{err}
-	var refusal serverRefusal
+	var refusal refusalError
 	for _, host := range hosts {
 		routes, err := h.server.upstream.routes(ctx, host)
 		failures = append(failures, err)
@@ -79,7 +79,7 @@ func (h *handshake) greet(ctx context.Context, r route) error {
 	}
 	for {
 		err := h.sendStartup(ctx, r, version, settings)
-		var refusal serverRefusal
+		var refusal refusalError
 		switch {
 		case !errors.As(err, &refusal):
 			return err
@@ -129,7 +129,7 @@ func (h *handshake) sendStartup(ctx context.Context, r route, version uint32, se
 	return err
 }
 
-// peekReply waits for the server's next message. An ErrorResponse is a serverRefusal.
+// peekReply waits for the server's next message. An ErrorResponse is a refusalError.
 func (h *handshake) peekReply() ([]byte, error) {
 	kind, size, err := h.replies.next()
 	if err != nil {
@@ -140,7 +140,7 @@ func (h *handshake) peekReply() ([]byte, error) {
 	}
 	message, err := h.replies.peek(size)
 	if err == nil && kind == msgError {
-		return nil, serverRefusal(bytes.Clone(message))
+		return nil, refusalError{bytes.Clone(message)}
 	}
 	return message, err
 }

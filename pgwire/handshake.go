@@ -156,7 +156,7 @@ func (h *handshake) acceptTLS(ctx context.Context) error {
 // refuse tells the client why it is not let in, if it can be told.
 func (h *handshake) refuse(ctx context.Context, err error) {
 	var farewell []byte
-	var refusal serverRefusal
+	var refusal refusalError
 	var fatal *fatalError
 	if ctx.Err() != nil && h.startup != nil {
 		err = &fatalError{
@@ -172,7 +172,7 @@ func (h *handshake) refuse(ctx context.Context, err error) {
 	case errors.As(err, &refusal):
 		h.server.metrics.refusedLogins.Inc()
 		h.log.Info("Postgres refused a login", "sqlstate", refusal.code(), "error", err)
-		farewell = refusal
+		farewell = refusal.message
 	case errors.As(err, &fatal):
 		farewell = fatal.encode()
 		fallthrough
@@ -180,7 +180,7 @@ func (h *handshake) refuse(ctx context.Context, err error) {
 		h.server.report(h.log, "connection refused", err)
 	}
 	// An adopted link belongs to tasks that never started, and cannot wait.
-	if h.client.socket.Conn.SetDeadline(time.Now().Add(farewellTimeout)) == nil {
+	if h.client.socket.SetDeadline(time.Now().Add(farewellTimeout)) == nil {
 		_ = h.client.send(farewell)
 	}
 }

@@ -44,7 +44,7 @@ func (h *handshake) logIn() error {
 // awaitReply is peekReply once there is no other route to try.
 func (h *handshake) awaitReply() ([]byte, error) {
 	message, err := h.peekReply()
-	var refusal serverRefusal
+	var refusal refusalError
 	var unwritten *writeError
 	if err != nil && !errors.As(err, &refusal) && !errors.As(err, &unwritten) {
 		return nil, &fatalError{code: errServerLost.code, message: errServerLost.message, cause: err}
@@ -114,7 +114,7 @@ func (h *handshake) authenticate() error {
 }
 
 func (h *handshake) tell(kind uint32, data []byte) {
-	h.replies.insert(appendMessage(nil, msgAuthentication, binary.BigEndian.AppendUint32(nil, kind), data))
+	h.replies.insert(encodeMessage(msgAuthentication, binary.BigEndian.AppendUint32(nil, kind), data))
 }
 
 func (h *handshake) relayChallenge(kind uint32, data []byte) error {
@@ -122,7 +122,7 @@ func (h *handshake) relayChallenge(kind uint32, data []byte) error {
 	if err != nil {
 		return err
 	}
-	return h.upstream.send(appendMessage(nil, msgPassword, answer))
+	return h.upstream.send(encodeMessage(msgPassword, answer))
 }
 
 // ask sends the client a challenge, and returns its answer.

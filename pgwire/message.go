@@ -75,20 +75,14 @@ const (
 	fieldPosition      = 'P'
 )
 
-// appendMessage appends a message whose body is the parts joined.
-func appendMessage(dst []byte, kind byte, parts ...[]byte) []byte {
-	start := len(dst)
-	dst = append(dst, kind, 0, 0, 0, 0)
+// encodeMessage makes a message whose body is the parts joined.
+func encodeMessage(kind byte, parts ...[]byte) []byte {
+	message := []byte{kind, 0, 0, 0, 0}
 	for _, part := range parts {
-		dst = append(dst, part...)
+		message = append(message, part...)
 	}
-	setLength(dst[start:])
-	return dst
-}
-
-// setLength fills in the header of a finished message.
-func setLength(message []byte) {
 	binary.BigEndian.PutUint32(message[1:], uint32(len(message)-1))
+	return message
 }
 
 func terminated(text string) []byte { return append([]byte(text), 0) }
@@ -189,7 +183,7 @@ func withPosition(message []byte, mapped func(int) int) []byte {
 		}
 		body = appendField(body, code, text)
 	}
-	return appendMessage(nil, message[0], body, []byte{0})
+	return encodeMessage(message[0], body, []byte{0})
 }
 
 // encode gives the notice as a message of kind msgNotice or msgError.
@@ -201,5 +195,5 @@ func (n Notice) encode(kind byte) []byte {
 	if n.Hint != "" {
 		body = appendField(body, fieldHint, n.Hint)
 	}
-	return appendMessage(nil, kind, body, []byte{0})
+	return encodeMessage(kind, body, []byte{0})
 }

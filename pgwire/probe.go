@@ -71,7 +71,7 @@ func (s *session) sendProbe(query string) {
 
 func (s *session) sendHidden(kind byte, parts ...[]byte) {
 	if s.ledger.add(request{kind: kind, hidden: true}) {
-		s.requests.insert(appendMessage(nil, kind, parts...))
+		s.requests.insert(encodeMessage(kind, parts...))
 	}
 }
 
@@ -79,7 +79,7 @@ func (s *session) sendHidden(kind byte, parts ...[]byte) {
 func (s *session) settle(ctx context.Context) bool {
 	settled, needsFlush := s.ledger.whenSettled()
 	if needsFlush {
-		s.requests.insert(appendMessage(nil, msgFlush))
+		s.requests.insert(encodeMessage(msgFlush))
 	}
 	if err := s.requests.flush(); err != nil {
 		s.offered.err = &writeError{err}

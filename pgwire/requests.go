@@ -88,13 +88,13 @@ func (s *session) offerStatement(r request, size int, before, text, after []byte
 		return offered.err
 	case offered.failed && r.kind == msgQuery:
 		// The client has the probe's error, and now waits for ReadyForQuery.
-		r, replacement = request{kind: msgSync}, appendMessage(nil, msgSync)
+		r, replacement = request{kind: msgSync}, encodeMessage(msgSync)
 	case rewrite == nil:
 		return s.passRequest(r, size)
 	default:
 		s.rewritten.Store(true)
 		r.position = rewrite.Position
-		replacement = appendMessage(nil, r.kind, before, rewrite.Text, []byte{0}, after)
+		replacement = encodeMessage(r.kind, before, rewrite.Text, []byte{0}, after)
 	}
 	if !s.ledger.add(r) {
 		return errShutdown

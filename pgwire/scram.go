@@ -66,7 +66,7 @@ func (h *handshake) logInForClient() error {
 	clear(answer)
 
 	err = h.converse(password)
-	var refusal serverRefusal
+	var refusal refusalError
 	if err == nil || errors.As(err, &refusal) {
 		return err
 	}
@@ -107,7 +107,7 @@ func (h *handshake) converse(password string) error {
 	}
 	prefix := binary.BigEndian.AppendUint32(terminated(mechanism), uint32(len(response)))
 	for _, expected := range []uint32{authSASLContinue, authSASLFinal} {
-		if err := h.upstream.send(appendMessage(nil, msgPassword, prefix, []byte(response))); err != nil {
+		if err := h.upstream.send(encodeMessage(msgPassword, prefix, []byte(response))); err != nil {
 			return err
 		}
 		kind, challenge, err := h.awaitChallenge()

@@ -129,7 +129,8 @@ func (s *session) endReplies(err error) {
 		reason = nil
 	}
 	errors.As(err, &reason)
-	farewell := s.end(reason)
+	s.end(reason)
+	farewell := s.farewell // No longer changes.
 	s.cancel()
 	s.upstream.socket.transport.abort()
 	if farewell != nil {
@@ -145,15 +146,14 @@ func (s *session) endReplies(err error) {
 	s.client.socket.transport.abort()
 }
 
-// end records why the session is ending, unless that is known, and returns the reason
-// that stands. With nil, the client needs no word from the proxy.
-func (s *session) end(reason *fatalError) *fatalError {
+// end records why the session is ending, unless that is known. With nil, the client
+// needs no word from the proxy.
+func (s *session) end(reason *fatalError) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.ending {
 		s.ending, s.farewell = true, reason
 	}
-	return s.farewell
 }
 
 // drain ends the session once it is between transactions.

@@ -109,5 +109,5 @@ func (s *startup) negotiation(agreed uint32) []byte {
 	for _, name := range s.extensions {
 		body = append(body, terminated(name)...)
 	}
-	return appendMessage(nil, msgNegotiateVersion, body)
+	return encodeMessage(msgNegotiateVersion, body)
 }

@@ -152,7 +152,7 @@ func TestBadOpeningsGetAClearError(t *testing.T) {
 	p := startProxy(t, pgwire.Config{MaxLoginBytes: 500})
 	login := string(p.startupPacket(protocol3, ""))
 	for opening, want := range map[string]string{
-		"GET ":                                            "invalid length of start-up packet",
+		"POST":                                            "invalid length of start-up packet",
 		"\xff\xff\xff\xff":                                "invalid length of start-up packet",
 		"\x00\x00\x00\x04":                                "invalid length of start-up packet",
 		"\x00\x00\x01\xf5":                                "limit of 500",

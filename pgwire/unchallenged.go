@@ -38,8 +38,8 @@ func isOwnUser(conn net.Conn) bool {
 		return false
 	}
 	// A dual-stack client, such as Java, is in the second table even over IPv4.
-	v4, _ := proc.NetTCP()
-	v6, _ := proc.NetTCP6()
+	v4, _ := proc.NetTCP()  //nolint:staticcheck // Deprecated as slow, which this rare check can bear.
+	v6, _ := proc.NetTCP6() //nolint:staticcheck // As above.
 	for _, entry := range append(v4, v6...) {
 		// A socket that its process has closed has no inode, and shows user 0.
 		if entry.Inode != 0 && entry.LocalPort == uint64(client.Port) && entry.LocalAddr.Equal(client.IP) &&

@@ -12,16 +12,16 @@ const idleConnections = 300
 // idle runs first, while the proxies have no freed memory to reuse.
 func (b *bench) idle(ctx context.Context) error {
 	proxies := b.contenders[1:]
-	row := fmt.Sprintf("| Each of %d, after a query |", idleConnections)
+	printHeader("Idle connections: resident KB", proxies)
+	fmt.Printf("| Each of %d, after a query |", idleConnections)
 	for _, c := range proxies {
 		size, err := c.idleSize(ctx)
 		if err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)
 		}
-		row += fmt.Sprintf(" %.1f |", size/1000)
+		fmt.Printf(" %.1f |", size/1000)
 	}
-	printHeader("Idle connections: resident KB", proxies)
-	fmt.Println(row)
+	fmt.Println()
 	return nil
 }
 
