@@ -15,6 +15,7 @@ SELECT id, complete_tags(name, hours, lat, lon), best_tag(name, hours, lat, lon)
 
 -- case: all arguments by position
 SELECT id, complete_tags(name, hours, lat, lon, culture, 0.05, 4, tags, NULL) FROM places;
+SELECT complete_tags('Bar Luna', NULL, 45, 9, model => ''), best_tag('Bar Luna', NULL, 45, 9, '', '');
 
 -- case: blank names
 SELECT n, complete_tags(n, NULL, 1, 1), best_tag(n, NULL, 1, 1), (SELECT count(*) FROM tag_scores(n, NULL, 1, 1))
