@@ -7,9 +7,9 @@
 
 GRANT USAGE ON SCHEMA pgtags TO PUBLIC;
 
-CREATE TABLE pgtags.secret (key bytea NOT NULL);
+-- "migrate up" adds the one row whenever it is missing.
+CREATE TABLE pgtags.secret (key bytea NOT NULL DEFAULT sha256(uuid_send(gen_random_uuid()) || uuid_send(gen_random_uuid())));
 COMMENT ON TABLE pgtags.secret IS 'Seals messages between the functions and the proxy. Only the service role may read it.';
-INSERT INTO pgtags.secret VALUES (sha256(uuid_send(gen_random_uuid()) || uuid_send(gen_random_uuid())));
 
 -- Undo what ALTER DEFAULT PRIVILEGES may have granted.
 DO $$
@@ -58,8 +58,12 @@ DECLARE
   reminded timestamptz := clock_timestamp();
   patience integer := 6;
 BEGIN
-  IF permit IS NULL OR key IS NULL THEN
-    RAISE insufficient_privilege USING MESSAGE = 'pgtags has no permit or no secret for this call';
+  IF permit IS NULL THEN
+    RAISE insufficient_privilege USING MESSAGE = 'permission denied for function pgtags.exchange';
+  ELSIF key IS NULL THEN
+    RAISE object_not_in_prerequisite_state USING
+      MESSAGE = 'table pgtags.secret is empty, as after a restore without data',
+      HINT = 'Run "pgtags migrate up" on this database.';
   END IF;
   -- PgBouncer drops the proxy's start-up setting, so behind one any connection may be proxied.
   IF proxy IS NULL THEN
@@ -117,7 +121,7 @@ BEGIN
     IF left(frame, 24) <> pgtags.sign(key, convert_to(address || substr(frame, 25), 'UTF8')) THEN
       RAISE system_error USING
         MESSAGE = 'the reply of the pgtags proxy is not authentic',
-        HINT = 'See the proxy''s log. Its role must be able to connect to this database and read pgtags.secret.';
+        HINT = 'See the proxy''s log. Its role must be able to connect to this database and read pgtags.secret, whose row must be committed.';
     END IF;
     frames := frames || substr(frame, 26);
     RAISE INFO USING ERRCODE = 'PT001', MESSAGE = 'W' || ticket || cardinality(frames);

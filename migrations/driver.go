@@ -43,14 +43,31 @@ func (d transactionDriver) SetVersion(version int, dirty bool) error {
 		CREATE TABLE IF NOT EXISTS pgtags.schema_migrations (version bigint PRIMARY KEY, dirty boolean NOT NULL);
 		GRANT SELECT ON pgtags.schema_migrations TO PUBLIC;
 		DELETE FROM pgtags.schema_migrations;
-		INSERT INTO pgtags.schema_migrations VALUES (%d, %t)`, version, dirty))
+		INSERT INTO pgtags.schema_migrations VALUES (%d, %t);
+		ALTER TABLE pgtags.schema_migrations ALTER version SET DEFAULT %[1]d`, version, dirty))
+}
+
+// recoverVersion refills the version table after a restore without data, from the
+// column's default, which is part of the schema.
+func (d transactionDriver) recoverVersion() error {
+	if err := d.Lock(); err != nil {
+		return err
+	}
+	if exists, err := d.hasVersionTable(); err != nil || !exists {
+		return err
+	}
+	return d.exec("INSERT INTO pgtags.schema_migrations (dirty) SELECT false WHERE NOT EXISTS (SELECT FROM pgtags.schema_migrations)")
+}
+
+func (d transactionDriver) hasVersionTable() (exists bool, err error) {
+	// to_regclass could answer from a cache filled before the lock was won.
+	const query = "SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = 'pgtags' AND tablename = 'schema_migrations')"
+	err = d.tx.QueryRow(d.ctx, query).Scan(&exists)
+	return exists, err
 }
 
 func (d transactionDriver) Version() (version int, dirty bool, err error) {
-	var exists bool
-	// to_regclass could answer from a cache filled before the lock was won.
-	const query = "SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = 'pgtags' AND tablename = 'schema_migrations')"
-	if err := d.tx.QueryRow(d.ctx, query).Scan(&exists); err != nil || !exists {
+	if exists, err := d.hasVersionTable(); err != nil || !exists {
 		return database.NilVersion, false, err
 	}
 	err = d.tx.QueryRow(d.ctx, "SELECT version, dirty FROM pgtags.schema_migrations").Scan(&version, &dirty)

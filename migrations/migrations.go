@@ -34,7 +34,11 @@ func Up(ctx context.Context, config *pgx.ConnConfig) error {
 		if server < oldestServer {
 			return fmt.Errorf("pgtags needs Postgres %d or later, and this is %d", oldestServer, server)
 		}
-		return run(ctx, tx, (*migrate.Migrate).Up)
+		if err := run(ctx, tx, (*migrate.Migrate).Up); err != nil {
+			return err
+		}
+		_, err := tx.Exec(ctx, "INSERT INTO pgtags.secret SELECT WHERE NOT EXISTS (SELECT FROM pgtags.secret)")
+		return err
 	})
 }
 
@@ -87,8 +91,12 @@ func run(ctx context.Context, tx pgx.Tx, direction func(*migrate.Migrate) error)
 	if err != nil {
 		return err
 	}
-	migrator, err := migrate.NewWithInstance("embedded", source, "postgres", transactionDriver{ctx, tx})
+	driver := transactionDriver{ctx, tx}
+	migrator, err := migrate.NewWithInstance("embedded", source, "postgres", driver)
 	if err != nil {
+		return err
+	}
+	if err := driver.recoverVersion(); err != nil {
 		return err
 	}
 	if installed, _, err := migrator.Version(); err == nil && installed > latestVersion() {

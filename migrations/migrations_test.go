@@ -72,6 +72,20 @@ func TestFailedDownChangesNothing(t *testing.T) {
 	}
 }
 
+func TestUpMendsARestoreWithoutData(t *testing.T) {
+	config, conn := migrated(t)
+	pgtest.Exec(t, conn, "TRUNCATE pgtags.secret, pgtags.schema_migrations")
+	if err := migrations.Check(t.Context(), config); !errors.Is(err, migrations.ErrOutdated) {
+		t.Errorf("Check = %v, want ErrOutdated", err)
+	}
+	if err := errors.Join(migrations.Up(t.Context(), config), migrations.Up(t.Context(), config), migrations.Check(t.Context(), config)); err != nil {
+		t.Fatal(err)
+	}
+	if !holds(t, conn, "array_agg(length(key)) = '{32}' FROM pgtags.secret") {
+		t.Error("there is not exactly one secret")
+	}
+}
+
 func TestNewerSchemaIsRefused(t *testing.T) {
 	config, conn := migrated(t)
 	pgtest.Exec(t, conn, "UPDATE pgtags.schema_migrations SET version = 999")

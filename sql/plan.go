@@ -36,6 +36,9 @@ type node struct {
 	HashCond     string   `json:"Hash Cond"`
 	MergeCond    string   `json:"Merge Cond"`
 	Children     []*node  `json:"Plans"`
+
+	// size is about the bytes of the node's own text.
+	size int
 }
 
 // child is the first child with the given relationship, or nil.
@@ -56,8 +59,14 @@ func (n *node) expressions() []string {
 	return slices.Concat(n.Output, n.keys(), []string{n.Filter, n.OneTime, n.FunctionCall}, n.SortKey, n.GroupKey)
 }
 
-// maxPlanNodes bounds the work of deriving, which is quadratic in a plan's depth.
-const maxPlanNodes = 2000
+// These bound the work of deriving, which is quadratic in each.
+const (
+	maxPlanNodes = 2000
+	maxColumns   = 2000 // above Postgres's own limit
+	nodeBytes    = 1000 // what visiting a node counts for
+)
+
+var errPlanSize = errors.New("read plan: it is malformed or too large")
 
 // A plan is a tree of nodes, indexed.
 type plan struct {
@@ -84,8 +93,8 @@ func (d Dialect) parsePlan(explained string) (*plan, error) {
 }
 
 func (p *plan) index(n *node) error {
-	if p.nodes++; n == nil || p.nodes > maxPlanNodes {
-		return errors.New("read plan: it is malformed or too large")
+	if p.nodes++; n == nil || p.nodes > maxPlanNodes || len(n.Output) > maxColumns {
+		return errPlanSize
 	}
 	for _, child := range n.Children {
 		if err := p.index(child); err != nil {
@@ -96,10 +105,15 @@ func (p *plan) index(n *node) error {
 	if name, ok := strings.CutPrefix(n.SubplanName, "CTE "); ok {
 		p.ctes[name] = n
 	}
+	n.size = nodeBytes
 	for _, text := range n.expressions() {
+		n.size += len(text)
 		for _, column := range p.expression(text).columns {
 			if !slices.Contains(p.columns[column.alias], column.name) {
 				p.columns[column.alias] = append(p.columns[column.alias], column.name)
+			}
+			if len(p.columns[column.alias]) > maxColumns {
+				return errPlanSize
 			}
 		}
 	}

@@ -56,23 +56,25 @@ func (s *source) query(columns, extra string) string {
 	return text + " ORDER BY " + strings.Join(keys, ", ")
 }
 
-// maxTranslationSteps ends the blow-up of CTEs that each use the one before twice.
-const maxTranslationSteps = 20 * maxPlanNodes
+// maxTranslatedBytes ends the blow-up of CTEs that each use the one before twice.
+const maxTranslatedBytes = 32 << 20
 
 // A translator turns plan nodes back into SQL.
 type translator struct {
 	*plan
 	// bare leaves out filters and sorting, where most volatile expressions are.
-	bare  bool
-	steps int
+	bare bool
+	// work counts the bytes read and written.
+	work int
 }
 
 // source translates a node. Where it can keep only one side of a join, it keeps the
 // one that supplies wanted. It gives nil for rows that SQL cannot name again.
 func (t *translator) source(n *node, wanted []expression) *source {
-	if t.steps++; n == nil || t.steps > maxTranslationSteps {
+	if n == nil || t.work > maxTranslatedBytes {
 		return nil
 	}
+	t.work += n.size
 	var s *source
 	switch n.Type {
 	case "Seq Scan", "Index Scan", "Index Only Scan", "Bitmap Heap Scan", "Tid Scan", "Tid Range Scan", "Sample Scan":
@@ -91,7 +93,13 @@ func (t *translator) source(n *node, wanted []expression) *source {
 	default:
 		return t.passThrough(n, wanted)
 	}
-	if s != nil && !t.bare {
+	if s == nil {
+		return nil
+	}
+	if t.work += len(s.from); t.work > maxTranslatedBytes {
+		return nil
+	}
+	if !t.bare {
 		s.where = append(s.where, t.conjuncts(n.Filter)...)
 	}
 	return s

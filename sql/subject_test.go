@@ -1,6 +1,7 @@
 package sql_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -82,6 +83,22 @@ func FuzzSubject(f *testing.F) {
 			t.Errorf("%q splits into %q", bound, got)
 		}
 	})
+}
+
+func TestDeriveGivesUpOnAPlanThatDoublesAtEachStep(t *testing.T) {
+	scan := func(relationship string, cte int) string {
+		return fmt.Sprintf(`{"Node Type":"CTE Scan","Parent Relationship":%q,"CTE Name":"c%d","Alias":"c"}`, relationship, cte)
+	}
+	ctes := `{"Node Type":"Seq Scan","Subplan Name":"CTE c0","Alias":"t","Output":["t.n"],"Filter":"t.n = '` + strings.Repeat("x", 100_000) + `'"}`
+	for i := range 60 {
+		ctes += fmt.Sprintf(`,{"Node Type":"Nested Loop","Join Type":"Inner","Subplan Name":"CTE c%d","Output":["c.n"],"Plans":[%s,%s]}`,
+			i+1, scan("Outer", i), scan("Inner", i))
+	}
+	derived, err := sql.Dialect{}.Derive(`[{"Plan":{"Node Type":"CTE Scan","CTE Name":"c60","Alias":"c",` +
+		`"Output":["best_tag(c.n, NULL, NULL, NULL, NULL, NULL)"],"Plans":[` + ctes + `]}}]`)
+	if err != nil || len(derived) > 0 {
+		t.Errorf("got %d queries and %v, want none", len(derived), err)
+	}
 }
 
 // Derive is tested on real plans in package udf. A client can also send it anything.

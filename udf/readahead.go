@@ -22,11 +22,12 @@ const (
 	limitGrowth = 16
 	// rowsPerAsk is how many rows can be gathered in the time of one ask.
 	rowsPerAsk = 200
-	// maxWindowRows and maxPackedBytes bound a window, and so the memory on both sides.
-	maxWindowRows  = 1 << 14
-	maxPackedBytes = 2 << 10
-	// maxKeptRows bounds the answers staged at once for calls that come out of order.
-	maxKeptRows = 1 << 21
+	// These bound a window, and so the memory on both sides. Long answers make it shorter.
+	maxWindowRows     = 1 << 14
+	maxPackedBytes    = 2 << 10
+	windowAnswerBytes = 2 << 20
+	// maxKeptBytes bounds the answers staged at once for calls that come out of order.
+	maxKeptBytes = 64 << 20
 	// rowsPerBucket trades look-up time against the number of settings, which slow Postgres 15.
 	rowsPerBucket = 16
 )
@@ -65,8 +66,10 @@ type readAhead struct {
 	session *session
 
 	pauseUntil time.Time
-	derivation derivation
-	spool      *spool
+	// answerBytes is the length of the longest answer asked for.
+	answerBytes int
+	derivation  derivation
+	spool       *spool
 
 	next    func() (*step, bool)
 	abandon func()
@@ -87,6 +90,8 @@ type spool struct {
 	// staged holds the windows whose answers are in place, and used counts all that ever were.
 	staged     map[int]bool
 	last, used int
+	// stagedBytes is about the size of the answers in place.
+	stagedBytes int
 	// jumps counts the misses that were not in the window after the last.
 	jumps    int
 	prefetch *scoredWindow
@@ -99,7 +104,8 @@ func newReadAhead(ctx context.Context, s *session) *readAhead {
 }
 
 // missed counts an ask, and gives the first step of an attempt if one is due.
-func (r *readAhead) missed() *step {
+func (r *readAhead) missed(answer string) *step {
+	r.answerBytes = max(r.answerBytes, len(answer))
 	if r.spool != nil {
 		r.spool.asks++
 	}
@@ -221,7 +227,7 @@ func (r *readAhead) gather() bool {
 		limit = min(limit, derived.enough)
 	}
 
-	s = &spool{query: query, limit: limit, windowRows: windowRowsFor(limit), staged: map[int]bool{}}
+	s = &spool{query: query, limit: limit, windowRows: windowRowsFor(limit, r.answerBytes), staged: map[int]bool{}}
 	s.seed = rand.Int64()&^(maxWindowRows/rowsPerBucket-1) | int64(s.windowRows/rowsPerBucket-1)
 	var ok bool
 	s.windows, ok = r.takeNumber(step{Do: "gather", Query: sql.Windows(query, s.seed, limit, s.windowRows, maxPackedBytes)})
@@ -233,8 +239,9 @@ func (r *readAhead) gather() bool {
 }
 
 // windowRowsFor gives a power of two that cuts a spool into enough windows to overlap work.
-func windowRowsFor(limit int) int {
-	return min(max(1<<bits.Len(uint(limit))/32, firstLimit), maxWindowRows)
+func windowRowsFor(limit, answerBytes int) int {
+	rows := min(max(limit/16, firstLimit), maxWindowRows, max(windowAnswerBytes/answerBytes, rowsPerBucket))
+	return 1 << (bits.Len(uint(rows)) - 1)
 }
 
 func (s *spool) cutShort() bool { return s.windows*s.windowRows >= s.limit }
@@ -247,7 +254,7 @@ func (r *readAhead) stage(window int) bool {
 		s.jumps++
 	}
 	// A scan may start anywhere, but further jumps mean that windows will be needed again.
-	keep := s.jumps > 2 && len(s.staged)*s.windowRows < maxKeptRows
+	keep := s.jumps > 2 && s.stagedBytes < maxKeptBytes
 	// A staged window misses on rows that cannot be staged, or after a rollback to a savepoint.
 	repeat := s.staged[window]
 	if repeat && !s.outdated || s.used > 4*s.windows && s.asks*rowsPerAsk < s.used*s.windowRows {
@@ -267,7 +274,9 @@ func (r *readAhead) stage(window int) bool {
 	r.session.tally.batches += scored.batches
 	if !keep || repeat {
 		clear(s.staged)
+		s.stagedBytes = 0
 	}
+	s.stagedBytes += scored.bytes
 	s.staged[window], s.last = true, window
 	s.used++
 	if window < s.windows && !s.staged[window+1] {

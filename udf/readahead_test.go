@@ -123,6 +123,13 @@ func TestReadAheadReadsLittleMoreThanIsUsed(t *testing.T) {
 	}
 }
 
+func TestLongAnswersMakeWindowsShorter(t *testing.T) {
+	c := newStack(t).connect()
+	c.run("BEGIN")
+	c.expect("SELECT count(complete_tags(ARGS, threshold => 0)) FROM places WHERE id <= 600", "600")
+	c.expect("SELECT sum(length(current_setting('pgtags.b' || n, true))) BETWEEN 1 AND 2 << 20 FROM generate_series(0, 1023) n", "t")
+}
+
 func TestReadAheadLeavesTheTransactionAsItWas(t *testing.T) {
 	c := newStack(t).connect()
 	c.run("BEGIN; SET LOCAL search_path = public")

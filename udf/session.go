@@ -85,7 +85,7 @@ func (s *session) ask(ctx context.Context, actsAsClient bool, packed string) rep
 		if s.ahead == nil {
 			s.ahead = newReadAhead(ctx, s)
 		}
-		answer.step = s.ahead.missed()
+		answer.step = s.ahead.missed(answer.Answer)
 	}
 	return answer
 }
@@ -147,7 +147,8 @@ func (s *session) Ready(status byte) {
 
 func (s *session) endTransaction() {
 	s.ahead.stop()
-	s.ahead, s.cursorParameters = nil, nil
+	// A portal that was left suspended has no end of its own.
+	s.ahead, s.cursorParameters, s.tally = nil, nil, tally{}
 }
 
 func (s *session) Close() {

@@ -7,6 +7,13 @@ import (
 	"strconv"
 )
 
+const (
+	// entryBytes is what an answer takes in a bucket beside its text.
+	entryBytes = 21
+	// maxWindowBytes leaves the rest of a window to ask, should its answers be far longer than the first.
+	maxWindowBytes = 8 * windowAnswerBytes
+)
+
 // A scoredWindow is a window of read-ahead in the form that pgtags.stage takes.
 type scoredWindow struct {
 	number int
@@ -17,8 +24,8 @@ type scoredWindow struct {
 	// answers are the distinct ones. The first is NULL, for rows to leave unstaged.
 	answers []*string
 	// choices is an array literal of each row's index in answers.
-	choices       string
-	rows, batches int
+	choices              string
+	rows, batches, bytes int
 }
 
 // scoreWindow starts to score the report of a send step.
@@ -61,8 +68,9 @@ func (s *scoredWindow) score(ctx context.Context, engine *Engine, body string) (
 	var answer []byte
 	for _, slot := range slots {
 		index := 0
-		if slot >= 0 {
+		if slot >= 0 && s.bytes < maxWindowBytes {
 			answer = engine.predictor.appendAnswer(append(answer[:0], ':'), w, slot)
+			s.bytes += entryBytes + len(answer)
 			index = indexes[string(answer)]
 			// Byte 1 separates staged entries.
 			if index == 0 && bytes.IndexByte(answer, 1) < 0 {
