@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"testing"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 
 	"github.com/pgtags/pgtags/internal/compat/stack"
@@ -43,7 +44,6 @@ func TestDumpAndRestore(t *testing.T) {
 		{"plain", nil, []string{"psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1", "--file"}},
 		{"custom", []string{"--format=custom"}, []string{"pg_restore", "--exit-on-error"}},
 		{"parallel", []string{"--format=directory", "--jobs=3"}, []string{"pg_restore", "--exit-on-error", "--jobs=3"}},
-		{"one transaction", []string{"--format=custom"}, []string{"pg_restore", "--single-transaction"}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			archive := filepath.Join(t.TempDir(), "archive")
@@ -64,14 +64,33 @@ func TestDumpAndRestore(t *testing.T) {
 		s.checkRestored(t, s.login)
 	})
 
+	// The proxy cannot read a secret that is not committed, so the REFRESH has to come apart.
+	t.Run("one transaction", func(t *testing.T) {
+		archive := filepath.Join(t.TempDir(), "archive")
+		runTool(t, s.login, "pg_dump", "--format=custom", "--file", archive)
+		target := s.proxy.Config(t, pgtest.NewDatabase(t).ConnString())
+		restore := []string{"--single-transaction", "--dbname", target.Database, archive}
+		output, err := clientCommand(t, target, pgtest.Shared(t).Program("pg_restore"), restore...).CombinedOutput()
+		if err == nil || !bytes.Contains(output, []byte("committed")) {
+			t.Fatalf("want an error that names the cause, got %v\n%s", err, output)
+		}
+		runTool(t, target, "pg_restore", append(restore, "--section=pre-data", "--section=data")...)
+		runTool(t, target, "pg_restore", append(restore, "--section=post-data")...)
+		s.checkRestored(t, target)
+	})
+
 	// Test and staging databases are often made this way.
 	t.Run("schema only", func(t *testing.T) {
 		archive := filepath.Join(t.TempDir(), "archive")
 		runTool(t, s.login, "pg_dump", "--format=custom", "--schema-only", "--file", archive)
 		target := s.proxy.Config(t, pgtest.NewDatabase(t).ConnString())
 		runTool(t, target, "pg_restore", "--exit-on-error", "--dbname", target.Database, archive)
+		const insert = "INSERT INTO arrivals (id, name) VALUES (1, 'Bäckerei')"
+		conn := pgtest.Connect(t, target)
+		_, err := conn.Exec(t.Context(), insert)
+		wantCode(t, err, pgerrcode.ObjectNotInPrerequisiteState)
 		stack.Check(t, migrations.Up(t.Context(), target))
-		pgtest.Exec(t, pgtest.Connect(t, target), "INSERT INTO arrivals (id, name) VALUES (1, 'Bäckerei')")
+		pgtest.Exec(t, conn, insert)
 	})
 }
 
@@ -92,9 +111,12 @@ func (s *site) checkRestored(t *testing.T, login *pgx.ConnConfig) {
 	check("scored", 100)
 	pgtest.Exec(t, conn, "INSERT INTO arrivals SELECT * FROM places WHERE id BETWEEN 11 AND 20")
 	check("arrivals", 20)
+	pgtest.Exec(t, conn, "DELETE FROM arrivals WHERE id > 10") // This may be the original.
 	pgtest.Exec(t, conn, "REFRESH MATERIALIZED VIEW nightly")
 	check("nightly", places)
-	stack.Check(t, pooledQueries[0].run(t.Context(), conn, s.answers, pgx.QueryExecModeCacheStatement, 0.5))
+	for _, q := range typicalQueries {
+		stack.Check(t, q.run(t.Context(), conn, s.answers, pgx.QueryExecModeCacheStatement, 0.5))
+	}
 }
 
 // runTool runs one of the server's own programs, and gives its output.

@@ -4,31 +4,21 @@ package compat
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/pgtags/pgtags/internal/compat/stack"
 	"github.com/pgtags/pgtags/internal/pgtest"
 	"github.com/pgtags/pgtags/internal/rig"
 )
 
-const (
-	// The proxy's service connection takes one of these.
-	poolSize = 3
-	// Asks are slow, so they cover only the places after this one.
-	lastUnasked = places - 20
-)
-
-// A volatile argument rules out read-ahead, and the subquery rules out streaming.
-var selectAsked = strings.Replace(selectWrapped, "$1", "CASE WHEN random() < 2 THEN $1 END", 1)
+// The proxy's service connection takes one of these.
+const poolSize = 3
 
 // The chain is client, pgtags, PgBouncer in transaction mode, Postgres.
 func TestPgBouncer(t *testing.T) {
@@ -58,31 +48,10 @@ func TestPgBouncer(t *testing.T) {
 	})
 }
 
-// A pooledQuery is served by a known mechanism.
-type pooledQuery struct {
-	by    stack.Mechanism
-	sql   string
-	after int
-}
-
-var pooledQueries = []pooledQuery{
-	{stack.Stream, selectCalls, 0},
-	{stack.ReadAhead, selectWrapped, 0},
-	{stack.Ask, selectAsked, lastUnasked},
-}
-
-func (q pooledQuery) run(ctx context.Context, conn *pgx.Conn, answers *stack.Answers, mode pgx.QueryExecMode, threshold float64) error {
-	got, err := stack.Collect(conn.Query(ctx, q.sql, mode, suffix, threshold, q.after))
-	if err != nil {
-		return err
-	}
-	return stack.Compare(stack.Tagged(got), stack.Tagged(answers.Rows(q.after+1, places, threshold)))
-}
-
 func (s *site) testMechanisms(t *testing.T) {
 	conn := pgtest.Connect(t, s.login)
 	for _, mode := range []pgx.QueryExecMode{pgx.QueryExecModeExec, pgx.QueryExecModeSimpleProtocol} {
-		for _, q := range pooledQueries {
+		for _, q := range typicalQueries {
 			before := s.proxy.Metrics(t).Rows(q.by)
 			stack.Check(t, q.run(t.Context(), conn, s.answers, mode, 0.5))
 			if served, calls := s.proxy.Metrics(t).Rows(q.by)-before, places-q.after; served < calls*9/10 {
@@ -102,8 +71,8 @@ func (s *site) testFullPool(t *testing.T) {
 	for i := range 3 * poolSize {
 		conn := pgtest.Connect(t, s.login)
 		clients.Go(func() {
-			for turn := range pooledQueries {
-				q := pooledQueries[(i+turn)%len(pooledQueries)]
+			for turn := range typicalQueries {
+				q := typicalQueries[(i+turn)%len(typicalQueries)]
 				if err := q.run(t.Context(), conn, s.answers, pgx.QueryExecModeExec, 0.2+float64(i)/16); err != nil {
 					t.Errorf("client %d, %s: %v", i, q.by, err)
 				}
@@ -132,16 +101,9 @@ func (s *site) testCancel(t *testing.T) {
 			}
 			stack.Check(t, conn.PgConn().CancelRequest(ctx))
 			wantCode(t, <-ended, pgerrcode.QueryCanceled)
-			for _, q := range pooledQueries {
+			for _, q := range typicalQueries {
 				stack.Check(t, q.run(ctx, conn, s.answers, pgx.QueryExecModeExec, 0.5))
 			}
 		})
-	}
-}
-
-func wantCode(t *testing.T, err error, code string) {
-	t.Helper()
-	if failure, ok := errors.AsType[*pgconn.PgError](err); !ok || failure.Code != code {
-		t.Fatalf("got %v, want SQLSTATE %s", err, code)
 	}
 }

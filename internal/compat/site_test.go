@@ -3,9 +3,13 @@
 package compat
 
 import (
+	"context"
+	"errors"
+	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/pgtags/pgtags/internal/compat/stack"
 	"github.com/pgtags/pgtags/internal/pgtest"
@@ -22,6 +26,30 @@ const (
 	updateOne     = "UPDATE places SET tags = " + call + " WHERE id = $3"
 	selectStored  = "SELECT id, tags FROM places WHERE tags IS NOT NULL ORDER BY id"
 )
+
+// A volatile argument rules out read-ahead, and the subquery rules out streaming.
+var selectAsked = strings.Replace(selectWrapped, "$1", "CASE WHEN random() < 2 THEN $1 END", 1)
+
+// A typicalQuery is served by a known mechanism.
+type typicalQuery struct {
+	by    stack.Mechanism
+	sql   string
+	after int
+}
+
+var typicalQueries = []typicalQuery{
+	{stack.Stream, selectCalls, 0},
+	{stack.ReadAhead, selectWrapped, 0},
+	{stack.Ask, selectAsked, places - 20},
+}
+
+func (q typicalQuery) run(ctx context.Context, conn *pgx.Conn, answers *stack.Answers, mode pgx.QueryExecMode, threshold float64) error {
+	got, err := stack.Collect(conn.Query(ctx, q.sql, mode, suffix, threshold, q.after))
+	if err != nil {
+		return err
+	}
+	return stack.Compare(stack.Tagged(got), stack.Tagged(answers.Rows(q.after+1, places, threshold)))
+}
 
 // A site is a database of places behind a proxy.
 type site struct {
@@ -62,4 +90,11 @@ func (s *site) takeStored(t *testing.T, want []stack.Row) error {
 	stack.Check(t, err)
 	pgtest.Exec(t, s.direct, "UPDATE places SET tags = NULL WHERE tags IS NOT NULL")
 	return stack.Compare(stored, want)
+}
+
+func wantCode(t *testing.T, err error, code string) {
+	t.Helper()
+	if failure, ok := errors.AsType[*pgconn.PgError](err); !ok || failure.Code != code {
+		t.Fatalf("got %v, want SQLSTATE %s", err, code)
+	}
 }

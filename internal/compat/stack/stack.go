@@ -82,8 +82,8 @@ func (p *Proxy) Metrics(t testing.TB) Metrics {
 	for name, family := range families {
 		for _, series := range family.GetMetric() {
 			key := name
-			for _, label := range series.GetLabel() {
-				key += "/" + label.GetValue()
+			if labels := series.GetLabel(); len(labels) > 0 {
+				key += "/" + labels[0].GetValue()
 			}
 			metrics[key] = series.GetCounter().GetValue() + series.GetGauge().GetValue()
 		}

@@ -1,6 +1,7 @@
 """Serves the requests of package compat with a Python driver. Usage: client.py DRIVER MODE"""
 
 import asyncio
+import glob
 import os
 import sys
 from collections.abc import Iterable, Sequence
@@ -55,7 +56,9 @@ class Odbc(StandardClient):
     def __init__(self, mode: str) -> None:
         import pyodbc
 
-        settings = "Driver={{PostgreSQL Unicode}};Server={PGHOST};Port={PGPORT};Database={PGDATABASE};UID={PGUSER};PWD={PGPASSWORD}"
+        # conda-forge's driver manager does not look where Debian keeps its drivers.
+        [driver] = glob.glob("/usr/lib/*/odbc/psqlodbcw.so")
+        settings = "Driver=" + driver + ";Server={PGHOST};Port={PGPORT};Database={PGDATABASE};UID={PGUSER};PWD={PGPASSWORD}"
         if "PGSSLMODE" in os.environ:
             settings += ";SSLmode={PGSSLMODE}"
         if mode == "cursor":
