@@ -18,23 +18,22 @@ func fit(ctx context.Context, f *floatModel, data *trainingData, r *recipe, rand
 		return err
 	}
 	const warmUp = 0.02
-	progress := Progress{Epochs: r.epochs, Total: r.epochs * len(data.train)}
-	for progress.Epoch = 1; progress.Epoch <= r.epochs; progress.Epoch++ {
+	total := len(data.train)
+	for epoch := range r.epochs {
 		shuffle(data.train, random)
-		seen, loss := 0, 0.0
+		done, loss := 0, 0.0
 		for batch := range slices.Chunk(data.train, r.batchSize) {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			elapsed := (float64(progress.Done) + float64(len(batch))/2) / float64(progress.Total)
+			elapsed := float64(epoch*total+done+len(batch)/2) / float64(r.epochs*total)
 			batchLoss, err := t.step(batch, min(elapsed/warmUp, 1-elapsed), random.Uint64())
 			if err != nil {
 				return err
 			}
-			seen, loss = seen+len(batch), loss+batchLoss
-			progress.Done, progress.Loss = progress.Done+len(batch), loss/float64(seen)
+			done, loss = done+len(batch), loss+batchLoss
 			if report != nil {
-				report(progress)
+				report(Progress{Epoch: epoch + 1, Epochs: r.epochs, Done: done, Total: total, Loss: loss / float64(done)})
 			}
 		}
 	}

@@ -32,16 +32,19 @@ func rankSources(examples []example, sources int) int {
 }
 
 // foldSources moves the offsets of the sources into the output bias, since a
-// query has no source. Each tag gets the mean offset of the examples that have it.
+// query has no source. Each tag gets the median offset of the examples that have
+// it, which a few one-sided sources cannot move.
 func foldSources(weights *network.Weights, examples []example) {
-	sums, counts := make([]float64, weights.Sources.Cols), make([]int, weights.Sources.Cols)
+	offsets := make([][]float32, weights.Sources.Cols)
 	for i := range examples {
 		for _, tag := range examples[i].tags {
-			sums[tag] += float64(weights.Sources.Row(int(examples[i].source))[tag])
-			counts[tag]++
+			offsets[tag] = append(offsets[tag], weights.Sources.Row(int(examples[i].source))[tag])
 		}
 	}
-	for tag, sum := range sums {
-		weights.OutputBias.Data[tag] += float32(sum / float64(max(counts[tag], 1)))
+	for tag, values := range offsets {
+		if len(values) > 0 {
+			slices.Sort(values)
+			weights.OutputBias.Data[tag] += values[len(values)/2]
+		}
 	}
 }

@@ -29,7 +29,7 @@ type TrainOptions struct {
 // Progress reports on training.
 type Progress struct {
 	Epoch, Epochs int     // Epoch counts from 1
-	Done, Total   int     // examples, over all epochs
+	Done, Total   int     // examples in this epoch
 	Loss          float64 // the mean for an example, so far in this epoch
 }
 

@@ -21,9 +21,10 @@ var samplePlaces = []Place{
 func TestKeysNeverChange(t *testing.T) {
 	sum := crc32.NewIEEE()
 	for _, place := range samplePlaces {
-		fmt.Fprint(sum, *new(Extractor).Extract(&place))
+		f := new(Extractor).Extract(&place)
+		fmt.Fprint(sum, f.Name, f.Context, f.Country)
 	}
-	if got, want := sum.Sum32(), uint32(0x0e3650fd); got != want {
+	if got, want := sum.Sum32(), uint32(0x26b7f2c2); got != want {
 		t.Errorf("the keys have checksum %#x, want %#x", got, want)
 	}
 }

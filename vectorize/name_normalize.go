@@ -54,7 +54,8 @@ func (n *normalizer) normalize(name string) []character {
 
 // normalizeEach goes a code point at a time, and gives up at a contextual one.
 func (n *normalizer) normalizeEach(name string) bool {
-	text := append(n.text[:0], space)
+	n.text = append(n.text[:0], space)
+	text := n.text
 	for _, r := range name {
 		if int(r) >= len(characters) {
 			return false

@@ -90,7 +90,7 @@ func (b *Backend) embed(s *scratch, inputs []uint8, embedding *quant.Embedding, 
 // classify returns the tags that reach floor, in order, and the logits of all tags.
 func (b *Backend) classify(s *scratch, inputs []uint8, floor int32) (tags, logits []int32) {
 	hidden, output := &b.network.Hidden, &b.network.Output
-	units := append(s.sums[:0], hidden.Biases...)
+	units := s.sums[:copy(s.sums, hidden.Biases)]
 	b.kernels.SumPanels(units, b.hiddenPanels, inputs)
 
 	// Only the active units, a small share, reach the output layer.
@@ -100,7 +100,7 @@ func (b *Backend) classify(s *scratch, inputs []uint8, floor int32) (tags, logit
 		weights[k] = uint8(min(units[unit], 255))
 	}
 	active, weights = pad(active, weights)
-	logits = append(s.sums[:0], output.Biases...)
+	logits = s.sums[:copy(s.sums, output.Biases)]
 	b.kernels.SumRows(logits, output.Weights, active, weights)
 
 	tags = s.rows[:b.kernels.Select(s.rows[:len(logits)], logits, output.Multipliers, floor)]

@@ -23,8 +23,8 @@ var (
 
 // The constants of the float kernels, which the generator shares.
 const (
-	// AdamMeanDecay and AdamSquareDecay are Adam's β1 and β2.
-	AdamMeanDecay, AdamSquareDecay = 0.9, 0.999
+	AdamMeanDecay   = 0.9   // β1
+	AdamSquareDecay = 0.999 // β2
 	// GradientFloor is added to gradients, to keep idle moments clear of slow subnormal numbers.
 	GradientFloor = 1e-15
 	// SigmoidLimit clamps the argument of Sigmoid, for the same reason.

@@ -17,7 +17,8 @@ func normals(random *rand.Rand, n int, deviation float64) []float32 {
 	return values
 }
 
-func requireClose(t *rapid.T, got, want []float32, absolute, relative float64) {
+func requireClose(t *rapid.T, got, want []float32, absolute float64) {
+	const relative = 1e-5
 	for i := range want {
 		if !(math.Abs(float64(got[i]-want[i])) <= absolute+relative*math.Abs(float64(want[i]))) {
 			t.Fatalf("element %d = %v, want %v", i, got[i], want[i])
@@ -41,7 +42,7 @@ func TestRowKernelsMatchPortable(t *testing.T) {
 			for i, memory := range [][]float32{got, want} {
 				pair[i](memory[:width], memory[width:][:height*width], rows, memory[width+height*width:][:count])
 			}
-			requireClose(t, got, want, 1e-4, 1e-5)
+			requireClose(t, got, want, 1e-4)
 		}))
 	}
 }
@@ -68,7 +69,7 @@ func TestSigmoidMatchesPortable(t *testing.T) {
 		want := slices.Clone(got)
 		Sigmoid(got)
 		sigmoidPortable(want)
-		requireClose(t, got, want, 0, 1e-5)
+		requireClose(t, got, want, 0)
 	})
 }
 
@@ -81,7 +82,7 @@ func TestAdamMatchesPortable(t *testing.T) {
 			Adam(got[:n], gradients, got[n:], got[2*n:], 0.1, 1e-5)
 			adamPortable(want[:n], gradients, want[n:], want[2*n:], 0.1, 1e-5)
 		}
-		requireClose(t, got, want, 1e-5, 1e-5)
+		requireClose(t, got, want, 1e-5)
 	})
 }
 
@@ -113,7 +114,7 @@ func TestMultiplyMatchesTheDefinition(t *testing.T) {
 					addScaledPortable(want, right.Row(k), weight)
 				}
 			}
-			requireClose(t, got.Row(i), want, 1e-4, 1e-5)
+			requireClose(t, got.Row(i), want, 1e-4)
 		}
 	})
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/pgtags/pgtags/model/cpu"
 )
 
-// Masked, added to a logit, takes its tag out of the loss: the tag is then
+// Masked is added to a logit to take its tag out of the loss: the tag is then
 // predicted absent for certain, and its gradient vanishes.
 const Masked = -1e4
 

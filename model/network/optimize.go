@@ -43,15 +43,14 @@ type Bag struct {
 
 // NewTable returns a table of small random values.
 func NewTable(rows, width int, random *rand.Rand) *Table {
+	const initialSize, initialSquare = 0.02, 1e-5
 	t := &Table{Matrix: cpu.NewMatrix(rows, width), squares: make([]float32, rows)}
-	fillUniform(t.Data, InitScale, random)
+	fillUniform(t.Data, initialSize, random)
 	for i := range t.squares {
-		t.squares[i] = InitSquare
+		t.squares[i] = initialSquare
 	}
 	return t
 }
-
-var InitScale, InitSquare = 0.02, float32(1e-4)
 
 // Sum writes the sum of a bag.
 func (t *Table) Sum(sum []float32, bag Bag) {
