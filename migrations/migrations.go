@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"strconv"
 
 	"github.com/golang-migrate/migrate/v4"
 	"github.com/golang-migrate/migrate/v4/source/iofs"
@@ -42,15 +41,9 @@ func Up(ctx context.Context, config *pgx.ConnConfig) error {
 	})
 }
 
-// Down removes the schema, all or nothing. It fails if a user's object depends on it, or,
-// unless forced, if the schema holds anything that users stored.
-func Down(ctx context.Context, config *pgx.ConnConfig, force bool) error {
-	return inTransaction(ctx, config, func(tx pgx.Tx) error {
-		if _, err := tx.Exec(ctx, "SELECT set_config('pgtags.force_down', $1, true)", strconv.FormatBool(force)); err != nil {
-			return err
-		}
-		return run(ctx, tx, (*migrate.Migrate).Down)
-	})
+// Down removes the schema, all or nothing. It fails if a user's object depends on it.
+func Down(ctx context.Context, config *pgx.ConnConfig) error {
+	return inTransaction(ctx, config, func(tx pgx.Tx) error { return run(ctx, tx, (*migrate.Migrate).Down) })
 }
 
 // Version gives the schema's version, 0 if it is missing, and the one that Up installs.

@@ -24,10 +24,10 @@ func migrated(t *testing.T) (*pgx.ConnConfig, *pgx.Conn) {
 	return config, pgtest.Connect(t, config)
 }
 
-func holds(t *testing.T, conn *pgx.Conn, condition string, args ...any) bool {
+func holds(t *testing.T, conn *pgx.Conn, condition string) bool {
 	t.Helper()
 	var result bool
-	if err := conn.QueryRow(t.Context(), "SELECT "+condition, args...).Scan(&result); err != nil {
+	if err := conn.QueryRow(t.Context(), "SELECT "+condition).Scan(&result); err != nil {
 		t.Fatal(err)
 	}
 	return result
@@ -55,7 +55,7 @@ func TestUpAndDownLeaveNothingBehind(t *testing.T) {
 	}
 
 	for range 2 {
-		if err := migrations.Down(t.Context(), config, false); err != nil || !holds(t, conn, clean) {
+		if err := migrations.Down(t.Context(), config); err != nil || !holds(t, conn, clean) {
 			t.Fatalf("Down = %v, want a clean database", err)
 		}
 	}
@@ -64,7 +64,7 @@ func TestUpAndDownLeaveNothingBehind(t *testing.T) {
 func TestFailedDownChangesNothing(t *testing.T) {
 	config, conn := migrated(t)
 	pgtest.Exec(t, conn, "CREATE VIEW suggested AS SELECT complete_tags('x', NULL, NULL, NULL)")
-	if err := migrations.Down(t.Context(), config, true); err == nil || !strings.Contains(err.Error(), "view public.suggested") {
+	if err := migrations.Down(t.Context(), config); err == nil || !strings.Contains(err.Error(), "view public.suggested") {
 		t.Errorf("Down = %v, want the view named", err)
 	}
 	if err := migrations.Check(t.Context(), config); err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/pgwire"
 	"github.com/pgtags/pgtags/sql"
+	"github.com/pgtags/pgtags/vectorize"
 )
 
 // Limits of [Config].
@@ -71,6 +72,11 @@ func New(ctx context.Context, config Config) (*Engine, error) {
 	// Read now: later, a full PgBouncer pool might have no connection to spare.
 	if _, err := e.secrets.refresh(ctx, config.Upstream.Database); err != nil {
 		return nil, fmt.Errorf("%w; connect as the role that ran \"pgtags migrate up\"", err)
+	}
+	// The first call would otherwise wait for the borders and the model's tables to load.
+	first := model.Query{Place: vectorize.Place{Name: "pgtags", HasPosition: true}}
+	if err := config.Scorer.Score([]model.Query{first}, make([]model.Answer, 1)); err != nil {
+		return nil, fmt.Errorf("try the model: %w", err)
 	}
 	var err error
 	e.service, err = openService(ctx, config.Upstream, e.id, cmp.Or(config.ServiceConnections, DefaultServiceConnections), e.logger)

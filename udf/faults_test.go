@@ -78,7 +78,7 @@ func TestReinstalledSchemaIsPickedUp(t *testing.T) {
 	s := newStack(t)
 	c := s.connect()
 	c.expect(countBanks, banks)
-	if err := errors.Join(migrations.Down(t.Context(), s.direct, false), migrations.Up(t.Context(), s.direct)); err != nil {
+	if err := errors.Join(migrations.Down(t.Context(), s.direct), migrations.Up(t.Context(), s.direct)); err != nil {
 		t.Fatal(err)
 	}
 	c.expect(countBanks, banks)

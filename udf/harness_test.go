@@ -150,14 +150,14 @@ func (c *client) expect(statements, want string) {
 	}
 }
 
-func (c *client) expectError(statements, code string) *pgconn.PgError {
+func (c *client) expectError(statements, code string) pgconn.Notice {
 	c.t.Helper()
 	_, err := c.try(statements)
 	failure, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok || failure.Code != code {
 		c.t.Fatalf("%s: got %v, want error %s", statements, err, code)
 	}
-	return failure
+	return pgconn.Notice(*failure)
 }
 
 // countBanks is answered by read-ahead, and gives banks.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -173,7 +174,7 @@ func (s *service) keepUp(ctx context.Context, logger *slog.Logger) {
 			return
 		case <-ticker.C:
 		}
-		for i, resource := range s.pool.AcquireAllIdle() {
+		for i, resource := range slices.Backward(s.pool.AcquireAllIdle()) {
 			if i > 0 && resource.IdleDuration() > spareLifetime {
 				resource.Destroy()
 			} else {

@@ -2,6 +2,7 @@ package udf_test
 
 import (
 	"encoding/hex"
+	"errors"
 	"math"
 	"strconv"
 	"strings"
@@ -197,6 +198,9 @@ func TestSettingsDoNotAlterArguments(t *testing.T) {
 	s := newStack(t)
 	var seen atomic.Pointer[model.Query]
 	s.scorer.hook.Store(new(func(queries []model.Query) error {
+		if len(queries) != 1 {
+			return errors.New("want one query")
+		}
 		seen.Store(new(queries[0]))
 		return nil
 	}))

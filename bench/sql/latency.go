@@ -39,7 +39,7 @@ func (b *bench) latency(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			cases[i].times = append(c.times, took)
+			cases[i].times = append(cases[i].times, took)
 		}
 	}
 	for _, c := range cases {

@@ -35,12 +35,10 @@ func (migrateUpCommand) Run(ctx context.Context, streams Streams, upstream *pgx.
 	return migrateVersionCommand{}.Run(ctx, streams, upstream)
 }
 
-type migrateDownCommand struct {
-	Force bool `help:"Delete stored models and history too."`
-}
+type migrateDownCommand struct{}
 
-func (c migrateDownCommand) Run(ctx context.Context, streams Streams, upstream *pgx.ConnConfig) error {
-	if err := migrations.Down(ctx, upstream, c.Force); err != nil {
+func (migrateDownCommand) Run(ctx context.Context, streams Streams, upstream *pgx.ConnConfig) error {
+	if err := migrations.Down(ctx, upstream); err != nil {
 		return err
 	}
 	return migrateVersionCommand{}.Run(ctx, streams, upstream)
