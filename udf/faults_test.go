@@ -29,6 +29,12 @@ func TestKilledServiceConnectionLosesNoQuery(t *testing.T) {
 	s.connect().expect(countBanks, banks)
 }
 
+func TestIdleServiceConnectionIsReplaced(t *testing.T) {
+	s := newStack(t)
+	pgtest.Exec(t, s.admin, killService)
+	s.await("EXISTS (SELECT FROM pg_stat_activity WHERE application_name LIKE 'pgtags service%' AND datname = current_database())")
+}
+
 func TestLostServiceIsAnError(t *testing.T) {
 	s := newStack(t)
 	c := s.connect()

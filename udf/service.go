@@ -21,7 +21,8 @@ const (
 	leaseTime = 250 * time.Millisecond
 	// showTimeout is the longest that a session is kept from its server's messages.
 	showTimeout = 400 * time.Millisecond
-	upkeepEvery = 5 * time.Second
+	// upkeepEvery is well inside the 3 seconds for which a function waits with no sign of life.
+	upkeepEvery = time.Second
 	// spareLifetime is how long a connection beyond the first may idle.
 	spareLifetime = time.Minute
 	maxFrameBytes = 1 << 20
@@ -137,43 +138,54 @@ func (l *lease) release() {
 func (s *service) show(ctx context.Context, comment string) (*lease, error) {
 	ctx, cancel := context.WithTimeout(ctx, showTimeout)
 	defer cancel()
-	for {
+	resource, err := s.use(ctx, func(conn *pgconn.PgConn) error { return conn.Exec(context.Background(), comment).Close() })
+	if err != nil {
+		return nil, err
+	}
+	return &lease{resource, time.AfterFunc(leaseTime, resource.Release)}, nil
+}
+
+// ping sends a bare Sync, which no server logs.
+func (s *service) ping(ctx context.Context) error {
+	resource, err := s.use(ctx, func(conn *pgconn.PgConn) error { return conn.ExecBatch(context.Background(), &pgconn.Batch{}).Close() })
+	if err == nil {
+		resource.Release()
+	}
+	return err
+}
+
+// use tries one connection after another, and gives the one on which a round trip worked.
+func (s *service) use(ctx context.Context, roundTrip func(*pgconn.PgConn) error) (*puddle.Resource[*pgconn.PgConn], error) {
+	for failures := int32(0); ; failures++ {
 		resource, err := s.pool.Acquire(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("service connection: %w", err)
 		}
 		// A deadline is cheaper than a context, and a client that leaves must not cost a connection.
-		conn := resource.Value()
-		err = conn.Conn().SetDeadline(time.Now().Add(connectTimeout))
-		if err == nil && conn.Exec(context.Background(), comment).Close() == nil {
-			return &lease{resource, time.AfterFunc(leaseTime, resource.Release)}, nil
+		if err = resource.Value().Conn().SetDeadline(time.Now().Add(connectTimeout)); err == nil {
+			err = roundTrip(resource.Value())
+		}
+		if err == nil {
+			return resource, nil
 		}
 		resource.Destroy()
+		if failures == s.pool.Stat().MaxResources() {
+			return nil, fmt.Errorf("service connection: %w", err)
+		}
 	}
-}
-
-func (s *service) ping(ctx context.Context) error {
-	// Unlike show, this waits out a slow connect.
-	resource, err := s.pool.Acquire(ctx)
-	if err != nil {
-		return fmt.Errorf("service connection: %w", err)
-	}
-	resource.Release()
-	shown, err := s.show(ctx, "-- ping")
-	shown.release()
-	return err
 }
 
 // keepUp closes spare connections, and replaces the last one if it dies.
 func (s *service) keepUp(ctx context.Context, logger *slog.Logger) {
 	ticker := time.NewTicker(upkeepEvery)
 	defer ticker.Stop()
-	for {
+	for healthy := true; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		}
+		// Backward keeps the pool's order, so that the same connection stays in use.
 		for i, resource := range slices.Backward(s.pool.AcquireAllIdle()) {
 			if i > 0 && resource.IdleDuration() > spareLifetime {
 				resource.Destroy()
@@ -181,9 +193,13 @@ func (s *service) keepUp(ctx context.Context, logger *slog.Logger) {
 				resource.ReleaseUnused()
 			}
 		}
-		if err := s.ping(ctx); err != nil && ctx.Err() == nil {
+		err := s.ping(ctx)
+		if err != nil && healthy && ctx.Err() == nil {
 			logger.Warn("calls cannot be answered", "error", err)
+		} else if err == nil && !healthy {
+			logger.Info("calls can be answered again")
 		}
+		healthy = err == nil
 	}
 }
 
