@@ -32,7 +32,7 @@ var jobs = []job{
 	{"UPDATE", 3, (*worker).update},
 	{"COPY out and in", 3, (*worker).copyOutAndIn},
 	{"cancel", 10, (*worker).cancel},
-	{"stall", 30, (*worker).stall},
+	{"stall", 15, (*worker).stall},
 	{"vanish in a query", 15, (*worker).vanishInQuery},
 	{"vanish in a transaction", 30, (*worker).vanishInTransaction},
 	{"vanish in a login", 15, (*worker).vanishInLogin},
