@@ -29,7 +29,14 @@ type probe struct {
 // in a known state. The probe ends in Flush, not Sync, to keep an implicit
 // transaction open, and a pooler on the same server connection.
 func (s *session) Probe(ctx context.Context, query string) (string, bool) {
-	if s.offered.kind == 0 || s.offered.failed || !s.settle(ctx) {
+	o := &s.offered
+	if o.kind == 0 || o.failed || o.err != nil {
+		return "", false
+	}
+	if err := s.settle(ctx); err != nil {
+		if ctx.Err() == nil { // Else the handler gave up, which this early harms nothing.
+			o.err = err
+		}
 		return "", false
 	}
 	state := s.ledger.state()
@@ -40,19 +47,40 @@ func (s *session) Probe(ctx context.Context, query string) (string, bool) {
 	s.probe.Store(p)
 	s.sendProbe(query)
 	// Only the end of the session stops this wait: the statement depends on the outcome.
-	if !s.settle(s.ctx) {
+	if o.err = s.settle(s.ctx); o.err != nil {
 		return "", false
 	}
 	s.probe.Store(nil)
-	s.offered.failed = p.reported
-	// A Query expects a transaction of its own, and a hidden error needs its Sync.
-	if !p.reported && (p.failed || s.offered.kind == msgQuery && !state.open) {
+	s.probed, o.failed = !p.failed, p.reported
+	if p.failed && !p.reported {
 		s.sendHidden(msgSync)
-		if p.failed {
-			s.settle(s.ctx)
-		}
+		o.err = s.settle(s.ctx)
 	}
 	return p.value, p.hasValue && !p.failed
+}
+
+// endProbeTransaction precedes a Query or FunctionCall that follows a probe with no
+// Sync between. The server takes any Execute for the start of a pipeline, in which
+// it refuses VACUUM and, from version 18, does not commit a Query.
+func (s *session) endProbeTransaction() error {
+	if err := s.settle(s.ctx); err != nil {
+		return err
+	}
+	if !s.ledger.state().blocked && !s.pipelining.Load() {
+		s.sendHidden(msgSync)
+	}
+	return nil
+}
+
+// trackPipeline notes whether a Sync would commit work of the client's.
+func (s *session) trackPipeline(r *request, reply byte, body []byte) {
+	switch {
+	case reply == msgReadyForQuery && (r.kind == msgSync || body[0] == statusIdle),
+		reply == msgCommandComplete && (string(body) == "COMMIT\x00" || string(body) == "ROLLBACK\x00"):
+		s.pipelining.Store(false)
+	case r.kind == msgExecute && reply != msgEmptyQuery:
+		s.pipelining.Store(true)
+	}
 }
 
 func (s *session) sendProbe(query string) {
@@ -76,25 +104,24 @@ func (s *session) sendHidden(kind byte, parts ...[]byte) {
 }
 
 // settle waits until the server has answered all that it can.
-func (s *session) settle(ctx context.Context) bool {
+func (s *session) settle(ctx context.Context) error {
 	settled, needsFlush := s.ledger.whenSettled()
 	if needsFlush {
 		s.requests.insert(encodeMessage(msgFlush))
 	}
 	if err := s.requests.flush(); err != nil {
-		s.offered.err = &writeError{err}
-		return false
+		return &writeError{err}
 	}
 	// A flush that had to wait has put the task back on the loop.
 	s.requestTask.leaveLoop()
 	select {
 	case <-settled:
-		return true
+		return nil
 	case <-ctx.Done():
+		return ctx.Err()
 	case <-s.ctx.Done():
+		return s.ctx.Err()
 	}
-	s.offered.err = s.ctx.Err()
-	return false
 }
 
 // hideReply takes a reply to a probe. An error is passed on, as the error of the

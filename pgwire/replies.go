@@ -74,6 +74,7 @@ func (s *session) showReply(owner *request, message []byte) error {
 		s.handler.Ready(body[0])
 	}
 	if owner.kind != 0 {
+		s.trackPipeline(owner, kind, body)
 		s.prepared.apply(owner, kind, body)
 	}
 	if kind == msgError || kind == msgNotice {

@@ -31,10 +31,26 @@ func (s *session) relayRequests() error {
 }
 
 func (s *session) passRequest(r request, size int) error {
+	if err := s.record(r); err != nil {
+		return err
+	}
+	return s.requests.pass(size)
+}
+
+// record comes just before a client's request is sent on.
+func (s *session) record(r request) error {
+	if s.probed && !r.extended() && !r.endsCopy() {
+		s.probed = false
+		if r.kind != msgSync {
+			if err := s.endProbeTransaction(); err != nil {
+				return err
+			}
+		}
+	}
 	if !s.ledger.add(r) {
 		return errShutdown
 	}
-	return s.requests.pass(size)
+	return nil
 }
 
 // inspectRequest reads a whole message. One that is malformed goes on unchanged,
@@ -96,8 +112,8 @@ func (s *session) offerStatement(r request, size int, before, text, after []byte
 		r.position = rewrite.Position
 		replacement = encodeMessage(r.kind, before, rewrite.Text, []byte{0}, after)
 	}
-	if !s.ledger.add(r) {
-		return errShutdown
+	if err := s.record(r); err != nil {
+		return err
 	}
 	s.requests.drop(size)
 	s.requests.insert(replacement)

@@ -33,12 +33,14 @@ type session struct {
 	running                atomic.Int32 // tasks
 	handler                Handler
 
-	ledger    ledger
-	offered   offer    // belongs to the request task
-	prepared  prepared // belongs to the reply task
-	probe     atomic.Pointer[probe]
-	rewritten atomic.Bool
-	cancelled atomic.Bool // a cancel request has been forwarded since the last ReadyForQuery
+	ledger     ledger
+	offered    offer    // belongs to the request task
+	probed     bool     // since the last Sync or Query; belongs to the request task
+	prepared   prepared // belongs to the reply task
+	probe      atomic.Pointer[probe]
+	rewritten  atomic.Bool
+	pipelining atomic.Bool // the client has executed a statement that awaits its Sync
+	cancelled  atomic.Bool // a cancel request has been forwarded since the last ReadyForQuery
 
 	mu         sync.Mutex
 	parameters map[string]string

@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	idleBufferSize = 4 << 10
+	idleBufferSize = 2 << 10
 	bulkBufferSize = 256 << 10
 
 	// maxMessageSize is above anything that Postgres sends or accepts.

@@ -53,6 +53,10 @@ func compareTraces(t *testing.T, direct *pgconn.Config, config pgwire.Config, sc
 	config.Upstream = direct
 	p := startProxy(t, config)
 	want, got := trace(t, direct, script), trace(t, &p.config().Config, script)
+	// Odd pipelines can trip an internal error in Postgres 18, after which it is no oracle.
+	if at := slices.IndexFunc(want, func(line string) bool { return strings.Contains(line, "ERROR XX000") }); at >= 0 {
+		want, got = want[:at], got[:min(at, len(got))]
+	}
 	if !slices.Equal(got, want) {
 		t.Fatalf("script:\n%s\n\nthrough the proxy:\n%s\n\nfrom Postgres:\n%s",
 			strings.Join(script, "\n"), strings.Join(got, "\n"), strings.Join(want, "\n"))
@@ -77,18 +81,19 @@ func TestTracesMatchPostgres(t *testing.T) {
 	}
 }
 
-// steps are the parts of random pipelines.
+// steps are the parts of random pipelines. None uses the unnamed portal without binding
+// it: executing the one that a failed Query left behind can crash Postgres 18.
 var steps = []string{
-	"S", "S", "S", "H", "F", "c", "d 1", "Q",
+	"S", "S", "S", "H", "S\nF", "c", "d 1", "Q",
 	"Q SELECT count(*) FROM t", "Q SELECT nothing", "Q SELECT 1; SELECT 1/0",
 	"Q BEGIN", "Q COMMIT", "Q ROLLBACK", "Q DEALLOCATE ALL", "Q INSERT INTO t VALUES (1)",
 	"P |SELECT generate_series(1, 3)", "P s|SELECT count(*) FROM t", "P |SELECT nothing", "P |",
-	"B |", "B p|", "B |s", "E |", "E |1", "E p|2", "D S|", "D S|s", "D P|", "C S|s", "C P|p",
+	"B |", "B p|", "B |s", "B |\nE |", "B |\nE |1\nE |1", "E p|2", "D S|", "D S|s", "D P|p", "C S|s", "C P|p",
 	"P |SELECT n FROM t\nB |\nD P|\nE |", "P |SELECT n FROM t\nB |\nE |\nS",
 	"P |INSERT INTO t VALUES (2)\nB |\nE |", "P |BEGIN\nB |\nE |", "P |ROLLBACK\nB |\nE |",
 	"Q COPY t FROM STDIN\nd 3\nS\nc", "Q COPY t FROM STDIN\nd x\nc", "Q COPY t TO STDOUT",
-	"P |COPY t FROM STDIN\nB |\nE |\nS\nd 4\nc\nS", "P |COPY t FROM STDIN\nB |\nE |\nS\nd x\nc\nS",
-	"P |COPY t FROM STDIN\nB |\nE |\nf no\nS",
+	"P |COPY t FROM STDIN\nB |\nE |\nS\nd 4\nc\nS\nC S|", "P |COPY t FROM STDIN\nB |\nE |\nS\nd x\nc\nS\nC S|",
+	"P |COPY t FROM STDIN\nB |\nE |\nf no\nS\nC S|",
 }
 
 func TestRandomPipelinesMatchPostgres(t *testing.T) {
