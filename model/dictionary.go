@@ -2,7 +2,6 @@ package model
 
 import (
 	"cmp"
-	"math/bits"
 	"slices"
 )
 
@@ -24,19 +23,22 @@ func (d dictionary) locate(key uint32) (bucket int, fingerprint uint64) {
 	return int(uint64(key) * uint64(len(d)) >> 32), max(uint64(uint16(key)), 1) // 0 is an empty slot
 }
 
-// appendRows adds the rows of the keys that have one. It has no branch on the
-// outcome, so the look-ups overlap.
+// appendRows adds the rows of the keys that have one. It compiles to no branch on
+// the outcome, so the look-ups overlap.
 func (d dictionary) appendRows(rows []int32, keys []uint32) []int32 {
-	const lowBits, highBits = 0x0001000100010001, 0x8000800080008000
+	const lowBits, highBits, slotNumbers = 0x0001000100010001, 0x8000800080008000, 0x0000000100020003
 	count := len(rows)
 	rows = slices.Grow(rows, len(keys))[:count+len(keys)]
 	for _, key := range keys {
 		bucket, fingerprint := d.locate(key)
 		difference := d[bucket] ^ fingerprint*lowBits
 		matches := (difference - lowBits) &^ difference & highBits // the lowest bit set is in a zero slot
-		slot := uint(bits.TrailingZeros64(matches)) / slotBits
+		// Multiplying by that bit shifts its slot's number to the top, faster than counting zeros.
+		slot := (matches & -matches >> (slotBits - 1)) * slotNumbers >> (3 * slotBits)
 		rows[count] = int32(bucket*slotsPerBucket + int(slot))
-		count += int(1 - slot/slotsPerBucket)
+		if matches != 0 {
+			count++
+		}
 	}
 	return rows[:count]
 }

@@ -37,6 +37,7 @@ type scorer struct {
 // workspace is the memory that one goroutine needs for one batch.
 type workspace struct {
 	extractor vectorize.Extractor
+	nameKeys  []uint32 // of the place whose buckets are on their way to the cache
 	batch     quant.Batch
 }
 
@@ -88,8 +89,11 @@ func (s *scorer) encode(w *workspace, queries []Query, answers []Answer) {
 		query := &queries[i]
 		features := w.extractor.Extract(&query.Place)
 		answers[i].UnreadableHours = features.UnreadableHours
-		batch.Name.Items = encoder.names.appendRows(batch.Name.Items, features.Name)
-		batch.Name.End()
+		cpu.PrefetchBuckets(encoder.names, features.Name)
+		if i > 0 {
+			w.addName(encoder.names)
+		}
+		w.nameKeys = append(w.nameKeys[:0], features.Name...)
 		batch.Context.Items = encoder.appendContextRows(batch.Context.Items, features)
 		batch.Context.End()
 
@@ -105,4 +109,10 @@ func (s *scorer) encode(w *workspace, queries []Query, answers []Answer) {
 		}
 		batch.Floors, batch.Limits = append(batch.Floors, floor), append(batch.Limits, int32(limit))
 	}
+	w.addName(encoder.names)
+}
+
+func (w *workspace) addName(names dictionary) {
+	w.batch.Name.Items = names.appendRows(w.batch.Name.Items, w.nameKeys)
+	w.batch.Name.End()
 }

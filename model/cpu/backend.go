@@ -55,6 +55,10 @@ func (b *Backend) Run(batch *quant.Batch) error {
 	width := n.Name.Width + n.Context.Width
 	s.inputs = slices.Grow(s.inputs[:0], batch.Len()*width)[:batch.Len()*width]
 	for i := range batch.Len() {
+		if i+1 < batch.Len() {
+			prefetchRows(n.Name.Table, n.Name.Width, batch.Name.At(i+1))
+			prefetchRows(n.Context.Table, n.Context.Width, batch.Context.At(i+1))
+		}
 		inputs := s.inputs[i*width:][:width]
 		b.embed(s, inputs[:n.Name.Width], &n.Name, batch.Name.At(i))
 		b.embed(s, inputs[n.Name.Width:], &n.Context, batch.Context.At(i))

@@ -1,0 +1,17 @@
+package cpu
+
+import "unsafe"
+
+// Tables are far larger than the cache, and waiting for their rows would cost
+// more than all the arithmetic. So the rows for one place are requested while
+// the place before it is worked on.
+
+// PrefetchBuckets starts to load the bucket key*len(buckets) >> 32, for each key.
+func PrefetchBuckets(buckets []uint64, keys []uint32) {
+	prefetch(unsafe.Pointer(unsafe.SliceData(buckets)), 8*uint64(len(buckets)), keys)
+}
+
+func prefetchRows(table []int8, width int, rows []int32) {
+	numbers := unsafe.Slice((*uint32)(unsafe.Pointer(unsafe.SliceData(rows))), len(rows))
+	prefetch(unsafe.Pointer(unsafe.SliceData(table)), uint64(width)<<32, numbers)
+}
