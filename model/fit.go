@@ -37,8 +37,7 @@ func fit(ctx context.Context, f *floatModel, data *trainingData, r *recipe, rand
 			}
 		}
 	}
-	foldSources(f.weights, data.train)
-	return nil
+	return foldSources(f, data)
 }
 
 // trainer holds what one step of gradient descent needs.

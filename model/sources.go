@@ -2,8 +2,10 @@ package model
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
+	"github.com/pgtags/pgtags/model/cpu"
 	"github.com/pgtags/pgtags/model/network"
 )
 
@@ -31,20 +33,59 @@ func rankSources(examples []example, sources int) int {
 	return kept
 }
 
-// foldSources moves the offsets of the sources into the output bias, since a
-// query has no source. Each tag gets the median offset of the examples that have
-// it, which a few one-sided sources cannot move.
-func foldSources(weights *network.Weights, examples []example) {
-	offsets := make([][]float32, weights.Sources.Cols)
-	for i := range examples {
-		for _, tag := range examples[i].tags {
-			offsets[tag] = append(offsets[tag], weights.Sources.Row(int(examples[i].source))[tag])
-		}
+// foldSources replaces the offsets of the sources with one shift of each tag's
+// bias, since a query has no source. The shift keeps the expected number of
+// examples with the tag. An average of the offsets would not: a source that holds
+// nothing but farm shops would make every place one.
+func foldSources(f *floatModel, data *trainingData) error {
+	const sampleSize = 200_000
+	if data.sources == 1 {
+		return nil
 	}
-	for tag, values := range offsets {
-		if len(values) > 0 {
-			slices.Sort(values)
-			weights.OutputBias.Data[tag] += values[len(values)/2]
+	groups := builtInGroups().ofTags(data.tags)
+	expected, logits := make([]float64, f.tags), make([]logitHistogram, f.tags)
+	scores := make([]float32, f.weights.Output.Cols)
+	err := f.forward(data.train[:min(len(data.train), sampleSize)], func(e *example, graph *network.Graph, row int) {
+		copy(scores, graph.Logits.Row(row))
+		cpu.Add(scores, f.weights.Sources.Row(int(e.source)))
+		cpu.Sigmoid(scores)
+		for tag, logit := range graph.Logits.Row(row)[:f.tags] {
+			if groups[tag]&e.unlabelled == 0 {
+				expected[tag] += float64(scores[tag])
+				logits[tag].add(logit)
+			}
 		}
+	})
+	for tag := range logits {
+		f.weights.OutputBias.Data[tag] += logits[tag].shiftFor(expected[tag])
 	}
+	return err
+}
+
+const (
+	histogramLimit = 24
+	binsPerLogit   = 8
+)
+
+// logitHistogram counts logits from -histogramLimit to histogramLimit.
+type logitHistogram [2*histogramLimit*binsPerLogit + 1]int32
+
+func (h *logitHistogram) add(logit float32) {
+	h[min(max(int((logit+histogramLimit)*binsPerLogit+0.5), 0), len(h)-1)]++
+}
+
+// shiftFor finds what to add to the logits for their scores to sum to expected.
+func (h *logitHistogram) shiftFor(expected float64) float32 {
+	if expected == 0 {
+		return 0
+	}
+	shift := 0.0
+	for step := histogramLimit / 4.0; step > 1e-3; step /= 2 {
+		sum := 0.0
+		for bin, count := range h {
+			sum += float64(count) / (1 + math.Exp(histogramLimit-float64(bin)/binsPerLogit-shift))
+		}
+		shift += math.Copysign(step, expected-sum)
+	}
+	return float32(shift)
 }
