@@ -26,19 +26,22 @@ type recipe struct {
 // newRecipe suits the settings to the number of examples. They were chosen on dev sets.
 func newRecipe(examples int) *recipe {
 	r := &recipe{
-		nameWidth: 64, contextWidth: 32, hiddenUnits: 512,
+		nameWidth: 32, contextWidth: 32, hiddenUnits: 512,
 		minNameCount: 2, minContextCount: 20, minCountryCount: 100,
-		maxNameRows: 344_000, maxContextRows: 24_000,
-		batchSize: 512, epochs: 5,
-		nameRate: 0.1, contextRate: 0.05, denseRate: 0.002, sourceRate: 0.03,
-		nameDropout: 0.3, contextDropout: 0.1, hidden: network.Regularization{Dropout: 0.1, Sparsity: 1e-3},
+		maxNameRows: 672_000, maxContextRows: 24_000, // together just under 24 MB
+		batchSize: 512, epochs: 6,
+		nameRate: 0.25, contextRate: 0.05, denseRate: 0.004, sourceRate: 0.015,
+		nameDropout: 0.5, contextDropout: 0.1,
+		hidden:       network.Regularization{Dropout: 0.05, Sparsity: 2e-3},
 		withoutHours: 0.2, withoutLocation: 0.08, countryOnly: 0.15,
 	}
-	const fewestBatches, fewestSteps = 400, 1000
+	// With fewer examples the table has room for the rarest features, and would memorise through them.
+	if examples < 1_000_000 {
+		r.nameDropout, r.nameRate, r.denseRate = 0.6, 0.12, 0.003
+		r.hidden = network.Regularization{Dropout: 0.2, Sparsity: 2e-3}
+	}
+	const fewestBatches, fewestSteps, mostEpochs = 400, 1000, 50
 	r.batchSize = min(max(examples/fewestBatches, 16), r.batchSize)
-	r.epochs = max(r.epochs, fewestSteps*r.batchSize/max(examples, r.batchSize))
-	tweak(r)
+	r.epochs = min(max(fewestSteps*r.batchSize/examples, r.epochs), mostEpochs)
 	return r
 }
-
-var tweak = func(*recipe) {}
