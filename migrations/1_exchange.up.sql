@@ -4,6 +4,7 @@
 --
 -- Functions that run for each row have no SET clause, which would cost more than their
 -- work. They have SQL-standard bodies, bound at creation, or qualify every name.
+-- PL/pgSQL bodies are parsed under the caller's settings, so backslashes go in E strings.
 
 GRANT USAGE ON SCHEMA pgtags TO PUBLIC;
 

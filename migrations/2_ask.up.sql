@@ -60,9 +60,11 @@ BEGIN
 END $$;
 
 -- first_value_of is VOLATILE because EXPLAIN requires it. FOR refuses more than one statement.
+-- A custom plan makes EXPLAIN EXECUTE show the values of the parameters.
 CREATE FUNCTION pgtags.first_value_of(path text, query text) RETURNS text
 LANGUAGE plpgsql VOLATILE
 SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_custom_plan
 AS $$
 DECLARE
   result text;
@@ -107,7 +109,7 @@ BEGIN
   CASE step ->> 'do'
   WHEN 'describe' THEN
     GET DIAGNOSTICS stack = PG_CONTEXT;
-    RETURN convert_to(left(current_query(), 1048576), 'UTF8') || '\x00'::bytea || convert_to(left(stack, 1048576), 'UTF8');
+    RETURN convert_to(left(current_query(), 1048576), 'UTF8') || E'\\x00'::bytea || convert_to(left(stack, 1048576), 'UTF8');
   WHEN 'run' THEN
     RETURN convert_to(left(pgtags.first_value_of(path, step ->> 'query'), 4194304), 'UTF8');
   WHEN 'gather' THEN
@@ -169,7 +171,7 @@ BEGIN
   WHILE reply ? 'do' AND pgtags.acts_as_client() LOOP
     report := pgtags.take_step(reply, path,
       pgtags.key((reply ->> 'seed')::bigint, scores, name, hours, lat, lon, culture, threshold, top_k, model));
-    reply := pgtags.request('R', coalesce('\x01'::bytea || report, '\x00'));
+    reply := pgtags.request('R', coalesce(E'\\x01'::bytea || report, E'\\x00'));
   END LOOP;
   RETURN answer;
 END $$;

@@ -40,7 +40,7 @@ func (d transactionDriver) SetVersion(version int, dirty bool) error {
 	}
 	// IF NOT EXISTS would need CREATE on the database even where a DBA has made the schema.
 	return d.exec(fmt.Sprintf(`DO $$ BEGIN IF to_regnamespace('pgtags') IS NULL THEN CREATE SCHEMA pgtags; END IF; END $$;
-		CREATE TABLE IF NOT EXISTS pgtags.schema_migrations (version bigint PRIMARY KEY, dirty boolean NOT NULL);
+		CREATE TABLE IF NOT EXISTS pgtags.schema_migrations (version bigint PRIMARY KEY, dirty boolean NOT NULL DEFAULT false);
 		GRANT SELECT ON pgtags.schema_migrations TO PUBLIC;
 		DELETE FROM pgtags.schema_migrations;
 		INSERT INTO pgtags.schema_migrations VALUES (%d, %t);
@@ -56,7 +56,12 @@ func (d transactionDriver) recoverVersion() error {
 	if exists, err := d.hasVersionTable(); err != nil || !exists {
 		return err
 	}
-	return d.exec("INSERT INTO pgtags.schema_migrations (dirty) SELECT false WHERE NOT EXISTS (SELECT FROM pgtags.schema_migrations)")
+	return d.fillIfEmpty("pgtags.schema_migrations")
+}
+
+// fillIfEmpty writes only if it must, so that a current schema passes on a standby.
+func (d transactionDriver) fillIfEmpty(table string) error {
+	return d.exec(fmt.Sprintf("DO $$ BEGIN IF NOT EXISTS (SELECT FROM %s) THEN INSERT INTO %[1]s DEFAULT VALUES; END IF; END $$", table))
 }
 
 func (d transactionDriver) hasVersionTable() (exists bool, err error) {

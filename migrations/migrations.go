@@ -36,8 +36,7 @@ func Up(ctx context.Context, config *pgx.ConnConfig) error {
 		if err := run(ctx, tx, (*migrate.Migrate).Up); err != nil {
 			return err
 		}
-		_, err := tx.Exec(ctx, "INSERT INTO pgtags.secret SELECT WHERE NOT EXISTS (SELECT FROM pgtags.secret)")
-		return err
+		return transactionDriver{ctx, tx}.fillIfEmpty("pgtags.secret")
 	})
 }
 
@@ -111,7 +110,7 @@ func inTransaction(ctx context.Context, config *pgx.ConnConfig, work func(pgx.Tx
 	defer func() { _ = conn.Close(context.WithoutCancel(ctx)) }()
 	return pgx.BeginTxFunc(ctx, conn, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
 		// Function bodies bind their names now, so no other schema may supply one.
-		if _, err := tx.Exec(ctx, "SET LOCAL search_path = pg_catalog, pg_temp"); err != nil {
+		if _, err := tx.Exec(ctx, "SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL standard_conforming_strings = on"); err != nil {
 			return err
 		}
 		return work(tx)

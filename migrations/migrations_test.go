@@ -86,6 +86,18 @@ func TestUpMendsARestoreWithoutData(t *testing.T) {
 	}
 }
 
+func TestUpNeedsNoUsualSettings(t *testing.T) {
+	config := pgtest.NewDatabase(t)
+	config.RuntimeParams["standard_conforming_strings"] = "off"
+	if err := migrations.Up(t.Context(), config); err != nil {
+		t.Fatal(err)
+	}
+	config.RuntimeParams["default_transaction_read_only"] = "on"
+	if err := migrations.Up(t.Context(), config); err != nil {
+		t.Errorf("Up of a current schema, read-only: %v", err)
+	}
+}
+
 func TestNewerSchemaIsRefused(t *testing.T) {
 	config, conn := migrated(t)
 	pgtest.Exec(t, conn, "UPDATE pgtags.schema_migrations SET version = 999")

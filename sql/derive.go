@@ -15,15 +15,16 @@ type Derived struct {
 }
 
 // Derive reads the result of [Explain] and writes SELECTs to try, closest first. It gives
-// none if it finds no call that it can follow.
+// none if it finds no call that it can follow. lookup gives the value of a SELECT on the catalog.
 //
 // The plan serves better than the statement: views are expanded, outer filters pushed
 // down, and named and default arguments filled in.
-func (d Dialect) Derive(explained string) ([]Derived, error) {
+func (d Dialect) Derive(explained string, lookup func(query string) string) ([]Derived, error) {
 	p, err := d.parsePlan(explained)
 	if err != nil {
 		return nil, err
 	}
+	p.nameParents(lookup)
 	var selects []Derived
 	for _, bare := range []bool{false, true} {
 		finder := siteFinder{translator: translator{plan: p, bare: bare}, seen: map[string]bool{}}

@@ -1,4 +1,4 @@
-// Package sql holds pure functions from statement text to a plan.
+// Package sql holds functions, with no state and no I/O of their own, from statement text to a plan.
 //
 // To stream a statement, test it with [Mentions], then call [PlanStream].
 //

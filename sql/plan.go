@@ -39,6 +39,8 @@ type node struct {
 
 	// size is about the bytes of the node's own text.
 	size int
+	// inheritedFrom is the quoted name of a table to scan, with its children, in place of Relation.
+	inheritedFrom string
 }
 
 // child is the first child with the given relationship, or nil.
@@ -48,6 +50,11 @@ func (n *node) child(relationship string) *node {
 		return nil
 	}
 	return n.Children[i]
+}
+
+// members are the inputs of an Append.
+func (n *node) members() []*node {
+	return slices.DeleteFunc(slices.Clone(n.Children), func(c *node) bool { return c.Relationship != "Member" })
 }
 
 // keys are the conditions by which a scan finds rows, or a join pairs them.
@@ -74,7 +81,7 @@ type plan struct {
 	root    *node
 	nodes   int
 	ctes    map[string]*node
-	// defined holds the aliases of the nodes.
+	// defined holds the aliases of the scans.
 	defined map[string]bool
 	// columns holds, for each alias, the columns that the plan mentions, innermost first.
 	columns map[string][]string
@@ -101,7 +108,9 @@ func (p *plan) index(n *node) error {
 			return err
 		}
 	}
-	p.defined[n.Alias] = true
+	if n.Type != "ModifyTable" {
+		p.defined[n.Alias] = true
+	}
 	if name, ok := strings.CutPrefix(n.SubplanName, "CTE "); ok {
 		p.ctes[name] = n
 	}

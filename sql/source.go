@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -78,7 +79,7 @@ func (t *translator) source(n *node, wanted []expression) *source {
 	var s *source
 	switch n.Type {
 	case "Seq Scan", "Index Scan", "Index Only Scan", "Bitmap Heap Scan", "Tid Scan", "Tid Range Scan", "Sample Scan":
-		s = aliased("ONLY "+quoteIdentifier(n.Schema)+"."+quoteIdentifier(n.Relation), n.Alias, nil)
+		s = aliased(cmp.Or(n.inheritedFrom, "ONLY "+quoteIdentifier(n.Schema)+"."+quoteIdentifier(n.Relation)), n.Alias, nil)
 		s.where = t.conjuncts(n.keys()...)
 	case "Function Scan":
 		s = t.function(n)
@@ -204,16 +205,13 @@ func (t *translator) subquery(alias string, body *node) *source {
 }
 
 // union finds the alias by which the nodes above know an Append: that of the partitioned
-// table, which no node defines and its partitions extend, or else that of its first member.
+// table, or else that of its first member.
 func (t *translator) union(n *node) *source {
-	members := slices.DeleteFunc(slices.Clone(n.Children), func(c *node) bool { return c.Relationship != "Member" })
+	members := n.members()
 	if len(members) == 0 {
 		return nil
 	}
-	alias := members[0].Alias
-	if cut := strings.LastIndexByte(alias, '_'); cut > 0 && !t.defined[alias[:cut]] {
-		alias = alias[:cut]
-	}
+	alias := cmp.Or(t.parentAlias(members[0]), members[0].Alias)
 	if alias == "" {
 		return nil
 	}

@@ -83,14 +83,15 @@ func (d Dialect) Subject(text string, lookup func(query string) string) string {
 				list = statement
 			}
 		}
-	case first.is("refresh"):
-		view := withoutDataClause(list).from(3)
-		if view.at(0).is("concurrently") {
-			view = view[1:]
-		}
-		text = lookup("SELECT pg_catalog.pg_get_viewdef(" + QuoteLiteral(view.text(text)) + "::pg_catalog.regclass)")
+	case first.is("do", "call"):
+		// A FOR loop's query is not on the call stack, but it has a cursor.
+		text = lookup("SELECT statement FROM pg_catalog.pg_cursors WHERE name <> 'pgtags_windows' AND name <> '' ORDER BY creation_time DESC")
 		list = d.lex(text)
-		list = list[:list.find(";")]
+	case first.is("refresh", "create") && list.at(1).is("materialized"):
+		// Postgres 17 and later fill it under a bare search_path, where its name means nothing.
+		text = lookup("SELECT pg_catalog.pg_get_viewdef(oid) FROM pg_catalog.pg_class JOIN pg_catalog.pg_locks ON relation = oid" +
+			" WHERE pid = pg_catalog.pg_backend_pid() AND relkind = 'm' AND relname = " + QuoteLiteral(viewName(list)))
+		list = d.lex(text)
 	case first.is("create"):
 		list = withoutDataClause(list.from(list.find("as") + 1))
 	case first.is("copy") && list.at(1).is("("):
@@ -99,7 +100,19 @@ func (d Dialect) Subject(text string, lookup func(query string) string) string {
 	if list.at(0).is("declare") {
 		list = list.from(list.find("for") + 1)
 	}
-	return plannable(list, text)
+	return plannable(list[:list.find(";")], text)
+}
+
+// viewName is the unqualified name in CREATE or REFRESH MATERIALIZED VIEW.
+func viewName(list tokens) string {
+	at := 3
+	for list.at(at).is("concurrently", "if", "not", "exists") {
+		at++
+	}
+	for list.at(at + 1).is(".") {
+		at += 2
+	}
+	return list.at(at).name()
 }
 
 func plannable(list tokens, text string) string {

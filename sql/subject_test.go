@@ -20,6 +20,7 @@ var subjectCases = map[string]string{
 	"EXECUTE p(1, 'a')":                                        "EXECUTE p(1, 'a')",
 	"EXECUTE p(nextval('s'))":                                  "",
 	"COPY t FROM STDIN":                                        "",
+	"ALTER TABLE t ADD c int":                                  "",
 	"DROP TABLE t":                                             "",
 	"CREATE FUNCTION f() RETURNS int AS 'SELECT 1'":            "",
 	"MERGE INTO t USING s ON a WHEN MATCHED THEN DELETE":       "SELECT * FROM t RIGHT JOIN s ON a",
@@ -94,8 +95,8 @@ func TestDeriveGivesUpOnAPlanThatDoublesAtEachStep(t *testing.T) {
 		ctes += fmt.Sprintf(`,{"Node Type":"Nested Loop","Join Type":"Inner","Subplan Name":"CTE c%d","Output":["c.n"],"Plans":[%s,%s]}`,
 			i+1, scan("Outer", i), scan("Inner", i))
 	}
-	derived, err := sql.Dialect{}.Derive(`[{"Plan":{"Node Type":"CTE Scan","CTE Name":"c60","Alias":"c",` +
-		`"Output":["best_tag(c.n, NULL, NULL, NULL, NULL, NULL)"],"Plans":[` + ctes + `]}}]`)
+	derived, err := sql.Dialect{}.Derive(`[{"Plan":{"Node Type":"CTE Scan","CTE Name":"c60","Alias":"c",`+
+		`"Output":["best_tag(c.n, NULL, NULL, NULL, NULL, NULL)"],"Plans":[`+ctes+`]}}]`, func(string) string { return "" })
 	if err != nil || len(derived) > 0 {
 		t.Errorf("got %d queries and %v, want none", len(derived), err)
 	}
@@ -110,7 +111,7 @@ func FuzzDerive(f *testing.F) {
 		`,{"Node Type":"CTE Scan","Parent Relationship":"Inner","CTE Name":"c","Subplan Name":"CTE c","Alias":"c"}]}}]`)
 	f.Add(`[{"Plan":{"Node Type":"Append","Plans":[` + strings.Replace(scan, "Outer", "Member", 1) + `]}}]`)
 	f.Fuzz(func(t *testing.T, explained string) {
-		queries, err := sql.Dialect{}.Derive(explained)
+		queries, err := sql.Dialect{}.Derive(explained, func(string) string { return `["parent"]` })
 		if err != nil && len(queries) > 0 || len(queries) > 2 {
 			t.Errorf("Derive = %v, %v", queries, err)
 		}

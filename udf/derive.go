@@ -48,7 +48,7 @@ func (r *readAhead) deriveFrom(dialect sql.Dialect, statement string) sql.Derive
 	if subject == "" {
 		return sql.Derived{}
 	}
-	candidates, err := dialect.Derive(r.valueOf(sql.Explain(subject)))
+	candidates, err := dialect.Derive(r.valueOf(sql.Explain(subject)), r.valueOf)
 	if err != nil {
 		r.session.engine.logger.Debug("cannot read ahead", "error", err)
 	}

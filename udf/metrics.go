@@ -24,7 +24,7 @@ func newMetrics(registerer prometheus.Registerer) *metrics {
 	factory := promauto.With(registerer)
 	return &metrics{
 		rows: factory.NewCounterVec(prometheus.CounterOpts{
-			Name: "pgtags_rows_total", Help: "Calls answered, by mechanism.",
+			Name: "pgtags_rows_total", Help: "Rows scored, by mechanism.",
 		}, []string{"mechanism"}),
 		batchRows: factory.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "pgtags_batch_rows", Help: "Distinct rows in each batch sent to the model, by device.",

@@ -28,6 +28,7 @@ const (
 	windowAnswerBytes = 2 << 20
 	// maxKeptBytes bounds the answers staged at once for calls that come out of order.
 	maxKeptBytes = 64 << 20
+	maxJumps     = 2
 	// rowsPerBucket trades look-up time against the number of settings, which slow Postgres 15.
 	rowsPerBucket = 16
 )
@@ -92,6 +93,8 @@ type spool struct {
 	last, used int
 	// stagedBytes is about the size of the answers in place.
 	stagedBytes int
+	// visited holds the windows that the running statement has staged.
+	visited map[int]bool
 	// jumps counts the misses that were not in the window after the last.
 	jumps    int
 	prefetch *scoredWindow
@@ -161,7 +164,8 @@ func (r *readAhead) finishStatement() {
 	}
 	r.derivation, r.pauseUntil = derivation{}, time.Time{}
 	if r.spool != nil {
-		r.spool.outdated = true
+		r.spool.outdated, r.spool.jumps = true, 0
+		clear(r.spool.visited)
 	}
 }
 
@@ -227,7 +231,7 @@ func (r *readAhead) gather() bool {
 		limit = min(limit, derived.enough)
 	}
 
-	s = &spool{query: query, limit: limit, windowRows: windowRowsFor(limit, r.answerBytes), staged: map[int]bool{}}
+	s = &spool{query: query, limit: limit, windowRows: windowRowsFor(limit, r.answerBytes), staged: map[int]bool{}, visited: map[int]bool{}}
 	s.seed = rand.Int64()&^(maxWindowRows/rowsPerBucket-1) | int64(s.windowRows/rowsPerBucket-1)
 	var ok bool
 	s.windows, ok = r.takeNumber(step{Do: "gather", Query: sql.Windows(query, s.seed, limit, s.windowRows, maxPackedBytes)})
@@ -250,15 +254,20 @@ func (s *spool) cutShort() bool { return s.windows*s.windowRows >= s.limit }
 // the model works while Postgres does.
 func (r *readAhead) stage(window int) bool {
 	s := r.spool
-	if window != s.last%s.windows+1 {
-		s.jumps++
-	}
-	// A scan may start anywhere, but further jumps mean that windows will be needed again.
-	keep := s.jumps > 2 && s.stagedBytes < maxKeptBytes
 	// A staged window misses on rows that cannot be staged, or after a rollback to a savepoint.
 	repeat := s.staged[window]
-	if repeat && !s.outdated || s.used > 4*s.windows && s.asks*rowsPerAsk < s.used*s.windowRows {
+	if repeat && s.visited[window] {
 		return false
+	}
+	// A scan may start anywhere, but a return, or further jumps, show calls out of order.
+	if s.visited[window] {
+		s.jumps += maxJumps + 1
+	} else if window != s.last%s.windows+1 {
+		s.jumps++
+	}
+	keep := s.jumps > maxJumps && !repeat && s.stagedBytes < maxKeptBytes
+	if s.visited[window] && !keep {
+		return false // not all fit, and swapping them in and out would cost more than asking
 	}
 	if s.prefetch == nil || s.prefetch.number != window {
 		s.prefetch = r.send(window)
@@ -267,22 +276,22 @@ func (r *readAhead) stage(window int) bool {
 	if s.prefetch = nil; scored == nil || !scored.wait() {
 		return false
 	}
-	if _, ok := r.take(step{Do: "stage", Seed: s.seed, Window: window, Answers: scored.answers, Choices: scored.choices, Keep: keep && !repeat}); !ok {
+	if _, ok := r.take(step{Do: "stage", Seed: s.seed, Window: window, Answers: scored.answers, Choices: scored.choices, Keep: keep}); !ok {
 		return false
 	}
 	r.session.tally.readAhead += scored.rows
 	r.session.tally.batches += scored.batches
-	if !keep || repeat {
+	if !keep {
 		clear(s.staged)
 		s.stagedBytes = 0
 	}
 	s.stagedBytes += scored.bytes
-	s.staged[window], s.last = true, window
+	s.staged[window], s.visited[window], s.last = true, true, window
 	s.used++
 	if window < s.windows && !s.staged[window+1] {
 		s.prefetch = r.send(window + 1)
 	}
-	return !repeat
+	return true
 }
 
 // send fetches a window and starts to score it.

@@ -20,12 +20,19 @@ const shapes = `
 	CREATE TABLE parts_a PARTITION OF parts FOR VALUES IN ('c0', 'c1');
 	CREATE TABLE parts_b PARTITION OF parts DEFAULT;
 	INSERT INTO parts SELECT * FROM places;
+	CREATE TABLE elder AS SELECT * FROM places WHERE id <= 1500;
+	CREATE TABLE heir (extra int) INHERITS (elder);
+	INSERT INTO heir SELECT * FROM places WHERE id > 1500;
 	CREATE PROCEDURE fill() LANGUAGE plpgsql AS $$ BEGIN UPDATE places SET tags = complete_tags(ARGS, known => tags); END $$;
 	ANALYZE`
 
-// mostAsks is far below the 2,000 calls or more that each statement makes. It allows for
-// the pauses that follow a gather in the wrong order.
-const mostAsks = 700
+const (
+	// mostAsks is well below the calls that each statement makes. It allows for the pauses
+	// that follow a gather in the wrong order.
+	mostAsks = 700
+	// mostRead allows for two calls on each row, and for gathering again with a larger limit.
+	mostRead = 15_000
+)
 
 func TestReadAheadFollows(t *testing.T) {
 	s := newStack(t)
@@ -68,15 +75,50 @@ func TestReadAheadFollows(t *testing.T) {
 		"PREPARE p(text) AS SELECT * FROM suggested WHERE city <> $1; EXECUTE p('c1')",
 		"DECLARE c CURSOR FOR SELECT * FROM suggested;" + strings.Repeat("FETCH 100 FROM c;", 30),
 		"CALL fill()",
+		"DO $$ DECLARE r record; BEGIN FOR r IN SELECT * FROM suggested LOOP END LOOP; END $$",
+		"PREPARE q(text) AS SELECT count(best_tag(name, hours, lat, lon, $1)) FROM places; EXECUTE q('JP')",
+		"CREATE MATERIALIZED VIEW IF NOT EXISTS fresh (a, b) AS SELECT id, best_tag(ARGS) FROM places",
+		"UPDATE elder SET tags = complete_tags(ARGS)",
+		"SELECT id, best_tag(ARGS) FROM places WHERE id <= 1000 GROUP BY id, name",
+		"SELECT count(best_tag(ARGS)) FROM (SELECT ARGS FROM places UNION SELECT ARGS FROM staging) u",
 		"SET TRANSACTION ISOLATION LEVEL SERIALIZABLE READ ONLY; SELECT * FROM suggested",
 	} {
-		before := s.rows("ask")
-		c.run("BEGIN")
-		c.run(statement)
-		c.run("ROLLBACK")
-		if asks := s.rows("ask") - before; asks == 0 || asks > mostAsks {
-			t.Errorf("%d asks for %.200s", asks, statement)
-		}
+		s.expectReadAhead(c, statement)
+	}
+}
+
+func (s *stack) expectReadAhead(c *client, statement string) {
+	s.t.Helper()
+	asks, read := s.rows("ask"), s.rows("read-ahead")
+	c.run("BEGIN")
+	c.run(statement)
+	c.run("ROLLBACK")
+	if asks, read = s.rows("ask")-asks, s.rows("read-ahead")-read; asks == 0 || asks > mostAsks || read > mostRead {
+		s.t.Errorf("%d asks and %d rows read ahead for %.200s", asks, read, statement)
+	}
+}
+
+func TestReadAheadNeedsOnlyTheParentsGrant(t *testing.T) {
+	s := newStack(t)
+	role := s.newRole("analyst")
+	pgtest.Exec(t, s.admin, expand(shapes)+"; GRANT SELECT ON parts, elder TO "+role)
+	c := connect(t, s.proxied, role)
+	for _, table := range []string{"parts", "parts WHERE city IN ('c0', 'c1')", "elder"} {
+		s.expectReadAhead(c, "SELECT count(best_tag(ARGS)) FROM "+table)
+		s.expectReadAhead(c, "SELECT best_tag(ARGS)::text FROM "+table)
+	}
+}
+
+func TestReadAheadUnderOddSettings(t *testing.T) {
+	s := newStack(t)
+	c := s.connect()
+	c.run(`SET standard_conforming_strings = off; SET quote_all_identifiers = on; SET bytea_output = escape; SET array_nulls = off;
+		SET transform_null_equals = on; SET plpgsql.extra_errors = 'all'; SET stats_fetch_consistency = snapshot; SET client_min_messages = warning`)
+	s.expectReadAhead(c, `SELECT count(*) FROM places, tag_scores(ARGS) WHERE name <> E'it\'s \\'`)
+	c.expect(countBanks, banks)
+	c.expect("SELECT best_tag('National Bank', NULL, NULL, NULL)", "Bank")
+	if len(c.notices) > 0 {
+		t.Errorf("notice: %s", c.notices[0].Message)
 	}
 }
 
@@ -146,7 +188,7 @@ func TestExplainAnalyzeSaysHowCallsWereAnswered(t *testing.T) {
 	c := newStack(t).connect()
 	c.run("EXPLAIN " + countBanks)
 	c.run("EXPLAIN ANALYZE " + countBanks)
-	want := regexp.MustCompile(`^pgtags: mechanism read-ahead, \d+ rows \(\d+ asked, \d+ read ahead\), \d+ batches, device cpu`)
+	want := regexp.MustCompile(`^pgtags: mechanism read-ahead, \d+ rows scored \(\d+ asked, \d+ read ahead\), \d+ batches, device cpu`)
 	if len(c.notices) != 1 || !want.MatchString(c.notices[0].Message) {
 		t.Errorf("notices = %v, want one like %s", c.notices, want)
 	}

@@ -126,7 +126,7 @@ func (t tally) describe(device string) string {
 	}
 	return "pgtags: mechanism " + strings.Join([]string{
 		string(by),
-		fmt.Sprintf("%s (%d asked, %d read ahead)", counted(t.asks+t.readAhead, "row", "rows"), t.asks, t.readAhead),
+		fmt.Sprintf("%s scored (%d asked, %d read ahead)", counted(t.asks+t.readAhead, "row", "rows"), t.asks, t.readAhead),
 		counted(t.batches, "batch", "batches"),
 		"device " + device,
 	}, ", ")

@@ -22,7 +22,7 @@ const fewestGPUPlaces, gpuPlaces = 1 << 10, 1 << 16
 type gpuCommand struct {
 	modelFlag
 	Time time.Duration `default:"1s" help:"The least time for each figure; 0 only checks the answers."`
-	File string        `arg:"" optional:"" env:"-" help:"Places as CSV or TSV, plain or gzipped, in place of the invented sample."`
+	File string        `arg:"" optional:"" help:"Places as CSV or TSV, plain or gzipped, in place of the invented sample."`
 }
 
 func (c *gpuCommand) Run(ctx context.Context, streams Streams) error {

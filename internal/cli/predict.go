@@ -18,7 +18,7 @@ type predictCommand struct {
 	modelFlag
 	deviceFlag
 	Threshold float64 `default:"0.5" help:"The lowest score that a tag needs."`
-	File      string  `arg:"" env:"-" help:"Places as CSV or TSV, plain or gzipped; - is standard input."`
+	File      string  `arg:"" help:"Places as CSV or TSV, plain or gzipped; - is standard input."`
 }
 
 // Validate is called by kong.

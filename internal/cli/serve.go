@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os/signal"
 	"strconv"
+	"syscall"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -75,6 +77,7 @@ func (c *serveCommand) Validate() error {
 }
 
 func (c *serveCommand) Run(ctx context.Context, streams Streams) error {
+	signal.Ignore(syscall.SIGHUP) // operators send it to mean "reload"
 	logger := c.logger(streams.Err)
 	upstream, err := parseUpstream(c.Upstream)
 	if err != nil {
