@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -143,4 +144,27 @@ func TestIdleSessionsAreSmall(t *testing.T) {
 	if each := (inUse() - before) / count; each > 48<<10 {
 		t.Errorf("a session holds %d bytes", each)
 	}
+}
+
+func TestBusySessionsGetTheirOwnBytes(t *testing.T) {
+	config := hooks{rewrite: commentOn, rows: editValues(bytes.Clone)}.config()
+	config.Wants = func(text []byte) bool { return bytes.Contains(text, []byte("wanted")) }
+	config.CertFile, config.KeyFile = pgtest.NewCertificate(t)
+	p, ctx := startProxy(t, config), bounded(t)
+	var clients sync.WaitGroup
+	for i := range 12 {
+		conn := p.connect(t, []string{"sslmode=disable", "sslmode=require"}[i%2])
+		sql := []string{"SELECT $1::text", "SELECT $1::text", "SELECT $1::text AS wanted"}[i%3]
+		clients.Go(func() {
+			for turn := range 60 {
+				var got string
+				want := strings.Repeat(fmt.Sprint(i, turn), 1<<(turn%17))
+				if err := conn.QueryRow(ctx, sql, want).Scan(&got); err != nil || got != want {
+					t.Errorf("client %d, turn %d: %d bytes, %v", i, turn, len(got), err)
+					return
+				}
+			}
+		})
+	}
+	clients.Wait()
 }

@@ -104,10 +104,10 @@ func (l *link) readArrived(p []byte) (int, error) {
 	return n, err
 }
 
-// send writes all of p, in pieces that bound the transport's backlog.
+// send writes all of p, in pieces that fit a bulk buffer even as TLS records.
 func (l *link) send(p []byte) error {
 	for len(p) > 0 {
-		n, err := l.conn().Write(p[:min(len(p), bulkBufferSize)])
+		n, err := l.conn().Write(p[:min(len(p), bulkBufferSize/2)])
 		if err != nil {
 			return err
 		}

@@ -31,9 +31,11 @@ type poller struct {
 	lastID  int32
 
 	// These belong to the goroutine that is running the loop.
-	events    [128]unix.EpollEvent
+	waiter    eventWaiter
 	runnable  []*task
-	started   int // how many of runnable
+	started   int  // how many of runnable
+	gathering bool // tasks leave their output for sendGathered
+	gathered  []*polledSocket
 	lastYield time.Time
 }
 
@@ -73,17 +75,32 @@ func (p *poller) loop() {
 			}
 		}
 		p.runnable, p.started = p.runnable[:0], 0
+		if len(p.gathered) > 0 {
+			p.sendGathered()
+			continue
+		}
 		if time.Since(p.lastYield) > yieldInterval {
 			runtime.Gosched()
 			p.lastYield = time.Now()
 		}
-		// The only possible error is EINTR.
-		n, _ := unix.EpollWait(p.epoll, p.events[:], -1)
-		if !p.collect(p.events[:max(n, 0)]) {
+		if !p.collect(p.waiter.wait(p.epoll)) {
 			_, _ = unix.Close(p.stop), unix.Close(p.epoll)
 			return
 		}
+		p.gathering = len(p.runnable) > 1
 	}
+}
+
+// sendGathered sends the output of a round of tasks, and makes them runnable again.
+// A send runs the kernel's whole network stack and often the receiver too, so a task
+// that follows one finds the processor's caches cold.
+func (p *poller) sendGathered() {
+	for _, s := range p.gathered {
+		_, _ = s.sendBacklog() // The task meets any error again.
+		p.runnable = append(p.runnable, s.writer)
+	}
+	clear(p.gathered)
+	p.gathered, p.gathering = p.gathered[:0], false
 }
 
 // collect makes the tasks that waited for events runnable. It reports false after close.

@@ -14,12 +14,15 @@ import (
 // maxBacklog is reached only by a peer that asks for TLS key updates and never reads.
 const maxBacklog = 4 * bulkBufferSize
 
+// maxGatheredWrite is above the size of a TLS record, so that records share a system call.
+const maxGatheredWrite = 20 << 10
+
 var errBacklog = errors.New("peer does not read what it asks for")
 
 // A polledSocket is a transport whose waits suspend a task.
 //
-// Write never waits, but keeps what the kernel will not take for drain. That is
-// because crypto/tls holds a lock while it writes, which the reading task may need.
+// Write never waits: it leaves small writes, and what the kernel will not take, to drain.
+// It must not wait, because crypto/tls holds a lock that the reading task may need.
 type polledSocket struct {
 	poller *poller
 	id     int32
@@ -72,7 +75,7 @@ func (s *polledSocket) Write(p []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	rest := p
-	if len(s.backlog) == 0 {
+	if len(s.backlog) == 0 && len(p) > maxGatheredWrite {
 		var err error
 		if rest, err = s.offer(p); err != nil {
 			return 0, err
@@ -103,29 +106,41 @@ func (s *polledSocket) offer(p []byte) ([]byte, error) {
 	}
 }
 
-func (s *polledSocket) drain() error {
+// sendBacklog reports whether the kernel has taken it all.
+func (s *polledSocket) sendBacklog() (bool, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.backlog == nil {
-		return nil
+		return true, nil
 	}
-	// Unix sockets report room after every read by the peer, so ask only while it matters.
-	if err := s.subscribe(unix.EPOLL_CTL_MOD, readEvents|unix.EPOLLOUT); err != nil {
-		return err
+	rest, err := s.offer(s.backlog)
+	if err != nil {
+		return false, err
 	}
-	for len(s.backlog) > 0 {
-		s.mu.Unlock()
-		s.writer.wait(&s.writable)
-		s.mu.Lock()
-		rest, err := s.offer(s.backlog)
-		if err != nil {
-			return err
-		}
+	if len(rest) > 0 {
 		s.backlog = append(s.backlog[:0], rest...)
+		return false, nil
 	}
 	recycle(s.backlog)
 	s.backlog = nil
-	return s.subscribe(unix.EPOLL_CTL_MOD, readEvents)
+	return true, nil
+}
+
+func (s *polledSocket) drain() error {
+	if s.writer.loop != nil && s.poller.gathering {
+		s.poller.gathered = append(s.poller.gathered, s)
+		s.writer.pause()
+	}
+	sent, err := s.sendBacklog()
+	if sent || err != nil {
+		return err
+	}
+	// Unix sockets report room after every read by the peer, so ask only while it matters.
+	for err = s.subscribe(unix.EPOLL_CTL_MOD, readEvents|unix.EPOLLOUT); !sent && err == nil; {
+		s.writer.wait(&s.writable)
+		sent, err = s.sendBacklog()
+	}
+	return errors.Join(err, s.subscribe(unix.EPOLL_CTL_MOD, readEvents))
 }
 
 func (s *polledSocket) subscribe(operation int, events uint32) error {

@@ -42,7 +42,7 @@ func (t *task) run(loop func()) bool {
 	for {
 		awaited, alive := t.resume()
 		onLoop := t.loop != nil
-		if !alive || awaited.park(t) {
+		if !alive || awaited == nil || awaited.park(t) {
 			return onLoop
 		}
 	}
@@ -65,6 +65,9 @@ func (t *task) countRead(n int) {
 
 // wait returns once the signal has been raised, and lowers it.
 func (t *task) wait(s *signal) { t.yield(s) }
+
+// pause returns when the loop, on which the task must be, runs it again.
+func (t *task) pause() { t.yield(nil) }
 
 // A signal tells one task that a socket may be ready.
 type signal struct {
