@@ -1,0 +1,85 @@
+package sql
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A plan names the partitions or children that it scans, never the table that the statement
+// named, though only that one has the client's grants and policies.
+
+// A family is the scans that may stand for one table.
+type family struct {
+	// parent is their Append, or nil for a lone scan.
+	parent *node
+	scans  []*node
+}
+
+// nameParents replaces each family by one scan of the nearest table that holds all of it
+// and that the client may read.
+func (p *plan) nameParents(lookup func(query string) string) {
+	families := p.families(p.root)
+	if len(families) == 0 {
+		return
+	}
+	searches := make([]string, len(families))
+	for i, f := range families {
+		searches[i] = f.search()
+	}
+	var tables []string
+	err := json.Unmarshal([]byte(lookup("SELECT pg_catalog.to_json(ARRAY["+strings.Join(searches, ", ")+"])")), &tables)
+	if err != nil || len(tables) != len(families) {
+		return
+	}
+	for i, f := range families {
+		if tables[i] == "" {
+			continue
+		}
+		f.scans[0].inheritedFrom = tables[i]
+		if f.parent != nil {
+			f.parent.Children = slices.DeleteFunc(f.parent.Children, func(c *node) bool { return c != f.scans[0] && c.Relationship == "Member" })
+		}
+	}
+}
+
+func (p *plan) families(n *node) []family {
+	members := n.members()
+	isPartition := func(member *node) bool {
+		return member.Relation != "" && p.parentAlias(member) != "" && p.parentAlias(member) == p.parentAlias(members[0])
+	}
+	if len(members) > 0 && !slices.ContainsFunc(members, func(member *node) bool { return !isPartition(member) }) {
+		return []family{{n, members}}
+	}
+	var found []family
+	if n.Relation != "" && n.Type != "ModifyTable" {
+		found = append(found, family{nil, []*node{n}})
+	}
+	for _, child := range n.Children {
+		found = append(found, p.families(child)...)
+	}
+	return found
+}
+
+// parentAlias is the alias that a partition's extends with a number, which no scan has. It is "" if there is none.
+func (p *plan) parentAlias(member *node) string {
+	if cut := strings.LastIndexByte(member.Alias, '_'); cut > 0 && !p.defined[member.Alias[:cut]] {
+		return member.Alias[:cut]
+	}
+	return ""
+}
+
+// search writes a subquery for the family's table. It is NULL if a lone scan is its own.
+func (f family) search() string {
+	names := make([]string, len(f.scans))
+	for i, scan := range f.scans {
+		names[i] = "(" + QuoteLiteral(scan.Schema) + ", " + QuoteLiteral(scan.Relation) + ")"
+	}
+	return fmt.Sprintf(`(WITH RECURSIVE up (scanned, ancestor, depth) AS (`+
+		`SELECT c.oid, c.oid, 0 FROM (VALUES %s) AS scans (nsp, rel) JOIN pg_catalog.pg_namespace n ON nspname = nsp::name `+
+		`JOIN pg_catalog.pg_class c ON relnamespace = n.oid AND relname = rel::name `+
+		`UNION ALL SELECT scanned, inhparent, depth + 1 FROM up JOIN pg_catalog.pg_inherits ON inhrelid = ancestor) `+
+		`SELECT CASE WHEN max(depth) > 0 THEN ancestor::regclass::text END FROM up WHERE has_any_column_privilege(ancestor, 'select') `+
+		`GROUP BY ancestor HAVING count(DISTINCT scanned) = %d ORDER BY max(depth) LIMIT 1)`, strings.Join(names, ", "), len(names))
+}
