@@ -3,6 +3,7 @@ package model
 import (
 	"fmt"
 	"math"
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -22,14 +23,19 @@ func NewScorer(m *Model, backend quant.Backend) Scorer {
 	return &scorer{
 		Backend:    backend,
 		model:      m,
+		names:      cpu.OnHugePages(m.encoder.names),
 		scores:     scoreTable(),
 		workspaces: sync.Pool{New: func() any { return new(workspace) }},
 	}
 }
 
+// batchSpread is the ratio of a back end's largest batch to the smallest worth a core of its own.
+const batchSpread = 8
+
 type scorer struct {
 	quant.Backend
 	model      *Model
+	names      dictionary // the model's, moved
 	scores     *sigmoid
 	workspaces sync.Pool
 }
@@ -45,11 +51,19 @@ func (s *scorer) Score(queries []Query, answers []Answer) error {
 	if len(answers) < len(queries) {
 		return fmt.Errorf("score: %d queries but room for %d answers", len(queries), len(answers))
 	}
-	if len(queries) <= s.BatchSize() {
+	cores, smallest := runtime.GOMAXPROCS(0), max(s.BatchSize()/batchSpread, 1)
+	if len(queries) <= smallest {
 		return s.scoreBatch(queries, answers)
 	}
+	// Batches shrink toward the end, so that the cores finish together.
+	ends := make([]int, 1, 64)
+	for done := 0; done < len(queries); ends = append(ends, done) {
+		left := len(queries) - done
+		done += min(max(left/(2*cores-1), smallest), s.BatchSize(), left)
+	}
 	var failure atomic.Pointer[error]
-	cpu.Parallel(len(queries), s.BatchSize(), func(from, to int) {
+	cpu.Parallel(len(ends)-1, 1, func(i, _ int) {
+		from, to := ends[i], ends[i+1]
 		if err := s.scoreBatch(queries[from:to], answers[from:to]); err != nil {
 			failure.CompareAndSwap(nil, new(err))
 		}
@@ -89,9 +103,9 @@ func (s *scorer) encode(w *workspace, queries []Query, answers []Answer) {
 		query := &queries[i]
 		features := w.extractor.Extract(&query.Place)
 		answers[i].UnreadableHours = features.UnreadableHours
-		cpu.PrefetchBuckets(encoder.names, features.Name)
+		cpu.PrefetchBuckets(s.names, features.Name)
 		if i > 0 {
-			w.addName(encoder.names)
+			w.addName(s.names)
 		}
 		w.nameKeys = append(w.nameKeys[:0], features.Name...)
 		batch.Context.Items = encoder.appendContextRows(batch.Context.Items, features)
@@ -109,7 +123,7 @@ func (s *scorer) encode(w *workspace, queries []Query, answers []Answer) {
 		}
 		batch.Floors, batch.Limits = append(batch.Floors, floor), append(batch.Limits, int32(limit))
 	}
-	w.addName(encoder.names)
+	w.addName(s.names)
 }
 
 func (w *workspace) addName(names dictionary) {

@@ -3,6 +3,9 @@
 package cpu
 
 //go:noescape
+func embedAVX2(inputs []uint8, table []int8, rows []int32, multiplier int32)
+
+//go:noescape
 func sumRowsAVX2(sums []int32, matrix []int8, rows []int32, weights []uint8)
 
 //go:noescape

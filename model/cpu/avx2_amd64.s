@@ -2,6 +2,87 @@
 
 #include "textflag.h"
 
+// func embedAVX2(inputs []uint8, table []int8, rows []int32, multiplier int32)
+// Requires: AVX, AVX2
+TEXT ·embedAVX2(SB), NOSPLIT, $0-76
+	MOVQ         inputs_base+0(FP), AX
+	MOVQ         inputs_len+8(FP), CX
+	MOVQ         table_base+24(FP), DX
+	MOVQ         rows_base+48(FP), BX
+	MOVQ         rows_len+56(FP), SI
+	MOVL         multiplier+72(FP), DI
+	VMOVD        DI, X0
+	VPBROADCASTD X0, Y0
+	MOVL         $0x00000800, DI
+	VMOVD        DI, X1
+	VPBROADCASTD X1, Y1
+	MOVL         $0x00000080, DI
+	VMOVD        DI, X2
+	VPBROADCASTD X2, Y2
+	MOVQ         CX, DI
+
+block32:
+	CMPQ  DI, $0x00000020
+	JL    block32_done
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	XORQ  R8, R8
+	JMP   block32_rows_test
+
+block32_rows:
+	MOVLQSX   (BX)(R8*4), R9
+	IMULQ     CX, R9
+	ADDQ      DX, R9
+	VPMOVSXBW (R9), Y5
+	VPADDW    Y5, Y3, Y3
+	VPMOVSXBW 16(R9), Y5
+	VPADDW    Y5, Y4, Y4
+	ADDQ      $0x00000001, R8
+
+block32_rows_test:
+	CMPQ         R8, SI
+	JL           block32_rows
+	VEXTRACTI128 $0x01, Y3, X5
+	VPMOVSXWD    X3, Y3
+	VPMOVSXWD    X5, Y5
+	VPMULLD      Y0, Y3, Y3
+	VPADDD       Y1, Y3, Y3
+	VPSRAD       $0x0c, Y3, Y3
+	VPADDD       Y2, Y3, Y3
+	VPMULLD      Y0, Y5, Y5
+	VPADDD       Y1, Y5, Y5
+	VPSRAD       $0x0c, Y5, Y5
+	VPADDD       Y2, Y5, Y5
+	VPACKSSDW    Y5, Y3, Y3
+	VPERMQ       $0xd8, Y3, Y3
+	VEXTRACTI128 $0x01, Y3, X5
+	VPACKUSWB    X5, X3, X3
+	VMOVDQU      X3, (AX)
+	VEXTRACTI128 $0x01, Y4, X3
+	VPMOVSXWD    X4, Y4
+	VPMOVSXWD    X3, Y3
+	VPMULLD      Y0, Y4, Y4
+	VPADDD       Y1, Y4, Y4
+	VPSRAD       $0x0c, Y4, Y4
+	VPADDD       Y2, Y4, Y4
+	VPMULLD      Y0, Y3, Y3
+	VPADDD       Y1, Y3, Y3
+	VPSRAD       $0x0c, Y3, Y3
+	VPADDD       Y2, Y3, Y3
+	VPACKSSDW    Y3, Y4, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VEXTRACTI128 $0x01, Y4, X3
+	VPACKUSWB    X3, X4, X4
+	VMOVDQU      X4, 16(AX)
+	ADDQ         $0x00000020, AX
+	ADDQ         $0x00000020, DX
+	SUBQ         $0x00000020, DI
+	JMP          block32
+
+block32_done:
+	VZEROUPPER
+	RET
+
 // func sumRowsAVX2(sums []int32, matrix []int8, rows []int32, weights []uint8)
 // Requires: AVX, AVX2
 TEXT ·sumRowsAVX2(SB), NOSPLIT, $0-96

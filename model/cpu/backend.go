@@ -8,9 +8,8 @@ import (
 	"github.com/pgtags/pgtags/model/quant"
 )
 
-// batchSize is small enough to share a modest query among cores, and large
-// enough to repay waking one.
-const batchSize = 64
+// batchSize repays bringing the layers back into the cache after a batch's look-ups.
+const batchSize = 256
 
 // Backend runs a network on the calling goroutine.
 type Backend struct {
@@ -26,13 +25,17 @@ type scratch struct {
 	inputs, weights []uint8
 }
 
+func newScratch(width int) *scratch {
+	return &scratch{sums: make([]int32, width), rows: make([]int32, width), weights: make([]uint8, width)}
+}
+
 // NewBackend runs a valid network with the given kernels.
 func NewBackend(network *quant.Network, kernels Kernels) *Backend {
+	network = new(*network)
+	network.Name.Table = OnHugePages(network.Name.Table)
 	b := &Backend{network: network, kernels: kernels, hiddenPanels: toPanels(network.Hidden.Weights, network.Hidden.Width())}
 	widest := max(network.Name.Width, network.Context.Width, network.Hidden.Width(), network.Output.Width())
-	b.scratch.New = func() any {
-		return &scratch{sums: make([]int32, widest), rows: make([]int32, widest), weights: make([]uint8, widest)}
-	}
+	b.scratch.New = func() any { return newScratch(widest) }
 	return b
 }
 
@@ -77,17 +80,26 @@ var ones = slices.Repeat([]uint8{1}, 256)
 
 func (b *Backend) embed(s *scratch, inputs []uint8, embedding *quant.Embedding, rows []int32) {
 	multiplier := embedding.Multiplier(len(rows))
+	if b.kernels.Embed != nil && len(rows) <= maxEmbedRows {
+		b.kernels.Embed(inputs, embedding.Table, rows, multiplier)
+	} else {
+		b.kernels.embedBySums(s, inputs, embedding.Table, rows, multiplier)
+	}
+}
+
+// embedBySums sets inputs to the rescaled sum of the table's rows.
+func (k *Kernels) embedBySums(s *scratch, inputs []uint8, table []int8, rows []int32, multiplier int32) {
 	sums := s.sums[:len(inputs)]
 	clear(sums)
 	for len(rows) >= rowGroup {
 		n := min(len(rows)&^(rowGroup-1), len(ones))
-		b.kernels.SumRows(sums, embedding.Table, rows[:n], ones[:n])
+		k.SumRows(sums, table, rows[:n], ones[:n])
 		rows = rows[n:]
 	}
 	rows, weights := pad(append(s.rows[:0], rows...), append(s.weights[:0], ones[:len(rows)]...))
-	b.kernels.SumRows(sums, embedding.Table, rows, weights)
-	for k, sum := range sums {
-		inputs[k] = uint8(min(max((sum*multiplier+1<<(quant.Shift-1))>>quant.Shift+quant.InputZero, 0), 255))
+	k.SumRows(sums, table, rows, weights)
+	for j, sum := range sums {
+		inputs[j] = uint8(min(max((sum*multiplier+1<<(quant.Shift-1))>>quant.Shift+quant.InputZero, 0), 255))
 	}
 }
 

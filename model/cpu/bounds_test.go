@@ -36,6 +36,9 @@ func TestKernelsStayInBounds(t *testing.T) {
 	for _, kernels := range Supported() {
 		t.Run(kernels.Name, func(t *testing.T) {
 			for width := quant.Align; width <= 8*quant.Align; width += quant.Align {
+				if kernels.Embed != nil {
+					kernels.Embed(fenced[uint8](t, width), fenced[int8](t, width), fenced[int32](t, 1), 1)
+				}
 				sums := fenced[int32](t, width)
 				kernels.SumRows(sums, fenced[int8](t, width), fenced[int32](t, rowGroup), fenced[uint8](t, rowGroup))
 				kernels.SumPanels(sums, fenced[int8](t, quant.Align*width), fenced[uint8](t, quant.Align))

@@ -52,6 +52,14 @@ func agreesWithPortable(set Kernels) bool {
 	if !sameRows || !slices.Equal(got, want) {
 		return false
 	}
+	if set.Embed != nil {
+		gotInputs, wantInputs := make([]uint8, width), make([]uint8, width)
+		set.Embed(gotInputs, matrix, rows, multipliers[0])
+		set.embedBySums(newScratch(width), wantInputs, matrix, rows, multipliers[0])
+		if !slices.Equal(gotInputs, wantInputs) {
+			return false
+		}
+	}
 	floor := want[0] * multipliers[0] >> quant.Shift // makes a tie
 	gotChosen, wantChosen := make([]int32, width), make([]int32, width)
 	gotCount, wantCount := set.Select(gotChosen, got, multipliers, floor), selectPortable(wantChosen, want, multipliers, floor)

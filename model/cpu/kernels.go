@@ -6,13 +6,20 @@ import (
 	"github.com/pgtags/pgtags/model/quant"
 )
 
-// rowGroup is how many rows SumRows takes at a time.
-const rowGroup = 4
+const (
+	// rowGroup is how many rows SumRows takes at a time.
+	rowGroup = 4
+	// maxEmbedRows is the most rows whose sum fits 16 bits.
+	maxEmbedRows = 256
+)
 
 // Kernels are the integer routines for one instruction set. In all, len(sums)
 // is a positive multiple of quant.Align, and no slice need be aligned.
 type Kernels struct {
 	Name string
+
+	// Embed, if set, is a quicker embedBySums for at most maxEmbedRows rows.
+	Embed func(inputs []uint8, table []int8, rows []int32, multiplier int32)
 
 	// SumRows adds weights[i] times row rows[i] of matrix to sums, for each i.
 	// The rows are len(sums) wide. Both lists have the same length, a multiple

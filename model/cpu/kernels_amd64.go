@@ -12,10 +12,10 @@ var (
 func candidateKernels() []Kernels {
 	var sets []Kernels
 	if hasAVX512 {
-		sets = append(sets, Kernels{Name: "avx512", SumRows: sumRowsAVX512, SumPanels: sumPanelsAVX512, Select: selectAVX512})
+		sets = append(sets, Kernels{Name: "avx512", Embed: embedAVX2, SumRows: sumRowsAVX512, SumPanels: sumPanelsAVX512, Select: selectAVX512})
 	}
 	if hasAVX2 {
-		sets = append(sets, Kernels{Name: "avx2", SumRows: sumRowsAVX2, SumPanels: sumPanelsAVX2, Select: selectAVX2})
+		sets = append(sets, Kernels{Name: "avx2", Embed: embedAVX2, SumRows: sumRowsAVX2, SumPanels: sumPanelsAVX2, Select: selectAVX2})
 	}
 	return sets
 }

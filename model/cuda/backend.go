@@ -12,9 +12,8 @@ import (
 )
 
 const (
-	// batchSize is small enough to share a query's featurising among cores, and
-	// large enough that the trip to the GPU is a small part of the whole.
-	batchSize = 512
+	// batchSize makes the trip to the GPU a small part of the whole.
+	batchSize = lanePlaces
 	// fewestPlaces is the size below which the processor answers sooner.
 	fewestPlaces = 8
 	// restAfterFailure is how long a GPU that failed is left alone.

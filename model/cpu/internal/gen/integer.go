@@ -8,6 +8,50 @@ import (
 	"github.com/pgtags/pgtags/model/quant"
 )
 
+// embed sums rows in 16 bits, which needs no interleaving and no products.
+func embed() {
+	function("embedAVX2", "func(inputs []uint8, table []int8, rows []int32, multiplier int32)")
+	inputs, width, table, rows, count := base("inputs"), length("inputs"), base("table"), base("rows"), length("rows")
+	multiplier := broadcastParameter("multiplier")
+	half, zero := broadcast(1<<(quant.Shift-1)), broadcast(quant.InputZero)
+
+	columnBlocksOf([]int{vectorBytes}, width, func(label string, columns int) {
+		totals := vectors(2)
+		for _, total := range totals {
+			VPXOR(total, total, total)
+		}
+		loop(label, count, 1, func(i reg.Register) {
+			row := rowAddress(table, width, element(rows, i))
+			for v, total := range totals {
+				words := YMM()
+				VPMOVSXBW(Mem{Base: row, Disp: v * vectorBytes / 2}, words)
+				VPADDW(words, total, total)
+			}
+		})
+		for v, total := range totals {
+			sums := vectors(2)
+			VEXTRACTI128(U8(1), total, sums[1].AsX())
+			VPMOVSXWD(total.AsX(), sums[0])
+			VPMOVSXWD(sums[1].AsX(), sums[1])
+			for _, sum := range sums {
+				VPMULLD(multiplier, sum, sum)
+				VPADDD(half, sum, sum)
+				VPSRAD(U8(quant.Shift), sum, sum)
+				VPADDD(zero, sum, sum)
+			}
+			// The packs clamp. The first works within 128-bit halves, which the permutation undoes.
+			VPACKSSDW(sums[1], sums[0], total)
+			VPERMQ(U8(0b11_01_10_00), total, total)
+			VEXTRACTI128(U8(1), total, sums[1].AsX())
+			VPACKUSWB(sums[1].AsX(), total.AsX(), total.AsX())
+			VMOVDQU(total.AsX(), Mem{Base: inputs, Disp: v * vectorBytes / 2})
+		}
+		ADDQ(U32(columns), inputs)
+		ADDQ(U32(columns), table)
+	})
+	finish()
+}
+
 // sumRows interleaves four rows in registers, so that each 32-bit lane holds
 // one column of all four, and multiplies them by their four weights at once.
 func sumRows() {

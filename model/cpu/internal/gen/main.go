@@ -26,6 +26,7 @@ func main() {
 		Generate()
 		return
 	}
+	embed()
 	sumRows()
 	sumPanels()
 	positions := clearBitPositions()
