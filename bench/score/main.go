@@ -106,7 +106,7 @@ func (o *options) compareTraining(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	printTraining(m.Network(), len(examples), o.Threads, ours, peer)
+	printTraining(m.Network(), len(examples), o.Threads, append([]training{ours}, peer...)...)
 	return nil
 }
 

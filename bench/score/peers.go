@@ -37,10 +37,16 @@ func (o *options) timePeerScoring(ctx context.Context, dir, peer string) (scorin
 	return result, nil
 }
 
-func (o *options) timePeerTraining(ctx context.Context, dir string, batch int) (training, error) {
-	var result training
-	err := o.runPeer(ctx, dir, []string{"train_pytorch.py"}, []int{batch}, &result)
-	return result, err
+func (o *options) timePeerTraining(ctx context.Context, dir string, batch int) ([]training, error) {
+	var results []training
+	for _, tables := range []string{"stock", "custom"} {
+		var result training
+		if err := o.runPeer(ctx, dir, []string{"train_pytorch.py", "--tables", tables}, []int{batch}, &result); err != nil {
+			return nil, err
+		}
+		results = append(results, result)
+	}
+	return results, nil
 }
 
 // runPeer runs an exported script, and decodes what it prints into result.

@@ -11,8 +11,9 @@ from torch.nn import functional
 from inputs import EMBEDDINGS, HIDDEN, OUTPUT, ROWS, TAGS, Integers, Lists
 from timing import Rate, arguments, cut, measure
 
-# pgtags drops these shares of the name and context features, which saves work.
-FEATURE_DROPOUT = (0.3, 0.1)
+# On under a million rows, pgtags drops these shares of the name and context features, which saves work.
+FEATURE_DROPOUT = (0.6, 0.1)
+HIDDEN_DROPOUT = 0.2
 TIMED_ROWS = 1 << 15
 
 
@@ -42,6 +43,22 @@ class Table:
         self.weights.index_add_(0, bags.rows, gradients.index_select(0, bags.places).mul_(steps[:, None]))
 
 
+class StockTable:
+    """What PyTorch itself offers: sparse gradients, and optim.Adagrad."""
+
+    def __init__(self, rows: int, width: int) -> None:
+        self.bag = nn.EmbeddingBag(rows, width, mode="sum", sparse=True)
+        nn.init.uniform_(self.bag.weight, -0.02, 0.02)
+        self.optimizer = torch.optim.Adagrad(self.bag.parameters(), 0.05)
+
+    def sums(self, bags: Bags) -> Tensor:
+        return self.bag(bags.rows, bags.starts) * bags.scales
+
+    def step(self, _bags: Bags, _gradients: Tensor) -> None:
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+
+
 def prepare(places: Integers, labels: Lists, random: np.random.Generator) -> Batch:
     bags: list[Bags] = []
     for embedding, dropout in zip(EMBEDDINGS, FEATURE_DROPOUT, strict=True):
@@ -57,20 +74,24 @@ def prepare(places: Integers, labels: Lists, random: np.random.Generator) -> Bat
 
 
 def main() -> None:
-    options = arguments(__doc__).parse_args()
+    parser = arguments(__doc__)
+    parser.add_argument("--tables", choices=["stock", "custom"], required=True)
+    options = parser.parse_args()
     (size,) = options.batches
     rows, labels, random = min(ROWS, TIMED_ROWS), Lists("labels"), np.random.default_rng(0)
     batches = [prepare(places, labels, random) for places in cut(np.arange(rows), size)]
 
     torch.set_flush_denormal(True)
-    tables = [Table(*embedding.table.shape) for embedding in EMBEDDINGS]
-    dense = nn.Sequential(nn.Linear(*HIDDEN.weights.shape), nn.ReLU(True), nn.Dropout(0.05), nn.Linear(*OUTPUT.weights.shape))
+    tables = [(StockTable if options.tables == "stock" else Table)(*embedding.table.shape) for embedding in EMBEDDINGS]
+    dense = nn.Sequential(nn.Linear(*HIDDEN.weights.shape), nn.ReLU(True), nn.Dropout(HIDDEN_DROPOUT), nn.Linear(*OUTPUT.weights.shape))
     optimizer = torch.optim.Adam(dense.parameters(), 0.002, fused=True)
     losses: list[float] = []
 
     def step(batch: Batch) -> None:
         all_bags, targets = batch
         sums = [table.sums(bags).requires_grad_() for table, bags in zip(tables, all_bags, strict=True)]
+        for inputs in sums:
+            inputs.retain_grad()
         loss = functional.binary_cross_entropy_with_logits(dense(torch.cat(sums, 1)), targets, reduction="sum")
         loss.backward()
         optimizer.step()
@@ -83,7 +104,8 @@ def main() -> None:
         torch.set_num_threads(threads)
         return measure(step, batches, size, rows, options.seconds)
 
-    result = {"name": f"PyTorch {torch.__version__}", "one": on_threads(1), "several": on_threads(options.threads)}
+    name = f"PyTorch {torch.__version__}, {options.tables} Adagrad"
+    result = {"name": name, "one": on_threads(1), "several": on_threads(options.threads)}
     if not losses[-1] < losses[0] / 2:
         raise RuntimeError(f"the network did not learn: the loss went from {losses[0]} to {losses[-1]}")
     print(json.dumps(result))
