@@ -6,6 +6,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pgtags/pgtags/internal/pgtest"
+	_ "github.com/pgtags/pgtags/internal/seeded"
 	"github.com/pgtags/pgtags/sql"
 )
 

@@ -7,6 +7,8 @@ import (
 	"unicode/utf8"
 
 	"pgregory.net/rapid"
+
+	_ "github.com/pgtags/pgtags/internal/seeded"
 )
 
 func nameKeys(name string) []uint32 {

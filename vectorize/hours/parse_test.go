@@ -8,6 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	_ "github.com/pgtags/pgtags/internal/seeded"
 	"github.com/pgtags/pgtags/vectorize/hours"
 )
 
