@@ -1,4 +1,4 @@
-// Package seeded, once imported, makes a package's property tests try the same cases on
+// Package seeded makes the property tests of a package that imports it try the same cases on
 // every run. The flag -rapid.seed chooses others, and 0 a random seed.
 package seeded
 
