@@ -20,13 +20,14 @@ func NewCPUScorer(m *Model) Scorer {
 // NewScorer featurises on the processor and leaves the rest to backend, which
 // must run m.Network(). Closing the scorer closes the back end.
 func NewScorer(m *Model, backend quant.Backend) Scorer {
-	return &scorer{
+	s := &scorer{
 		Backend:    backend,
 		model:      m,
-		names:      cpu.OnHugePages(m.encoder.names),
 		scores:     scoreTable(),
 		workspaces: sync.Pool{New: func() any { return new(workspace) }},
 	}
+	s.names = cpu.OnHugePages(s, m.encoder.names)
+	return s
 }
 
 // batchSpread is the ratio of a back end's largest batch to the smallest worth a core of its own.
@@ -124,6 +125,7 @@ func (s *scorer) encode(w *workspace, queries []Query, answers []Answer) {
 		batch.Floors, batch.Limits = append(batch.Floors, floor), append(batch.Limits, int32(limit))
 	}
 	w.addName(s.names)
+	runtime.KeepAlive(s) // it owns names
 }
 
 func (w *workspace) addName(names dictionary) {

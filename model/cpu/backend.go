@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"cmp"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -32,8 +33,8 @@ func newScratch(width int) *scratch {
 // NewBackend runs a valid network with the given kernels.
 func NewBackend(network *quant.Network, kernels Kernels) *Backend {
 	network = new(*network)
-	network.Name.Table = OnHugePages(network.Name.Table)
 	b := &Backend{network: network, kernels: kernels, hiddenPanels: toPanels(network.Hidden.Weights, network.Hidden.Width())}
+	network.Name.Table = OnHugePages(b, network.Name.Table)
 	widest := max(network.Name.Width, network.Context.Width, network.Hidden.Width(), network.Output.Width())
 	b.scratch.New = func() any { return newScratch(widest) }
 	return b
@@ -72,6 +73,7 @@ func (b *Backend) Run(batch *quant.Batch) error {
 		batch.Winners.Items = appendWinners(batch.Winners.Items, tags, logits, int(batch.Limits[i]))
 		batch.Winners.End()
 	}
+	runtime.KeepAlive(b) // it owns the name table
 	return nil
 }
 

@@ -3,4 +3,4 @@
 package cpu
 
 // OnHugePages gives the table as it is, since only Linux offers them on request.
-func OnHugePages[T int8 | uint64](table []T) []T { return table }
+func OnHugePages[Owner any, T int8 | uint64](_ *Owner, table []T) []T { return table }
