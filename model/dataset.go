@@ -15,6 +15,7 @@ type example struct {
 	tags       []int32 // distinct, and outside the unlabelled groups
 	source     int32
 	unlabelled groupSet
+	chain      bool // see markChains
 }
 
 // vocabulary numbers strings in the order in which it meets them.

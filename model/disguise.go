@@ -15,43 +15,68 @@ import (
 type disguiser struct {
 	recipe    *recipe
 	gaps      *sourceGaps
+	model     *floatModel
 	source    rand.PCG
 	random    *rand.Rand
 	extractor vectorize.Extractor
 	words     []string
+	scratch   []float32
 }
 
-func (d *disguiser) start(r *recipe, gaps *sourceGaps, seed, stream uint64) {
+func (d *disguiser) start(seed, stream uint64) {
 	d.source.Seed(seed, stream)
-	d.recipe, d.gaps, d.random = r, gaps, rand.New(&d.source)
+	d.random = rand.New(&d.source)
 }
 
 func (d *disguiser) chance(p float64) bool { return d.random.Float64() < p }
 
-// features are valid until the next call.
-func (d *disguiser) features(e *example) *vectorize.Features {
-	r, place, oneWord := d.recipe, d.gaps.fill(e, d.random), false
+// disguise replaces the bags with those of what is left of an example.
+func (d *disguiser) disguise(name, context *network.Bag, e *example, repeated bool) {
+	const faintDropout = 0.8
+	r, place := d.recipe, d.place(e)
+	features := d.extractor.Extract(&place)
+	if d.chance(r.regionOnly) {
+		features.KeepRegion()
+	}
+	d.model.lookUp(name, context, features)
+
+	dropout := r.dropout
+	if repeated {
+		dropout = r.repeatedDropout
+	}
+	d.dropRare(name)
+	name.Drop(&d.source, dropout.name)
+	// A culture is never dropped: the network would learn to guess it from the name, and ignore a swap.
+	if place.Culture == 0 {
+		context.Drop(&d.source, dropout.context)
+	} else if d.model.encoder.cultureRowsStart(context.Rows) < len(context.Rows) && d.chance(r.faintName) {
+		name.Drop(&d.source, faintDropout)
+	}
+}
+
+func (d *disguiser) place(e *example) vectorize.Place {
+	r, place, countries := d.recipe, d.gaps.fill(e, d.random), d.model.encoder.countries
 	if d.chance(r.withoutHours) {
 		place.Hours = ""
 	}
 	if draw := d.random.Float64(); draw < r.withoutLocation {
 		place.HasPosition, place.Culture = false, 0
 	} else if draw < r.withoutLocation+r.countryOnly {
-		place.HasPosition, place.Culture, oneWord = false, place.Country(), d.chance(r.oneWord)
+		place.HasPosition, place.Culture = false, place.Country()
 	}
-	place.Name = d.dropWords(place.Name, oneWord)
-	return d.extractor.Extract(&place)
+	if e.chain && len(countries) > 0 && d.chance(r.chainAbroad) {
+		place.HasPosition, place.Culture = false, countries[d.random.IntN(len(countries))]
+	}
+	place.Name = d.dropWords(place.Name)
+	return place
 }
 
 // dropWords keeps at least one.
-func (d *disguiser) dropWords(name string, allButOne bool) string {
+func (d *disguiser) dropWords(name string) string {
 	d.words = slices.AppendSeq(d.words[:0], strings.FieldsSeq(readPart(name)))
 	all := len(d.words)
 	if all < 2 {
 		return name
-	}
-	if allButOne {
-		return d.words[d.random.IntN(all)]
 	}
 	kept := slices.DeleteFunc(d.words, func(string) bool { return d.chance(d.recipe.wordDropout) })
 	if len(kept) == 0 || len(kept) == all {
@@ -60,8 +85,9 @@ func (d *disguiser) dropWords(name string, allButOne bool) string {
 	return strings.Join(kept, " ")
 }
 
-func (d *disguiser) dropFeatures(name, context *network.Bag, counts rowCounts, repeated bool) {
+func (d *disguiser) dropRare(name *network.Bag) {
 	rare, kept := int(math.Exp(d.random.Float64()*math.Log(d.recipe.rareCount))), 0
+	counts := d.model.nameCounts
 	for _, row := range name.Rows {
 		name.Rows[kept] = row
 		if int(counts[row]) > rare {
@@ -69,10 +95,4 @@ func (d *disguiser) dropFeatures(name, context *network.Bag, counts rowCounts, r
 		}
 	}
 	name.Rows, name.Weight = name.Rows[:kept], nameWeight(kept)
-	if repeated {
-		name.Drop(&d.source, d.recipe.repeatedDropout)
-	} else {
-		name.Drop(&d.source, d.recipe.nameDropout)
-	}
-	context.Drop(&d.source, d.recipe.contextDropout)
 }

@@ -34,6 +34,15 @@ func (e *encoder) appendContextRows(rows []int32, features *vectorize.Features) 
 	return rows
 }
 
+// cultureRowsStart finds the culture rows, which end a place's context rows.
+func (e *encoder) cultureRowsStart(rows []int32) int {
+	start := len(rows)
+	for start > 0 && int(rows[start-1]) >= e.firstCultureRow() {
+		start--
+	}
+	return start
+}
+
 // chooseFeatures finds those that are common enough to learn from. It leaves the
 // encoder's names to the caller, and returns their keys.
 func chooseFeatures(examples []example, r *recipe) (encoder, []keyCount) {
@@ -66,5 +75,5 @@ func chooseFeatures(examples []example, r *recipe) (encoder, []keyCount) {
 			e.countries = append(e.countries, country)
 		}
 	}
-	return e, names.frequent(r.minNameCount)
+	return e, slices.Clone(names.frequent(r.minNameCount)) // frees the counter
 }

@@ -60,7 +60,7 @@ func TestVersion1KeepsItsAnswers(t *testing.T) {
 	place := at("abc Corner", 51.5, -0.12)
 	place.Hours = "20:00-03:00"
 	got := score(t, NewCPUScorer(m), Query{Place: place, TopK: 2})[0].Tags
-	if want := []ScoredTag{{2, 0.9999699}, {0, 2.8409742e-05}}; !slices.Equal(got, want) {
+	if want := []ScoredTag{{2, 0.9999985}, {0, 5.5508026e-06}}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
@@ -84,8 +84,8 @@ func TestLoadRefusesBadFilesByName(t *testing.T) {
 		{flipped, "checksum"},
 		{edit(fileMagic+"\x01", fileMagic+"\x02"), "format version is 2"},
 		{edit(`"default"`, `"unknown"`), "architecture is unknown"},
-		{edit(`"features":2`, `"features":9`), "feature version is 9, which this release cannot read; upgrade"},
-		{edit(`"features":2`, `"features":1`), "train it again"},
+		{edit(`"features":3`, `"features":9`), "feature version is 9, which this release cannot read; upgrade"},
+		{edit(`"features":3`, `"features":1`), "train it again"},
 		{edit(`"name_width":32`, `"name_width":64`), "damaged"},
 		{edit(`"output.biases"`, `"output.BIASES"`), "output layer"},
 		{withChecksum(file[:len(file)/2]), "runs past the end"},

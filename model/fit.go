@@ -73,7 +73,6 @@ func repeatComplete(examples []example, repeats int) []*example {
 type trainer struct {
 	model      *floatModel
 	recipe     *recipe
-	gaps       *sourceGaps
 	repeating  bool // the examples that record every group are repeated
 	graph      *network.Graph
 	optimizers []*network.Adam // one for each of Weights.All
@@ -92,14 +91,13 @@ func newTrainer(f *floatModel, data *trainingData, r *recipe) (*trainer, error) 
 	t := &trainer{
 		model:      f,
 		recipe:     r,
-		gaps:       findSourceGaps(data),
 		graph:      graph,
 		masks:      tagMasks(data, f.weights.Output.Cols),
 		padding:    network.Label{Mask: slices.Repeat([]float32{network.Masked}, f.weights.Output.Cols)},
 		names:      make([]network.Bag, r.batchSize),
 		contexts:   make([]network.Bag, r.batchSize),
 		cultures:   make([]network.Bag, r.batchSize),
-		disguisers: make([]disguiser, r.batchSize/network.RowsPerTask+1),
+		disguisers: slices.Repeat([]disguiser{{recipe: r, gaps: findSourceGaps(data), model: f}}, r.batchSize/network.RowsPerTask+1),
 	}
 	for _, weights := range f.weights.All() {
 		t.optimizers = append(t.optimizers, network.NewAdam(weights.Data))
@@ -127,7 +125,7 @@ func (t *trainer) skip() {
 func (t *trainer) step(batch []*example, pace float64, seed uint64) (float64, error) {
 	cpu.Parallel(len(batch), network.RowsPerTask, func(from, to int) {
 		d := &t.disguisers[from/network.RowsPerTask]
-		d.start(t.recipe, t.gaps, ^seed, uint64(from))
+		d.start(^seed, uint64(from))
 		for i := from; i < to; i++ {
 			t.prepare(i, batch[i], d)
 		}
@@ -142,7 +140,7 @@ func (t *trainer) step(batch []*example, pace float64, seed uint64) (float64, er
 
 	f, r := t.model, t.recipe
 	inputs, gradients := t.graph.Gradients()
-	f.names.Step(t.names[:len(batch)], inputs, 0, float32(pace*r.nameRate))
+	f.names.Step(t.names[:len(batch)], inputs, float32(pace*r.nameRate), r.gatePace)
 	f.contexts.Step(t.contexts[:len(batch)], inputs, f.names.Cols, float32(pace*r.contextRate))
 	f.contexts.Step(t.cultures[:len(batch)], inputs, f.names.Cols, float32(pace*r.cultureRate))
 	shrink := []float32{float32(-r.weightDecay * pace * r.denseRate)}
@@ -162,15 +160,11 @@ func (t *trainer) step(batch []*example, pace float64, seed uint64) (float64, er
 // prepare fills row i of the graph's batch.
 func (t *trainer) prepare(i int, e *example, d *disguiser) {
 	f, name, context := t.model, &t.names[i], &t.contexts[i]
-	f.lookUp(name, context, d.features(e))
-	d.dropFeatures(name, context, f.nameCounts, t.repeating && e.unlabelled == 0)
-	f.embed(t.graph.Inputs.Row(i), *name, *context)
+	d.disguise(name, context, e, t.repeating && e.unlabelled == 0)
+	f.embed(t.graph.Inputs.Row(i), *name, *context, &d.scratch)
 	t.graph.Labels[i] = network.Label{Tags: e.tags, Mask: t.masks[e.unlabelled]}
 
-	split := len(context.Rows)
-	for split > 0 && int(context.Rows[split-1]) >= f.encoder.firstCultureRow() {
-		split--
-	}
+	split := f.encoder.cultureRowsStart(context.Rows)
 	t.cultures[i] = network.Bag{Rows: context.Rows[split:], Weight: context.Weight}
 	context.Rows = context.Rows[:split]
 }

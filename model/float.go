@@ -12,18 +12,18 @@ import (
 
 // floatModel is the default network before quantising.
 type floatModel struct {
-	tags            int
-	encoder         encoder
-	nameCounts      rowCounts
-	names, contexts *network.Table
-	weights         *network.Weights
+	tags       int
+	encoder    encoder
+	nameCounts rowCounts
+	names      *network.Attention
+	contexts   *network.Table
+	weights    *network.Weights
 }
 
 // newFloatModel starts at random, or else from what another model knows of names.
-func newFloatModel(data *trainingData, r *recipe, from *Model, random *rand.Rand) *floatModel {
-	f := &floatModel{tags: len(data.tags)}
-	var nameKeys []keyCount
-	f.encoder, nameKeys = chooseFeatures(data.train, r)
+// The encoder's names are chosen from the first of nameKeys.
+func newFloatModel(data *trainingData, r *recipe, e encoder, nameKeys []keyCount, from *Model, random *rand.Rand) *floatModel {
+	f := &floatModel{tags: len(data.tags), encoder: e}
 	f.contexts = network.NewTable(f.encoder.contextRows(), r.contextWidth, random)
 	f.weights = network.NewWeights(r.nameWidth+r.contextWidth, r.hiddenUnits, roundUp(f.tags, quant.Align), random)
 	copy(f.weights.OutputBias.Data, priorLogits(data))
@@ -32,7 +32,7 @@ func newFloatModel(data *trainingData, r *recipe, from *Model, random *rand.Rand
 		return f
 	}
 	f.encoder.names, f.nameCounts = newDictionary(nameKeys, r.maxNameRows)
-	f.names = network.NewTable(f.encoder.names.rows(), r.nameWidth, random)
+	f.names = network.NewAttention(f.encoder.names.rows(), r.nameWidth, random)
 	return f
 }
 
@@ -47,8 +47,8 @@ func (f *floatModel) lookUp(name, context *network.Bag, features *vectorize.Feat
 }
 
 // embed writes the network's inputs for a place.
-func (f *floatModel) embed(inputs []float32, name, context network.Bag) {
-	f.names.Sum(inputs[:f.names.Cols], name)
+func (f *floatModel) embed(inputs []float32, name, context network.Bag, scratch *[]float32) {
+	f.names.Sum(inputs[:f.names.Cols], name, scratch)
 	f.contexts.Sum(inputs[f.names.Cols:], context)
 }
 
@@ -62,10 +62,11 @@ func (f *floatModel) forward(examples []example, visit func(e *example, graph *n
 	}
 	var extractor vectorize.Extractor
 	var name, context network.Bag
+	var scratch []float32
 	for batch := range slices.Chunk(examples, batchSize) {
 		for i := range batch {
 			f.lookUp(&name, &context, extractor.Extract(&batch[i].place))
-			f.embed(graph.Inputs.Row(i), name, context)
+			f.embed(graph.Inputs.Row(i), name, context, &scratch)
 		}
 		if err := graph.Run(); err != nil {
 			return err

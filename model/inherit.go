@@ -21,10 +21,14 @@ func (f *floatModel) inherit(from *Model, tags []string, nameKeys []keyCount, ra
 	body, _ := from.body.(*defaultBody)
 	n, w := &body.network, f.weights
 
-	f.names = network.NewTable(n.Name.Rows(), n.Name.Width, random)
-	step := float32(n.Name.Multiplier(1)) / multiplierUnit * inheritedInputStep
-	for i, value := range n.Name.Table {
-		f.names.Data[i] = float32(value) * step
+	f.names = network.NewAttention(n.Name.Rows(), n.Name.Width, random)
+	for row := range int32(n.Name.Rows()) {
+		gate := float32(n.Name.GateSum([]int32{row}))
+		step := float32(n.Name.Multiplier(1)) / gate / multiplierUnit * inheritedInputStep
+		for k, value := range n.Name.Table[int(row)*n.Name.Width:][:n.Name.Width-1] {
+			f.names.Values(row)[k] = float32(value) * step
+		}
+		*f.names.Gate(row) = gate / network.GateUnit
 	}
 	f.addNameKeys(body.encoder.names, nameKeys)
 
@@ -73,7 +77,8 @@ func (f *floatModel) addNameKeys(inherited dictionary, keys []keyCount) {
 	for _, k := range lacking {
 		if row := d.evict(k.key, kept); row >= 0 {
 			kept[row], f.nameCounts[row] = true, uint8(min(k.count, commonCount))
-			clear(f.names.Row(row))
+			clear(f.names.Values(int32(row)))
+			*f.names.Gate(int32(row)) = 1
 		}
 	}
 }

@@ -14,7 +14,9 @@ func TestInheritedNetworkStartsWithTheSameScores(t *testing.T) {
 	from, random := must(t, inventedModel), rand.New(rand.NewPCG(1, 0))
 	data := &trainingData{tags: from.Tags(), train: []example{{place: vectorize.Place{Name: "Sushi"}}, {place: vectorize.Place{Name: "Corner Chips"}}}}
 	scorer := NewCPUScorer(from)
-	err := newFloatModel(data, newRecipe(2, len(data.tags), from), from, random).forward(data.train, func(e *example, graph *network.Graph, row int) {
+	r := newRecipe(2, len(data.tags), from)
+	features, nameKeys := chooseFeatures(data.train, r)
+	err := newFloatModel(data, r, features, nameKeys, from, random).forward(data.train, func(e *example, graph *network.Graph, row int) {
 		for _, tag := range score(t, scorer, Query{Place: e.place, TopK: -1})[0].Tags {
 			if got := 1 / (1 + math.Exp(-float64(graph.Logits.Row(row)[tag.Tag]))); math.Abs(got-float64(tag.Score)) > 0.03 {
 				t.Errorf("%s, %s: %v, want %v", e.place.Name, from.Tags()[tag.Tag], got, tag.Score)

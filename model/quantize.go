@@ -41,17 +41,14 @@ func quantize(f *floatModel, sample []example) (quant.Network, error) {
 	}
 
 	nameStep, contextStep := stepFor(nameInputs), stepFor(contextInputs)
-	nameWeights := make([]float32, vectorize.MaxNameKeys+1)
-	for rows := range nameWeights {
-		nameWeights[rows] = nameWeight(rows)
-	}
 	inputSteps := slices.Concat(
 		slices.Repeat([]float64{nameStep}, f.names.Cols), slices.Repeat([]float64{contextStep}, f.contexts.Cols))
+	inputSteps[f.names.Cols-1] = 0 // the sum of the gates is no input
 	hidden := cpu.NewMatrix(w.Hidden.Cols, w.Hidden.Rows)
 	hidden.SetTranspose(w.Hidden)
 	logitSteps := slices.Repeat([]float64{1.0 / quant.LogitUnit}, w.Output.Cols)
 	return quant.Network{
-		Name:    quantizeTable(f.names.Matrix, nameWeights, nameStep),
+		Name:    quantizeNames(f.names, nameStep),
 		Context: quantizeTable(f.contexts.Matrix, []float32{1}, contextStep),
 		Hidden:  quantizeLayer(hidden, w.HiddenBias.Data, inputSteps, quant.InputZero, unitSteps),
 		Output:  quantizeLayer(w.Output, w.OutputBias.Data, unitSteps, 0, logitSteps),
@@ -69,6 +66,26 @@ func stepFor(values []float32) float64 {
 	}
 	slices.Sort(sizes)
 	return max(sizes[len(sizes)-1-int(clipped*float64(len(sizes)))], smallestRange) / math.MaxInt8
+}
+
+// quantizeNames multiplies each row by its gate, rounded first so that the two agree.
+func quantizeNames(names *network.Attention, inputStep float64) quant.Embedding {
+	gated, gates := cpu.NewMatrix(names.Rows, names.Cols), make([]int8, names.Rows)
+	for row := range gates {
+		gates[row] = int8(math.Round(float64(*names.Gate(int32(row))) * network.GateUnit))
+		for k, value := range names.Values(int32(row)) {
+			gated.Row(row)[k] = value * float32(gates[row]) / network.GateUnit
+		}
+	}
+	bagWeights := make([]float32, vectorize.MaxNameKeys+1)
+	for rows := range bagWeights {
+		bagWeights[rows] = nameWeight(rows) * float32(rows) * network.GateUnit
+	}
+	e := quantizeTable(gated, bagWeights, inputStep)
+	for row, gate := range gates {
+		e.Table[(row+1)*e.Width-1] = gate
+	}
+	return e
 }
 
 // quantizeTable takes the weight of a bag for each number of rows in it.

@@ -46,7 +46,7 @@ func (g *sourceGaps) fill(e *example, random *rand.Rand) vectorize.Place {
 }
 
 func findSourceGaps(data *trainingData) *sourceGaps {
-	const movesPerSpot, loansPerRow, highestChance = 1.5, 1.5, 0.3
+	const movesPerSpot, loansPerRow, highestChance = 1, 1, 0.3
 	g := &sourceGaps{lacks: findLackedTags(data), hours: map[int32][]string{}}
 	if !slices.ContainsFunc(g.lacks, func(tags lackedTags) bool { return tags != nil }) {
 		return g

@@ -41,9 +41,17 @@ type TrainOptions struct {
 
 // Progress reports on training.
 type Progress struct {
-	Epoch, Epochs int     // Epoch counts from 1
+	Epoch, Epochs int     // Epoch counts from 1; it is 0 in a pilot run that chooses features
 	Done, Total   int     // examples in this epoch
 	Loss          float64 // the mean for an example, so far in this epoch
+}
+
+// Stage names the epoch for a person.
+func (p Progress) Stage() string {
+	if p.Epoch == 0 {
+		return "choosing features"
+	}
+	return fmt.Sprintf("epoch %d of %d", p.Epoch, p.Epochs)
 }
 
 // Train makes a model from the examples that have a name.

@@ -11,7 +11,14 @@ import (
 func trainDefault(ctx context.Context, data *trainingData, options TrainOptions, random *rand.Rand) (*Model, error) {
 	r := newRecipe(len(data.train), len(data.tags), options.From)
 	r.epochs, r.batchSize = cmp.Or(options.Epochs, r.epochs), cmp.Or(options.BatchSize, r.batchSize)
-	float := newFloatModel(data, r, options.From, random)
+	markChains(data.train)
+	e, nameKeys := chooseFeatures(data.train, r)
+	if options.From == nil && len(nameKeys) > crowding*r.maxNameRows {
+		if err := rankByPilot(ctx, data, *r, e, nameKeys, random, options.Progress); err != nil {
+			return nil, err
+		}
+	}
+	float := newFloatModel(data, r, e, nameKeys, options.From, random)
 	if err := fit(ctx, float, data, r, random, &options); err != nil {
 		return nil, err
 	}

@@ -231,7 +231,8 @@ func TestScorerMatchesGorgonia(t *testing.T) {
 	}
 	r := newRecipe(len(data.train), len(data.tags), nil)
 	r.epochs = 2
-	float := newFloatModel(data, r, nil, random)
+	e, nameKeys := chooseFeatures(data.train, r)
+	float := newFloatModel(data, r, e, nameKeys, nil, random)
 	if err := fit(t.Context(), float, data, r, random, &TrainOptions{}); err != nil {
 		t.Fatal(err)
 	}

@@ -19,6 +19,8 @@ const (
 	kindOpeningAndClosing
 	kindBreak
 	kindCulture
+	kindWordCount
+	kindLength
 )
 
 func (h hash) add(value uint64) hash {

@@ -11,6 +11,8 @@ import (
 
 const japan = geo.Country('J'<<8 | 'P')
 
+const sizeKeys = 2
+
 var samplePlaces = []Place{
 	{Name: "Zoë's Bar & Grill 24", Hours: "Mo-Th 11:00-14:30,17:00-23:00; Fr-Su 17:00-03:00", Lat: 52.52, Lon: 13.4, HasPosition: true},
 	{Name: "ร้านก๋วยเตี๋ยว Straße", Hours: "24/7", Lat: -33.9, Lon: -70.6, HasPosition: true},
@@ -24,19 +26,39 @@ func TestKeysNeverChange(t *testing.T) {
 		f := new(Extractor).Extract(&place)
 		fmt.Fprint(sum, f.Name, f.Context, f.Culture, f.Country)
 	}
-	if got, want := sum.Sum32(), uint32(0x63209878); got != want {
+	fmt.Fprint(sum, *romanizations())
+	if got, want := sum.Sum32(), uint32(0x1cd58dc7); got != want {
 		t.Errorf("the keys have checksum %#x, want %#x", got, want)
 	}
 }
 
 func TestCultureReplacesThePosition(t *testing.T) {
 	place := Place{Name: "x", Lat: 52.52, Lon: 13.4, HasPosition: true}
-	if f := new(Extractor).Extract(&place); f.Country.String() != "DE" || len(f.Context) != len(cellsPerDegree) {
+	if f := new(Extractor).Extract(&place); f.Country.String() != "DE" || len(f.Context) != sizeKeys+len(cellsPerDegree) {
 		t.Errorf("in Berlin: country %q, context %v", f.Country, f.Context)
 	}
 	place.Culture = japan
-	if f := new(Extractor).Extract(&place); f.Country.String() != "JP" || len(f.Context) != 0 {
+	if f := new(Extractor).Extract(&place); f.Country.String() != "JP" || len(f.Context) != sizeKeys {
 		t.Errorf("with a culture: country %q, context %v", f.Country, f.Context)
+	}
+}
+
+func TestNeighboursShareTheirRegion(t *testing.T) {
+	region := func(place Place) *Features {
+		place.Name, place.Hours = "Grill", "24/7"
+		f := new(Extractor).Extract(&place)
+		f.KeepRegion()
+		return f
+	}
+	strasbourg, offenburg := region(Place{Lat: 48.58, Lon: 7.75, HasPosition: true}), region(Place{Lat: 48.47, Lon: 7.94, HasPosition: true})
+	if !slices.Equal(strasbourg.Context, offenburg.Context) || strasbourg.Country != 0 || len(strasbourg.Culture) != 0 {
+		t.Errorf("got %+v and %+v", strasbourg, offenburg)
+	}
+	if lima := region(Place{Lat: -12.05, Lon: -77.04, HasPosition: true}); slices.Equal(strasbourg.Context, lima.Context) {
+		t.Error("Lima is in the region of Strasbourg")
+	}
+	if nowhere := new(Extractor).Extract(&Place{Name: "Grill", Hours: "24/7"}); !slices.Equal(region(Place{Culture: japan}).Context, nowhere.Context) {
+		t.Error("without a position, more than the culture went")
 	}
 }
 
@@ -55,7 +77,7 @@ func TestCultureKeysPairEachWordWithTheCountry(t *testing.T) {
 func TestHoursFeatures(t *testing.T) {
 	extract := func(hours string) *Features { return new(Extractor).Extract(&Place{Name: "x", Hours: hours}) }
 	for hours, unreadable := range map[string]bool{"": false, " ": false, "ask inside": true} {
-		if f := extract(hours); len(f.Context) != 0 || f.UnreadableHours != unreadable {
+		if f := extract(hours); len(f.Context) != sizeKeys || f.UnreadableHours != unreadable {
 			t.Errorf("%q: context %v, unreadable %v", hours, f.Context, f.UnreadableHours)
 		}
 	}

@@ -83,6 +83,12 @@ func appendFirstWords(words, wordKeys []uint32) []uint32 {
 	return words
 }
 
+// appendSizeKeys gives the length of a name, which a scaled sum of its pieces hides.
+func appendSizeKeys(keys []uint32, text []character, words int) []uint32 {
+	const charactersPerStep, mostSteps = 3, 15
+	return append(keys, keyOf(kindWordCount, words), keyOf(kindLength, min(len(text)/charactersPerStep, mostSteps)))
+}
+
 // appendCultureKeys pairs the country with each word, since "hotel" means one
 // thing in Dhaka and another in Ankara.
 func appendCultureKeys(keys, words []uint32, country geo.Country) []uint32 {

@@ -48,8 +48,13 @@ func (n *normalizer) normalize(name string) []character {
 	if !n.normalizeEach(name) {
 		n.normalizeWhole(name)
 	}
-	n.text = appendCharacter(n.text[:min(len(n.text), 1+maxNameCharacters)], space)
+	n.text = closeName(n.text)
 	return n.text
+}
+
+// closeName cuts text that begins with a space to the limit, and ends it with one.
+func closeName(text []character) []character {
+	return appendCharacter(text[:min(len(text), 1+maxNameCharacters)], space)
 }
 
 // normalizeEach goes a code point at a time, and gives up at a contextual one.

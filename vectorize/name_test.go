@@ -18,11 +18,12 @@ func nameKeys(name string) []uint32 {
 func TestSpellingsOfOneNameAgree(t *testing.T) {
 	for _, spellings := range [][]string{
 		{"Joe's Diner", "  JOE’S \t\n DINER ", "Ｊｏｅ＇ｓ　Ｄｉｎｅｒ", "Joe's\u00a0Di\u00adner", "\ufeff𝐉𝐨𝐞's Diner"},
-		{"Café", "CAFE\u0301", "café"},
+		{"Café", "CAFE\u0301", "café", "Cafe"},
 		{"Straße", "STRASSE", "STRAẞE"},
 		{"Kırtasiye", "KIRTASİYE"},
-		{"Аптека", "АПТЕКА"},
-		{"οδος", "ΟΔΟΣ"},
+		{"Аптека", "АПТЕКА", "Apteka"},
+		{"Отель Ъ Парк", "Otel Park"},
+		{"οδος", "ΟΔΟΣ", "Οδός", "odos"},
 		{"ラーメン ガスト", "ﾗｰﾒﾝ ｶﾞｽﾄ", "ラーメン カ\u3099スト"},
 		{"약국", "\u110b\u1163\u11a8\u1100\u116e\u11a8"},
 		{"مطعم", "\ufee3\ufec4\ufecc\ufee2", "\u200fمطعم"},
@@ -74,7 +75,7 @@ func TestCachedNormalizationMatchesUnicode(t *testing.T) {
 }
 
 func FuzzName(f *testing.F) {
-	for _, name := range []string{"", "é,é,", "\xff\xfe", "ﷺ", "a" + strings.Repeat("\u0301", 100), "ΐİß㍿", "ร้านก๋วยเตี๋ยว"} {
+	for _, name := range []string{"", "é,é,", "\xff\xfe", "ﷺ", "щщ ь", "a" + strings.Repeat("\u0301", 100), "ΐİß㍿", "ร้านก๋วยเตี๋ยว"} {
 		f.Add(name)
 	}
 	f.Fuzz(func(t *testing.T, name string) { checkName(t, name) })

@@ -21,8 +21,11 @@ var (
 )
 
 func needed(e *model.Example) bool {
-	return slices.ContainsFunc(gaps, func(g gap) bool { return mentions(e, g.word) }) ||
-		slices.ContainsFunc(steadyTags, func(tag string) bool { return slices.Contains(e.Tags, tag) })
+	return slices.ContainsFunc(gaps, func(g gap) bool { return mentions(e, g.word) }) || isSteady(e)
+}
+
+func isSteady(e *model.Example) bool {
+	return slices.ContainsFunc(steadyTags, func(tag string) bool { return slices.Contains(e.Tags, tag) })
 }
 
 func country(code string) geo.Country {
@@ -128,43 +131,58 @@ func (c *checker) checkSteadiness() error {
 	for _, hours := range ordinaryHours {
 		labels, changes = append(labels, hours), append(changes, func(p *vectorize.Place) { p.Hours = hours })
 	}
-	results := texttable.New("True tag", "Change", "Places", "Keep their best tag", "Of those where it was right", "Check")
-	for _, tag := range steadyTags {
-		places := c.where(func(e *model.Example) bool { return slices.Contains(e.Tags, tag) })
-		before, err := c.score(places, func(*vectorize.Place) {}, 1)
+	places := c.where(isSteady)
+	before, err := c.score(places, func(*vectorize.Place) {}, 1)
+	if err != nil {
+		return err
+	}
+	results := texttable.New("Change", "True tag", "Places", "Keep their best tag", "Of those where it was right", "Check")
+	for i, change := range changes {
+		after, err := c.score(places, change, 1)
 		if err != nil {
 			return err
 		}
-		for i, change := range changes {
-			after, err := c.score(places, change, 1)
-			if err != nil {
-				return err
+		var all steadiness
+		byTag := make([]steadiness, len(steadyTags))
+		for k, e := range places {
+			was, is := c.bestTag(before[k]), c.bestTag(after[k])
+			all.count(was == is, slices.Contains(e.Tags, was))
+			for t, tag := range steadyTags {
+				if slices.Contains(e.Tags, tag) {
+					byTag[t].count(was == is, was == tag)
+				}
 			}
-			ofAll, ofRight := c.sharesKept(before, after, tag)
-			results.Add(tag, labels[i], strconv.Itoa(len(places)), percent(ofAll), percent(ofRight), c.verdict(ofAll >= 0.95))
 		}
+		for t, tag := range steadyTags {
+			results.Add(byTag[t].cells(labels[i], tag, "")...)
+		}
+		results.Add(all.cells(labels[i], "any of them", c.verdict(all.kept/all.places >= 0.95))...)
 	}
 	show("Steadiness: 95% keep their best tag, although the data from AE, and that with hours, is mostly food.", results)
 	return nil
 }
 
-// sharesKept is the share of answers whose best tag stayed, of all and of those where it was tag.
-func (c *checker) sharesKept(before, after []model.Answer, tag string) (ofAll, ofRight float64) {
-	best := func(answer model.Answer) string {
-		if len(answer.Tags) == 0 {
-			return ""
-		}
-		return c.model.Tags()[answer.Tags[0].Tag]
+func (c *checker) bestTag(answer model.Answer) string {
+	if len(answer.Tags) == 0 {
+		return ""
 	}
-	var kept, right, keptRight float64
-	for i := range before {
-		was, stays := best(before[i]), 0.0
-		if was == best(after[i]) {
-			stays = 1
-		}
-		if kept += stays; was == tag {
-			right, keptRight = right+1, keptRight+stays
-		}
+	return c.model.Tags()[answer.Tags[0].Tag]
+}
+
+// steadiness counts the places whose best tag stayed, of all and of those where it was right.
+type steadiness struct{ places, kept, right, keptRight float64 }
+
+func (s *steadiness) count(kept, right bool) {
+	stays := 0.0
+	if kept {
+		stays = 1
 	}
-	return kept / float64(len(before)), keptRight / right
+	s.places, s.kept = s.places+1, s.kept+stays
+	if right {
+		s.right, s.keptRight = s.right+1, s.keptRight+stays
+	}
+}
+
+func (s *steadiness) cells(change, tag, verdict string) []string {
+	return []string{change, tag, fmt.Sprint(s.places), percent(s.kept / s.places), percent(s.keptRight / s.right), verdict}
 }

@@ -105,7 +105,7 @@ func (c *trainCommand) checkCheckpoint() error {
 }
 
 func showEpoch(m *meter, p model.Progress) {
-	label := fmt.Sprintf("epoch %d of %d: loss %.4f", p.Epoch, p.Epochs, p.Loss)
+	label := fmt.Sprintf("%s: loss %.4f", p.Stage(), p.Loss)
 	if p.Done < p.Total {
 		m.show(label, int64(p.Done), int64(p.Total))
 		return

@@ -102,8 +102,8 @@ func (p *trainingProgress) reading(rows *table.Reader, examples model.Examples) 
 
 func (p *trainingProgress) fitting(at model.Progress) {
 	if at.Done >= at.Total {
-		p.say("epoch %d of %d: loss %.4f", at.Epoch, at.Epochs, at.Loss)
+		p.say("%s: loss %.4f", at.Stage(), at.Loss)
 	} else if p.due() {
-		p.say("epoch %d of %d: %d%% done", at.Epoch, at.Epochs, 100*at.Done/at.Total)
+		p.say("%s: %d%% done", at.Stage(), 100*at.Done/at.Total)
 	}
 }

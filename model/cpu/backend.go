@@ -113,20 +113,20 @@ func (b *Backend) fillInputs(s *scratch, batch *quant.Batch, nameTable []int8) {
 			prefetchRows(context.Table, context.Width, batch.Context.At(i+1))
 		}
 		inputs := s.inputs[i*width:][:width]
-		b.embed(s, inputs[:name.Width], &name, batch.Name.At(i))
-		b.embed(s, inputs[name.Width:], context, batch.Context.At(i))
+		nameRows, contextRows := batch.Name.At(i), batch.Context.At(i)
+		b.embed(s, inputs[:name.Width], name.Table, nameRows, name.Multiplier(len(nameRows))/name.GateSum(nameRows))
+		b.embed(s, inputs[name.Width:], context.Table, contextRows, context.Multiplier(len(contextRows)))
 	}
 }
 
 // ones weighs each embedding row once.
 var ones = slices.Repeat([]uint8{1}, 256)
 
-func (b *Backend) embed(s *scratch, inputs []uint8, embedding *quant.Embedding, rows []int32) {
-	multiplier := embedding.Multiplier(len(rows))
+func (b *Backend) embed(s *scratch, inputs []uint8, table []int8, rows []int32, multiplier int32) {
 	if b.kernels.Embed != nil && len(rows) <= maxEmbedRows {
-		b.kernels.Embed(inputs, embedding.Table, rows, multiplier)
+		b.kernels.Embed(inputs, table, rows, multiplier)
 	} else {
-		b.kernels.embedBySums(s, inputs, embedding.Table, rows, multiplier)
+		b.kernels.embedBySums(s, inputs, table, rows, multiplier)
 	}
 }
 

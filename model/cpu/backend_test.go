@@ -10,19 +10,10 @@ import (
 
 	_ "github.com/pgtags/pgtags/internal/seeded"
 	"github.com/pgtags/pgtags/model/quant"
+	"github.com/pgtags/pgtags/model/quant/quanttest"
 )
 
-const tableRows = 50
-
 func drawNetwork(t *rapid.T, random *rand.Rand) *quant.Network {
-	embedding := func() quant.Embedding {
-		width := drawWidth(t)
-		return quant.Embedding{
-			Width:       width,
-			Table:       integers[int8](random, tableRows*width, -128, 127),
-			Multipliers: integers[int32](random, 1+random.IntN(40), 100, 2000),
-		}
-	}
 	layer := func(inputs int) quant.Layer {
 		width := drawWidth(t)
 		return quant.Layer{
@@ -31,7 +22,7 @@ func drawNetwork(t *rapid.T, random *rand.Rand) *quant.Network {
 			Multipliers: integers[int32](random, width, 0, 12), // zero makes ties
 		}
 	}
-	n := &quant.Network{Name: embedding(), Context: embedding()}
+	n := &quant.Network{Name: quanttest.GatedEmbedding(random, drawWidth(t), 2000), Context: quanttest.Embedding(random, drawWidth(t), 2000)}
 	n.Hidden = layer(n.Name.Width + n.Context.Width)
 	n.Output = layer(n.Hidden.Width())
 	n.Tags = n.Output.Width() - random.IntN(quant.Align)
@@ -40,17 +31,21 @@ func drawNetwork(t *rapid.T, random *rand.Rand) *quant.Network {
 
 // specified follows the documentation of package quant to the letter.
 func specified(n *quant.Network, batch *quant.Batch, i int) []quant.Winner {
-	embed := func(e *quant.Embedding, rows []int32) (inputs []int32) {
+	embed := func(e *quant.Embedding, rows []int32, divisor int32) (inputs []int32) {
 		for k := range e.Width {
 			var sum int32
 			for _, row := range rows {
 				sum += int32(e.Table[int(row)*e.Width+k])
 			}
-			inputs = append(inputs, (sum*e.Multiplier(len(rows))+1<<(quant.Shift-1))>>quant.Shift+quant.InputZero)
+			inputs = append(inputs, (sum*(e.Multiplier(len(rows))/divisor)+1<<(quant.Shift-1))>>quant.Shift+quant.InputZero)
 		}
 		return inputs
 	}
-	inputs := append(embed(&n.Name, batch.Name.At(i)), embed(&n.Context, batch.Context.At(i))...)
+	var gates int32
+	for _, row := range batch.Name.At(i) {
+		gates += int32(n.Name.Table[int(row+1)*n.Name.Width-1])
+	}
+	inputs := append(embed(&n.Name, batch.Name.At(i), max(gates, 1)), embed(&n.Context, batch.Context.At(i), 1)...)
 	return specifiedWinners(n, batch, i, specifiedLayer(&n.Hidden, inputs))
 }
 
@@ -86,7 +81,7 @@ func TestBackendFollowsTheSpecification(t *testing.T) {
 		for range 5 {
 			for _, lists := range []*quant.Lists[int32]{&batch.Name, &batch.Context} {
 				count := random.IntN([]int{4, 70, 600}[random.IntN(3)])
-				lists.Items = append(lists.Items, integers[int32](random, count, 0, tableRows-1)...)
+				lists.Items = append(lists.Items, integers[int32](random, count, 0, quanttest.Rows-1)...)
 				lists.End()
 			}
 			batch.Floors = append(batch.Floors, []int32{math.MinInt32, 0, 200}[random.IntN(3)])

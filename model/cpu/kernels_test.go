@@ -39,12 +39,12 @@ func TestEmbedMatchesPortable(t *testing.T) {
 		random, width, height := drawRandom(t), drawWidth(t), rapid.Int64Range(1, 20).Draw(t, "height")
 		count := rapid.SampledFrom([]int{0, 1, 7, 60, maxEmbedRows, maxEmbedRows + 1, 600}).Draw(t, "rows")
 		multiplier := rapid.OneOf(rapid.Int32Range(0, 1<<quant.Shift), rapid.Int32()).Draw(t, "multiplier")
-		embedding := &quant.Embedding{Width: width, Table: integers[int8](random, int(height)*width, -128, 127), Multipliers: []int32{multiplier}}
+		table := integers[int8](random, int(height)*width, -128, 127)
 		rows := integers[int32](random, count, 0, height-1)
 
 		got, want := make([]uint8, width+quant.Align), make([]uint8, width+quant.Align)
-		(&Backend{kernels: kernels}).embed(newScratch(width), got[:width], embedding, rows)
-		(&Backend{kernels: portable}).embed(newScratch(width), want[:width], embedding, rows)
+		(&Backend{kernels: kernels}).embed(newScratch(width), got[:width], table, rows, multiplier)
+		(&Backend{kernels: portable}).embed(newScratch(width), want[:width], table, rows, multiplier)
 		if !slices.Equal(got, want) {
 			t.Fatalf("got %v, want %v", got, want)
 		}

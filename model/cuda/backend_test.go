@@ -24,17 +24,12 @@ var smallShape = shape{32, 32, 32, 20}
 
 // randomNetwork has biases and multipliers up to the given sizes. Small multipliers make ties.
 func randomNetwork(random *rand.Rand, s shape, bias, multiplier int64) *quant.Network {
-	table := func(width int) quant.Embedding {
-		return quant.Embedding{
-			Width:       width,
-			Table:       quanttest.Between[int8](random, 50*width, math.MinInt8, math.MaxInt8),
-			Multipliers: quanttest.Between[int32](random, 1+random.IntN(40), 100, max(2000, multiplier)),
-		}
-	}
 	return &quant.Network{
-		Name: table(s.name), Context: table(s.context), Tags: s.tags,
-		Hidden: quanttest.Layer(random, s.name+s.context, s.hidden, bias, multiplier),
-		Output: quanttest.Layer(random, s.hidden, (s.tags+quant.Align-1)&-quant.Align, bias, multiplier),
+		Name:    quanttest.GatedEmbedding(random, s.name, max(2000, multiplier)),
+		Context: quanttest.Embedding(random, s.context, max(2000, multiplier)),
+		Tags:    s.tags,
+		Hidden:  quanttest.Layer(random, s.name+s.context, s.hidden, bias, multiplier),
+		Output:  quanttest.Layer(random, s.hidden, (s.tags+quant.Align-1)&-quant.Align, bias, multiplier),
 	}
 }
 

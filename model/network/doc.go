@@ -4,5 +4,6 @@
 // A Graph holds the dense layers and the loss as Gorgonia operations, and
 // Gorgonia derives and runs the backward pass. Each operation is a whole layer,
 // since the stock ones spend more time allocating than multiplying. Embedding
-// Tables stay outside the graph, where their gradients can be sparse.
+// Tables, and the Attention over a name's, stay outside the graph, where their
+// gradients can be sparse.
 package network

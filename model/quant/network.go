@@ -6,9 +6,12 @@
 //
 //	for the name, then for the context, with n embedding rows:
 //	  sum[k]    = Σ Table[row][k]
-//	  input[k]  = clamp((sum[k]*Multiplier(n) + 1<<(Shift-1)) >> Shift + InputZero, 0, 255)
+//	  m         = Multiplier(n), for the name divided by max(sum[Width-1], 1), towards zero
+//	  input[k]  = clamp((sum[k]*m + 1<<(Shift-1)) >> Shift + InputZero, 0, 255)
 //	hidden[j] = clamp((Biases[j] + Σ input[k]*Weights[k][j]) * Multipliers[j] >> Shift, 0, 255)
 //	logit[t]  =       (Biases[t] + Σ hidden[j]*Weights[j][t]) * Multipliers[t] >> Shift
+//
+// The last column of a name row is its gate, by which the others are already multiplied.
 //
 // The winners are the tags whose logit reaches the floor, ordered by falling
 // logit and then by rising tag, and cut to the limit.
@@ -65,6 +68,15 @@ func (e *Embedding) Rows() int { return len(e.Table) / max(e.Width, 1) }
 // Multiplier rescales a sum of the given number of rows.
 func (e *Embedding) Multiplier(rows int) int32 {
 	return e.Multipliers[min(rows, len(e.Multipliers)-1)]
+}
+
+// GateSum divides the multiplier of a name's rows.
+func (e *Embedding) GateSum(rows []int32) int32 {
+	gates, sum := e.Table[e.Width-1:], int32(0)
+	for _, row := range rows {
+		sum += int32(gates[int(row)*e.Width])
+	}
+	return max(sum, 1)
 }
 
 // Layer is a fully connected layer.

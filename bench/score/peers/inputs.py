@@ -47,12 +47,16 @@ class Lists:
 class Embedding(Lists):
     """A place's inputs are the sum of its rows of the table, times its scale."""
 
-    def __init__(self, name: str, width: int) -> None:
+    def __init__(self, name: str, width: int, gated: bool = False) -> None:
         super().__init__(name)
         self.name = name
         self.table = read(f"{name}_table", "int8").reshape(-1, width)
-        multipliers = read(f"{name}_multipliers") / (1 << SHIFT)
-        self.scales = multipliers[np.minimum(self.lengths, len(multipliers) - 1), None].astype(np.float32)
+        multipliers = read(f"{name}_multipliers").astype(np.int64)
+        scales = multipliers[np.minimum(self.lengths, len(multipliers) - 1)]
+        if gated:
+            gates = np.concatenate(([0], np.cumsum(self.table[self.items, -1], dtype=np.int64)))
+            scales //= np.maximum(gates[self.starts + self.lengths] - gates[self.starts], 1)
+        self.scales = (scales[:, None] / (1 << SHIFT)).astype(np.float32)
 
 
 @dataclass
@@ -82,6 +86,6 @@ def read_layer(name: str, width: int | None, input_zero: int, unit: int) -> Laye
 
 LISTS = [Lists("name"), Lists("context")]
 # An LSTM has no embeddings to sum.
-EMBEDDINGS = [Embedding("name", NAME_WIDTH), Embedding("context", CONTEXT_WIDTH)] if NAME_WIDTH else []
+EMBEDDINGS = [Embedding("name", NAME_WIDTH, gated=True), Embedding("context", CONTEXT_WIDTH)] if NAME_WIDTH else []
 HIDDEN = read_layer("hidden", None, INPUT_ZERO, 1)
 OUTPUT = read_layer("output", TAGS, 0, LOGIT_UNIT)

@@ -12,7 +12,7 @@ from inputs import EMBEDDINGS, HIDDEN, OUTPUT, ROWS, TAGS, Integers, Lists
 from timing import Rate, arguments, cut, measure
 
 # On under a million rows, pgtags drops these shares of the name and context features, which saves work.
-FEATURE_DROPOUT = (0.75, 0.3)
+FEATURE_DROPOUT = (0.75, 0.5)
 HIDDEN_DROPOUT = 0.05
 TIMED_ROWS = 1 << 15
 

@@ -100,9 +100,20 @@ __device__ inline uint8_t saturate_byte(int32_t value) { return value < 0 ? 0 : 
 // An odd multiple of 32 bytes puts neighbouring places in different banks.
 __device__ inline int stride_of(int width) { return width | kAlign; }
 
+// A warp sums the last byte of each row of one place's name.
+__device__ inline int32_t sum_gates(const Embedding &e, const int32_t *rows, int count, int lane) {
+  const size_t words = e.width / 4;
+  uint32_t sum = 0;
+  for (int i = lane; i < count; i += kLanes) {
+    sum = add_products(1u << 24, __ldg(e.table + __ldg(rows + i) * words + words - 1), sum);
+  }
+  for (int distance = 1; distance < kLanes; distance *= 2) sum += __shfl_xor_sync(kWholeWarp, sum, distance);
+  return int32_t(sum) > 1 ? int32_t(sum) : 1;
+}
+
 // A warp sums the rows of one place: four rows at a time, 32 bytes of each.
-__device__ inline void embed(const Embedding &e, const int32_t *rows, int count, uint8_t *inputs, int lane) {
-  const int32_t multiplier = e.multipliers[count < e.last_multiplier ? count : e.last_multiplier];
+__device__ inline void embed(const Embedding &e, const int32_t *rows, int count, int32_t divisor, uint8_t *inputs, int lane) {
+  const int32_t multiplier = e.multipliers[count < e.last_multiplier ? count : e.last_multiplier] / divisor;
   const size_t words = e.width / 4;
   for (size_t word = lane % 8; word < words; word += 8) {
     int32_t sums[4] = {};
@@ -218,8 +229,9 @@ extern "C" __global__ void __launch_bounds__(kThreads, 2) score(const Arguments 
   const int index = blockIdx.x * kPlaces + warp;
   const Place place = index < a.place_count ? a.places[index] : Place{0, 0, 0, 0, INT32_MAX, 0};
   if (lane == 0) selections[warp] = Selection{place.floor, 0};
-  embed(a.name, a.rows + place.name_start, place.name_rows, inputs + warp * input_stride, lane);
-  embed(a.context, a.rows + place.context_start, place.context_rows, inputs + warp * input_stride + a.name.width, lane);
+  const int32_t gates = sum_gates(a.name, a.rows + place.name_start, place.name_rows, lane);
+  embed(a.name, a.rows + place.name_start, place.name_rows, gates, inputs + warp * input_stride, lane);
+  embed(a.context, a.rows + place.context_start, place.context_rows, 1, inputs + warp * input_stride + a.name.width, lane);
   __syncthreads();
 
   apply(a.hidden, inputs, warp, lane,

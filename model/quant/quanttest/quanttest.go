@@ -20,6 +20,25 @@ func Between[T int8 | int16 | int32](random *rand.Rand, count int, low, high int
 	return values
 }
 
+// Embedding has Rows rows, and multipliers up to the given size.
+func Embedding(random *rand.Rand, width int, multiplier int64) quant.Embedding {
+	return quant.Embedding{
+		Width:       width,
+		Table:       Between[int8](random, Rows*width, math.MinInt8, math.MaxInt8),
+		Multipliers: Between[int32](random, 1+random.IntN(40), 100, multiplier),
+	}
+}
+
+// GatedEmbedding is an Embedding for names. A few of its gates are below 1, as only a forged file's are.
+func GatedEmbedding(random *rand.Rand, width int, multiplier int64) quant.Embedding {
+	const typicalSum = 500
+	e := Embedding(random, width, min(multiplier*typicalSum, math.MaxInt32))
+	for row, gate := range Between[int8](random, Rows, -20, math.MaxInt8) {
+		e.Table[(row+1)*width-1] = gate
+	}
+	return e
+}
+
 // Layer has biases and multipliers up to the given sizes. Small multipliers make ties.
 func Layer(random *rand.Rand, inputs, outputs int, bias, multiplier int64) quant.Layer {
 	return quant.Layer{
