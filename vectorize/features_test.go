@@ -27,7 +27,7 @@ func TestKeysNeverChange(t *testing.T) {
 		fmt.Fprint(sum, f.Name, f.Context, f.Culture, f.Country)
 	}
 	fmt.Fprint(sum, *romanizations())
-	if got, want := sum.Sum32(), uint32(0x1cd58dc7); got != want {
+	if got, want := sum.Sum32(), uint32(0x5e4841c2); got != want {
 		t.Errorf("the keys have checksum %#x, want %#x", got, want)
 	}
 }

@@ -10,7 +10,7 @@ const longestGram = 5
 
 // MaxNameKeys is the most keys that a name can have. Each character, and the
 // space on either side, starts its n-grams and accounts for at most one word key.
-const MaxNameKeys = (maxNameCharacters + 2) * (longestGram + 1)
+const MaxNameKeys = (maxNameCharacters*longestSpelling + 2) * (longestGram + 1)
 
 // appendGramKeys adds the character n-grams of text, which begins and ends with
 // a space. One or two ASCII letters or spaces say next to nothing and are left out.

@@ -48,13 +48,8 @@ func (n *normalizer) normalize(name string) []character {
 	if !n.normalizeEach(name) {
 		n.normalizeWhole(name)
 	}
-	n.text = closeName(n.text)
+	n.text = appendCharacter(n.text[:min(len(n.text), 1+maxNameCharacters)], space)
 	return n.text
-}
-
-// closeName cuts text that begins with a space to the limit, and ends it with one.
-func closeName(text []character) []character {
-	return appendCharacter(text[:min(len(text), 1+maxNameCharacters)], space)
 }
 
 // normalizeEach goes a code point at a time, and gives up at a contextual one.

@@ -9,14 +9,28 @@ import (
 	"github.com/mozillazg/go-unidecode"
 )
 
-// lastRomanized ends the Greek Extended block.
-const lastRomanized = 0x1fff
+const (
+	lastRomanized   = 0x1fff // ends the Greek Extended block
+	longestSpelling = 4      // of one letter, as in "shch"
+)
 
-// romanizations spell each Latin, Greek and Cyrillic letter in ASCII. Other entries
-// are nil. Other scripts scored better on dev as they are.
+// optionalMarks are the accents, and the vowel signs of Hebrew and Arabic, that most writers leave out.
+var optionalMarks = &unicode.RangeTable{R16: []unicode.Range16{
+	{Lo: 0x0300, Hi: 0x036f, Stride: 1},
+	{Lo: 0x0591, Hi: 0x05bd, Stride: 1},
+	{Lo: 0x05c1, Hi: 0x05c2, Stride: 1},
+	{Lo: 0x0640, Hi: 0x0640, Stride: 1}, // the stroke that stretches a word
+	{Lo: 0x064b, Hi: 0x0652, Stride: 1},
+}}
+
+// romanizations spell each Latin, Greek and Cyrillic letter in ASCII, and optional marks
+// as nothing. Other entries are nil. Other scripts scored better on dev as they are.
 var romanizations = sync.OnceValue(func() *[lastRomanized + 1][]character {
 	var table [lastRomanized + 1][]character
 	for r := rune(unicode.MaxASCII); r <= lastRomanized; r++ {
+		if unicode.Is(optionalMarks, r) {
+			table[r] = []character{}
+		}
 		if !unicode.IsLetter(r) || !unicode.In(r, unicode.Latin, unicode.Greek, unicode.Cyrillic) {
 			continue
 		}
@@ -27,6 +41,7 @@ var romanizations = sync.OnceValue(func() *[lastRomanized + 1][]character {
 			}
 		}
 	}
+	table['ё'] = table['е'] // Russian mostly leaves the dots out
 	return &table
 })
 
@@ -47,6 +62,6 @@ func (r *romanizer) romanize(text []character) []character {
 			result = appendCharacter(result, c)
 		}
 	}
-	r.text = closeName(result)
-	return r.text
+	r.text = result
+	return result
 }

@@ -21,7 +21,11 @@ func TestSpellingsOfOneNameAgree(t *testing.T) {
 		{"Café", "CAFE\u0301", "café", "Cafe"},
 		{"Straße", "STRASSE", "STRAẞE"},
 		{"Kırtasiye", "KIRTASİYE"},
-		{"Аптека", "АПТЕКА", "Apteka"},
+		{"Аптека", "АПТЕКА", "Apteka", "Апте\u0301ка"},
+		{"Пятёрочка", "Пятерочка"},
+		{"Oja", "\u1ecc\u0300jà"},
+		{"صيدلية", "صَيْدَلِيَّة", "صيـــدلية"},
+		{"לחם", "לֶחֶם"},
 		{"Отель Ъ Парк", "Otel Park"},
 		{"οδος", "ΟΔΟΣ", "Οδός", "odos"},
 		{"ラーメン ガスト", "ﾗｰﾒﾝ ｶﾞｽﾄ", "ラーメン カ\u3099スト"},
@@ -41,6 +45,18 @@ func TestDifferentNamesDiffer(t *testing.T) {
 	for _, pair := range [][2]string{{"bar", "bra"}, {"ab cd", "cd ab"}, {"銀行", "銀座"}, {"🍕", "🍔"}, {"कम", "काम"}} {
 		if slices.Equal(nameKeys(pair[0]), nameKeys(pair[1])) {
 			t.Errorf("%q and %q have the same features", pair[0], pair[1])
+		}
+	}
+}
+
+func TestSpellingInASCIICutsNothing(t *testing.T) {
+	start := strings.Repeat("щ", maxNameCharacters-2)
+	if slices.Equal(nameKeys(start+" a"), nameKeys(start+" b")) {
+		t.Error("the last character does not count")
+	}
+	for r, spelling := range romanizations() {
+		if len(spelling) > longestSpelling {
+			t.Errorf("%q takes %d letters", rune(r), len(spelling))
 		}
 	}
 }

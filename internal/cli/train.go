@@ -79,6 +79,9 @@ func (c *trainCommand) Run(ctx context.Context, streams Streams) error {
 		}
 	}
 	info := trained.Info()
+	if info.Dev == nil && from == nil && info.Architecture == model.Architectures()[0] {
+		in.meter.printf("so few rows teach a new network little; see whether --from starter does better\n")
+	}
 	summary := fmt.Sprintf("%s, from %s", countOf(len(trained.Tags()), "tag"), countOf(info.Examples, "row"))
 	if info.Epochs > 0 {
 		summary += " in " + countOf(info.Epochs, "epoch")

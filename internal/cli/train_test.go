@@ -86,6 +86,14 @@ func TestTrainLearnsTheUsersOwnTags(t *testing.T) {
 	}
 }
 
+func TestTrainPointsFewRowsToTheStarter(t *testing.T) {
+	for rows, want := range map[int]bool{30: true, 1200: false} {
+		if _, _, stderr := train(t, "--data", writePlaces(t, inventedPlaces(rows))); strings.Contains(stderr, "--from starter") != want {
+			t.Errorf("%d rows: %s", rows, stderr)
+		}
+	}
+}
+
 func TestTrainIsDecidedByItsSeed(t *testing.T) {
 	data, dev := writePlaces(t, inventedPlaces(90)), writePlaces(t, inventedPlaces(9))
 	first, stdout, _ := train(t, "--data", data, "--dev", dev, "--seed", "7")
