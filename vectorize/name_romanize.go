@@ -54,7 +54,8 @@ func (r *romanizer) romanize(text []character) []character {
 	if first < 0 {
 		return text
 	}
-	table, result := romanizations(), append(r.text[:0], text[:first]...)
+	table, result := romanizations(), r.text[:0]
+	result = append(result, text[:first]...)
 	for _, c := range text[first:] {
 		if point := c &^ letter; point <= lastRomanized && table[point] != nil {
 			result = append(result, table[point]...)
