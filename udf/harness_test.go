@@ -23,7 +23,7 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 // The rows are invented. Each has its own position, so that none is a duplicate.
 const fixture = `
 	CREATE TABLE places AS
-	SELECT id, (ARRAY['Pizzeria Roma', 'National Bank', 'City Pharmacy', 'Grand Hotel', 'Primary School'])[id % 5 + 1] || ' ' || id AS name,
+	SELECT id, (ARRAY['Pizzeria Roma', 'National Savings Bank', 'City Pharmacy', 'Grand Hotel', 'Primary School'])[id % 5 + 1] || ' ' || id AS name,
 	       CASE WHEN id % 3 = 0 THEN 'Mo-Fr 09:00-17:00' END AS hours, 48 + id / 1e4::float8 AS lat, 2::float8 AS lon,
 	       NULL::text AS culture, 'c' || id % 4 AS city, NULL::text[] AS tags
 	FROM generate_series(1, 3000) id;
