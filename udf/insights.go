@@ -81,15 +81,21 @@ func (p *predictor) similarTags(tag string) ([]model.ScoredTag, error) {
 }
 
 // explain finds the effects of the calls that ask for them.
-func (w *workload) explain(ctx context.Context) (err error) {
-	for i := 0; i < len(w.calls) && err == nil; i++ {
-		if c := &w.calls[i]; c.form == sql.FormEffects {
-			if err = ctx.Err(); err == nil {
-				c.effects, err = model.Explain(c.predictor.batcher.scorer, c.query.Place)
-			}
+func (w *workload) explain(ctx context.Context) error {
+	for i := range w.calls {
+		c := &w.calls[i]
+		if c.form != sql.FormEffects {
+			continue
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		var err error
+		if c.effects, err = model.Explain(c.predictor.batcher.scorer, c.query.Place); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // appendEffects writes the array that explain_tags reads. Every tag has the same pieces.
