@@ -15,8 +15,8 @@ import (
 	"github.com/jackc/pgerrcode"
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/pgtags/pgtags/internal/pgtest"
 	"github.com/pgtags/pgtags/internal/postgres"
+	"github.com/pgtags/pgtags/internal/test/pgtest"
 	"github.com/pgtags/pgtags/pgwire"
 )
 

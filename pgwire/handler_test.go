@@ -14,7 +14,7 @@ import (
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 
-	"github.com/pgtags/pgtags/internal/pgtest"
+	"github.com/pgtags/pgtags/internal/test/pgtest"
 	"github.com/pgtags/pgtags/pgwire"
 )
 

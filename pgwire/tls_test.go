@@ -10,8 +10,8 @@ import (
 
 	"github.com/jackc/pgerrcode"
 
-	"github.com/pgtags/pgtags/internal/pgtest"
 	"github.com/pgtags/pgtags/internal/postgres"
+	"github.com/pgtags/pgtags/internal/test/pgtest"
 	"github.com/pgtags/pgtags/pgwire"
 )
 

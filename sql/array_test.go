@@ -5,8 +5,8 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/pgtags/pgtags/internal/pgtest"
-	_ "github.com/pgtags/pgtags/internal/seeded"
+	"github.com/pgtags/pgtags/internal/test/pgtest"
+	_ "github.com/pgtags/pgtags/internal/test/seeded"
 	"github.com/pgtags/pgtags/sql"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/pgtags/pgtags/internal/proxy/proxytest"
+	"github.com/pgtags/pgtags/internal/test/proxytest"
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/vectorize"
 	"github.com/pgtags/pgtags/vectorize/geo"

@@ -10,11 +10,11 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/pgtags/pgtags/internal/pgtest"
 	"github.com/pgtags/pgtags/internal/postgres"
 	"github.com/pgtags/pgtags/internal/proxy"
-	"github.com/pgtags/pgtags/internal/proxy/proxytest"
 	"github.com/pgtags/pgtags/internal/registry"
+	"github.com/pgtags/pgtags/internal/test/pgtest"
+	"github.com/pgtags/pgtags/internal/test/proxytest"
 	"github.com/pgtags/pgtags/migrations"
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/udf"

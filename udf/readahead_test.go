@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pgtags/pgtags/internal/pgtest"
 	"github.com/pgtags/pgtags/internal/postgres"
 	"github.com/pgtags/pgtags/internal/proxy"
+	"github.com/pgtags/pgtags/internal/test/pgtest"
 )
 
 // The differential suite shows that answers are right. These tests show that they are fast.

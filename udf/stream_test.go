@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pgtags/pgtags/internal/pgtest"
+	"github.com/pgtags/pgtags/internal/test/pgtest"
 )
 
 func TestPlainSelectStreams(t *testing.T) {

@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pgtags/pgtags/internal/pgtest"
 	"github.com/pgtags/pgtags/internal/proxy"
 	"github.com/pgtags/pgtags/internal/registry"
 	"github.com/pgtags/pgtags/internal/table"
+	"github.com/pgtags/pgtags/internal/test/pgtest"
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/udf"
 )

@@ -15,7 +15,7 @@ import (
 
 	"github.com/pgtags/pgtags/bench/peer"
 	"github.com/pgtags/pgtags/internal/postgres"
-	"github.com/pgtags/pgtags/internal/rig"
+	"github.com/pgtags/pgtags/internal/test/rig"
 	"github.com/pgtags/pgtags/migrations"
 )
 

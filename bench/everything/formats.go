@@ -13,7 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/parquet-go/parquet-go"
 
-	"github.com/pgtags/pgtags/internal/rig"
+	"github.com/pgtags/pgtags/internal/test/rig"
 )
 
 // A format writes the rows of a query as a file.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/pgtags/pgtags/internal/rig"
+	"github.com/pgtags/pgtags/internal/test/rig"
 )
 
 // distinctHours invents another week for each of 60 million ids.

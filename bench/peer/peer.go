@@ -9,7 +9,7 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/pgtags/pgtags/internal/rig"
+	"github.com/pgtags/pgtags/internal/test/rig"
 	"github.com/pgtags/pgtags/sql"
 )
 

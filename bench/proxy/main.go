@@ -12,7 +12,7 @@ import (
 	"regexp"
 
 	"github.com/pgtags/pgtags/internal/postgres"
-	"github.com/pgtags/pgtags/internal/rig"
+	"github.com/pgtags/pgtags/internal/test/rig"
 )
 
 // A contender is a way to reach the server.

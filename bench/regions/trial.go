@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/pgtags/pgtags/internal/rig"
+	"github.com/pgtags/pgtags/internal/test/rig"
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/vectorize"
 )

@@ -11,7 +11,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/pgtags/pgtags/internal/rig"
+	"github.com/pgtags/pgtags/internal/test/rig"
 	"github.com/pgtags/pgtags/model"
 )
 

@@ -6,7 +6,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/pgtags/pgtags/internal/rig"
+	"github.com/pgtags/pgtags/internal/test/rig"
 )
 
 // A job is a statement over the whole table, and its nearest match without the function.

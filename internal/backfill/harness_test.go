@@ -11,9 +11,9 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/pgtags/pgtags/internal/cli"
-	"github.com/pgtags/pgtags/internal/pgtest"
 	"github.com/pgtags/pgtags/internal/proxy"
-	"github.com/pgtags/pgtags/internal/proxy/proxytest"
+	"github.com/pgtags/pgtags/internal/test/pgtest"
+	"github.com/pgtags/pgtags/internal/test/proxytest"
 	"github.com/pgtags/pgtags/migrations"
 )
 

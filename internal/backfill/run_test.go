@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pgtags/pgtags/internal/pgtest"
-	"github.com/pgtags/pgtags/internal/proxy/proxytest"
 	"github.com/pgtags/pgtags/internal/registry"
+	"github.com/pgtags/pgtags/internal/test/pgtest"
+	"github.com/pgtags/pgtags/internal/test/proxytest"
 )
 
 func TestEveryShapeMatchesCompleteTagsAndUndoes(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/pgtags/pgtags/internal/cli"
-	"github.com/pgtags/pgtags/internal/pgtest"
+	"github.com/pgtags/pgtags/internal/test/pgtest"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pgtags/pgtags/internal/proxy/proxytest"
+	"github.com/pgtags/pgtags/internal/test/proxytest"
 )
 
 func TestModelsFromPushToDelete(t *testing.T) {

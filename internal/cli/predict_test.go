@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/pgtags/pgtags/internal/cli"
-	"github.com/pgtags/pgtags/internal/pgtest"
+	"github.com/pgtags/pgtags/internal/test/pgtest"
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/vectorize"
 )

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/pgtags/pgtags/internal/cli"
-	"github.com/pgtags/pgtags/internal/pgtest"
 	"github.com/pgtags/pgtags/internal/review"
+	"github.com/pgtags/pgtags/internal/test/pgtest"
 )
 
 // For a model of inventedPlaces, the first is right, and the next two would gain a tag.

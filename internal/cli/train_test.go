@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pgtags/pgtags/internal/pgtest"
+	"github.com/pgtags/pgtags/internal/test/pgtest"
 	"github.com/pgtags/pgtags/model"
 )
 

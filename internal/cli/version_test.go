@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pgtags/pgtags/internal/proxy/proxytest"
+	"github.com/pgtags/pgtags/internal/test/proxytest"
 )
 
 func TestVersionNamesTheBuildModelAndDevice(t *testing.T) {

@@ -13,9 +13,9 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pgtags/pgtags/internal/importer"
-	"github.com/pgtags/pgtags/internal/pgtest"
-	_ "github.com/pgtags/pgtags/internal/seeded"
 	"github.com/pgtags/pgtags/internal/table"
+	"github.com/pgtags/pgtags/internal/test/pgtest"
+	_ "github.com/pgtags/pgtags/internal/test/seeded"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

@@ -19,8 +19,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/pgtags/pgtags/internal/pgtest"
 	"github.com/pgtags/pgtags/internal/postgres"
+	"github.com/pgtags/pgtags/internal/test/pgtest"
 )
 
 const ownerVariable = "POSTGRES_TEST_OWNER"

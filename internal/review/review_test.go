@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/pgtags/pgtags/internal/review"
-	"github.com/pgtags/pgtags/internal/scored/scoredtest"
+	"github.com/pgtags/pgtags/internal/test/scoredtest"
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/vectorize"
 )

@@ -8,7 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/pgtags/pgtags/internal/sample"
-	_ "github.com/pgtags/pgtags/internal/seeded"
+	_ "github.com/pgtags/pgtags/internal/test/seeded"
 )
 
 func TestLowestIsTheStartOfAStableSort(t *testing.T) {

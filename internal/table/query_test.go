@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pgtags/pgtags/internal/pgtest"
 	"github.com/pgtags/pgtags/internal/table"
+	"github.com/pgtags/pgtags/internal/test/pgtest"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }

@@ -16,8 +16,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
 
-	_ "github.com/pgtags/pgtags/internal/seeded"
 	"github.com/pgtags/pgtags/internal/table"
+	_ "github.com/pgtags/pgtags/internal/test/seeded"
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/vectorize"
 	"github.com/pgtags/pgtags/vectorize/geo"

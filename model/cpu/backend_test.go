@@ -8,7 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	_ "github.com/pgtags/pgtags/internal/seeded"
+	_ "github.com/pgtags/pgtags/internal/test/seeded"
 	"github.com/pgtags/pgtags/model/quant"
 	"github.com/pgtags/pgtags/model/quant/quanttest"
 )

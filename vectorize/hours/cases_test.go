@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pgtags/pgtags/internal/pgtest"
+	"github.com/pgtags/pgtags/internal/test/pgtest"
 	"github.com/pgtags/pgtags/vectorize/hours"
 )
 

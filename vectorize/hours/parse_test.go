@@ -8,7 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	_ "github.com/pgtags/pgtags/internal/seeded"
+	_ "github.com/pgtags/pgtags/internal/test/seeded"
 	"github.com/pgtags/pgtags/vectorize/hours"
 )
 

@@ -13,8 +13,8 @@ import (
 	"github.com/twpayne/go-geom/encoding/wkt"
 	"pgregory.net/rapid"
 
-	_ "github.com/pgtags/pgtags/internal/seeded"
 	"github.com/pgtags/pgtags/internal/table/geometry"
+	_ "github.com/pgtags/pgtags/internal/test/seeded"
 )
 
 // go-geom writes each encoding, and measures the box.
