@@ -15,19 +15,19 @@ import (
 func (m *Model) Activations(places []vectorize.Place) ([][]float32, error) {
 	network := m.Network()
 	if network == nil {
-		return nil, fmt.Errorf("a %s model has no hidden layer", m.info.Architecture)
+		return nil, fmt.Errorf("a %s model has no hidden layer", m.Info().Architecture)
 	}
 	if len(places) == 0 {
 		return nil, nil
 	}
-	queries := make([]Query, len(places))
-	for i, place := range places {
-		queries[i].Place = place
+	pointers := make([]*vectorize.Place, len(places))
+	for i := range places {
+		pointers[i] = &places[i]
 	}
 	batch := quant.Batch{Floors: make([]int32, len(places))}
-	featurizer := m.body.newFeaturizer()
-	defer featurizer.close()
-	featurizer.featurize(&batch, queries, make([]Answer, len(places)))
+	featurizer := m.parts.Body.NewFeaturizer()
+	defer featurizer.Close()
+	featurizer.Featurize(&batch, pointers, make([]bool, len(places)))
 
 	units := cpu.HiddenUnits(network, &batch)
 	values := make([]float32, len(units))

@@ -33,15 +33,15 @@ type Examples = iter.Seq2[Example, error]
 //go:embed osm-tags.csv
 var osmTags string
 
-// groupSet has one bit for each group of tags.
-type groupSet uint16
+// GroupSet has one bit for each group of tags.
+type GroupSet uint16
 
 type tagGroups struct {
-	byName, byTag map[string]groupSet
+	byName, byTag map[string]GroupSet
 }
 
 var builtInGroups = sync.OnceValue(func() tagGroups {
-	groups := tagGroups{byName: map[string]groupSet{}, byTag: map[string]groupSet{}}
+	groups := tagGroups{byName: map[string]GroupSet{}, byTag: map[string]GroupSet{}}
 	for _, record := range osmRecords() {
 		tag, group := record[1], record[2]
 		if groups.byName[group] == 0 {
@@ -53,8 +53,8 @@ var builtInGroups = sync.OnceValue(func() tagGroups {
 })
 
 // parse finds the groups with these names, in any letter case.
-func (g tagGroups) parse(names []string) (groupSet, error) {
-	var set groupSet
+func (g tagGroups) parse(names []string) (GroupSet, error) {
+	var set GroupSet
 	for _, name := range names {
 		group := g.byName[name]
 		if group == 0 {
@@ -69,7 +69,7 @@ func (g tagGroups) parse(names []string) (groupSet, error) {
 	return set, nil
 }
 
-func (g tagGroups) findLoosely(name string) groupSet {
+func (g tagGroups) findLoosely(name string) GroupSet {
 	for known, group := range g.byName {
 		if strings.EqualFold(known, strings.TrimSpace(name)) {
 			return group
@@ -78,11 +78,34 @@ func (g tagGroups) findLoosely(name string) groupSet {
 	return 0
 }
 
-// ofTags returns the groups of each tag.
-func (g tagGroups) ofTags(tags []string) []groupSet {
-	sets := make([]groupSet, len(tags))
+// GroupsOf returns the groups of each tag.
+func GroupsOf(tags []string) []GroupSet {
+	sets := make([]GroupSet, len(tags))
 	for i, tag := range tags {
-		sets[i] = g.byTag[tag]
+		sets[i] = builtInGroups().byTag[tag]
 	}
 	return sets
+}
+
+// UnlabelledGroups fails if e names an unknown group.
+func (e *Example) UnlabelledGroups() (GroupSet, error) { return builtInGroups().parse(e.Unlabelled) }
+
+// Recorded returns a test of whether e would have a tag if it were true: whether
+// the tag is outside e's unlabelled groups. It fails if e names an unknown group.
+func (e *Example) Recorded() (func(tag string) bool, error) {
+	groups := builtInGroups()
+	unlabelled, err := groups.parse(e.Unlabelled)
+	return func(tag string) bool { return groups.byTag[tag]&unlabelled == 0 }, err
+}
+
+// Clone returns a copy that shares no memory with the stream that e came from.
+func (e *Example) Clone() Example {
+	cloneAll := func(texts []string) []string {
+		texts = slices.Clone(texts)
+		for i, text := range texts {
+			texts[i] = strings.Clone(text)
+		}
+		return texts
+	}
+	return Example{Place: e.Place.Clone(), Tags: cloneAll(e.Tags), Unlabelled: cloneAll(e.Unlabelled), Source: strings.Clone(e.Source)}
 }

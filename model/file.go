@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
+
+	"github.com/pgtags/pgtags/model/internal/arch"
 )
 
 // A model file is, in little-endian order:
@@ -32,10 +34,10 @@ var errNotModel = errors.New("not a pgtags model")
 // fileHeader is the part of the header that every architecture has.
 type fileHeader struct {
 	Info
-	annex
-	Features int           `json:"features"`
-	Tags     []string      `json:"tags"`
-	Arrays   []arrayHeader `json:"arrays"`
+	TypicalWords string        `json:"typical_words,omitempty"`
+	Features     int           `json:"features"`
+	Tags         []string      `json:"tags"`
+	Arrays       []arrayHeader `json:"arrays"`
 }
 
 type arrayHeader struct {
@@ -49,14 +51,14 @@ func roundUp(n, multiple int) int { return (n + multiple - 1) / multiple * multi
 
 // MarshalBinary returns the contents of the model's file.
 func (m *Model) MarshalBinary() ([]byte, error) {
-	header := fileHeader{Info: m.info, annex: m.annex, Features: m.body.featureVersion(), Tags: m.tags}
+	header := fileHeader{Info: m.Info(), TypicalWords: m.parts.TypicalWords, Features: m.parts.Body.FeatureVersion(), Tags: m.Tags()}
 	var contents [][]byte
-	for _, a := range m.body.arrays() {
-		data := a.encode()
+	for _, a := range m.parts.Body.Arrays() {
+		data := a.Encode()
 		contents = append(contents, data)
-		header.Arrays = append(header.Arrays, arrayHeader{Name: a.name, Bytes: len(data)})
+		header.Arrays = append(header.Arrays, arrayHeader{Name: a.Name, Bytes: len(data)})
 	}
-	text, err := joinObjects(header, m.body.settings())
+	text, err := joinObjects(header, m.parts.Body.Settings())
 	if err != nil {
 		return nil, fmt.Errorf("encode the model's header: %w", err)
 	}
@@ -109,20 +111,24 @@ func Parse(file []byte) (*Model, error) {
 	if err := json.Unmarshal(file[prefixSize:offset], &header); err != nil {
 		return nil, fmt.Errorf("damaged: unreadable header: %w", err)
 	}
-	m := &Model{info: header.Info, tags: header.Tags, annex: header.annex, body: emptyBody(header.Architecture)}
-	if m.body == nil {
+	body := arch.New(header.Architecture)
+	if body == nil {
 		return nil, needsUpgrade("architecture", header.Architecture)
 	}
-	if header.Features < m.body.featureVersion() {
+	if header.Features < body.FeatureVersion() {
 		return nil, fmt.Errorf("its feature version is %d, which no release can read; train it again", header.Features)
 	}
-	if header.Features > m.body.featureVersion() {
+	if header.Features > body.FeatureVersion() {
 		return nil, needsUpgrade("feature version", header.Features)
 	}
-	if err := json.Unmarshal(file[prefixSize:offset], m.body.settings()); err != nil {
+	if err := json.Unmarshal(file[prefixSize:offset], body.Settings()); err != nil {
 		return nil, fmt.Errorf("damaged: unreadable header: %w", err)
 	}
-	if err := m.decode(header.Arrays, file, offset); err != nil {
+	if err := decodeArrays(body, header.Arrays, file, offset); err != nil {
+		return nil, fmt.Errorf("damaged: %w", err)
+	}
+	m, err := New(Parts{Info: header.Info, Tags: header.Tags, TypicalWords: header.TypicalWords, Body: body})
+	if err != nil {
 		return nil, fmt.Errorf("damaged: %w", err)
 	}
 	return m, nil
@@ -132,8 +138,8 @@ func needsUpgrade(what string, value any) error {
 	return fmt.Errorf("its %s is %v, which this release cannot read; upgrade pgtags", what, value)
 }
 
-// decode reads the arrays that follow offset.
-func (m *Model) decode(arrays []arrayHeader, file []byte, offset int) error {
+// decodeArrays reads the arrays that follow offset.
+func decodeArrays(body arch.Body, arrays []arrayHeader, file []byte, offset int) error {
 	contents := map[string][]byte{}
 	for _, a := range arrays {
 		offset = roundUp(offset, fileAlignment)
@@ -143,8 +149,8 @@ func (m *Model) decode(arrays []arrayHeader, file []byte, offset int) error {
 		contents[a.Name] = file[offset : offset+a.Bytes]
 		offset += a.Bytes
 	}
-	for _, a := range m.body.arrays() {
-		a.decode(contents[a.name])
+	for _, a := range body.Arrays() {
+		a.Decode(contents[a.Name])
 	}
-	return m.validate()
+	return nil
 }

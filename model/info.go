@@ -32,3 +32,22 @@ func (i Info) Summary() string {
 	return fmt.Sprintf("micro-F1 on %d dev rows: %.1f%% at threshold %.2f (precision %.1f%%, recall %.1f%%, macro-F1 %.1f%%)",
 		i.Dev.Examples, 100*i.Dev.QuantizedF1, i.Threshold, 100*i.Dev.Precision, 100*i.Dev.Recall, 100*i.Dev.MacroF1)
 }
+
+// RareTagRows is about the fewest rows from which a tag can be learnt.
+const RareTagRows = 10
+
+// Profile describes the rows that a model was trained on.
+type Profile struct {
+	Rows         int     `json:"rows"`
+	Tags         int     `json:"tags"`
+	RareTags     int     `json:"rare_tags"` // on fewer than 10 rows
+	TagsPerRow   float64 `json:"tags_per_row"`
+	Countries    int     `json:"countries"`
+	WithHours    float64 `json:"with_hours"`    // a share, from 0 to 1
+	WithPosition float64 `json:"with_position"` // likewise
+}
+
+func (p Profile) String() string {
+	return fmt.Sprintf("rows: %d; tags: %d (%.2f a row, %d on fewer than %d rows); countries: %d; with hours: %.0f%%; with a position: %.0f%%",
+		p.Rows, p.Tags, p.TagsPerRow, p.RareTags, RareTagRows, p.Countries, 100*p.WithHours, 100*p.WithPosition)
+}

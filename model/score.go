@@ -8,21 +8,23 @@ import (
 	"sync/atomic"
 
 	"github.com/pgtags/pgtags/model/cpu"
+	"github.com/pgtags/pgtags/model/internal/arch"
 	"github.com/pgtags/pgtags/model/quant"
+	"github.com/pgtags/pgtags/vectorize"
 )
 
 // NewCPUScorer scores with the fastest kernels that this processor has.
-func NewCPUScorer(m *Model) Scorer { return NewScorer(m, m.body.newCPUBackend()) }
+func NewCPUScorer(m *Model) Scorer { return NewScorer(m, m.parts.Body.NewCPUBackend()) }
 
 // NewScorer featurises on the processor and leaves the rest to backend, which
 // must run m.Network(). Closing the scorer closes the back end.
 func NewScorer(m *Model, backend quant.Backend) Scorer {
 	return &scorer{
 		Backend:    backend,
-		featurizer: m.body.newFeaturizer(),
-		tags:       len(m.tags),
+		featurizer: m.parts.Body.NewFeaturizer(),
+		tags:       len(m.Tags()),
 		scores:     scoreTable(),
-		batches:    sync.Pool{New: func() any { return new(quant.Batch) }},
+		workspaces: sync.Pool{New: func() any { return new(workspace) }},
 	}
 }
 
@@ -31,14 +33,21 @@ const batchSpread = 8
 
 type scorer struct {
 	quant.Backend
-	featurizer featurizer
+	featurizer arch.Featurizer
 	tags       int
 	scores     *sigmoid
-	batches    sync.Pool
+	workspaces sync.Pool
+}
+
+// workspace is the memory for one batch.
+type workspace struct {
+	batch           quant.Batch
+	places          []*vectorize.Place
+	unreadableHours []bool
 }
 
 func (s *scorer) Close() error {
-	s.featurizer.close()
+	s.featurizer.Close()
 	return s.Backend.Close()
 }
 
@@ -73,10 +82,16 @@ func (s *scorer) scoreBatch(queries []Query, answers []Answer) error {
 	if len(queries) == 0 {
 		return nil
 	}
-	batch, _ := s.batches.Get().(*quant.Batch)
-	defer s.batches.Put(batch)
+	w, _ := s.workspaces.Get().(*workspace)
+	defer s.workspaces.Put(w)
+	batch := &w.batch
 	batch.Reset()
-	s.featurizer.featurize(batch, queries, answers)
+	w.places, w.unreadableHours = w.places[:0], w.unreadableHours[:0]
+	for i := range queries {
+		w.places, w.unreadableHours = append(w.places, &queries[i].Place), append(w.unreadableHours, false)
+	}
+	s.featurizer.Featurize(batch, w.places, w.unreadableHours)
+	clear(w.places)
 	s.addSelections(batch, queries)
 	if err := s.Run(batch); err != nil {
 		return fmt.Errorf("score on %s: %w", s.Device(), err)
@@ -86,7 +101,7 @@ func (s *scorer) scoreBatch(queries []Query, answers []Answer) error {
 		for _, winner := range batch.Winners.At(i) {
 			tags = append(tags, ScoredTag{Tag: winner.Tag, Score: s.scores.score(winner.Logit)})
 		}
-		answers[i].Tags = tags
+		answers[i] = Answer{Tags: tags, UnreadableHours: w.unreadableHours[i]}
 	}
 	return nil
 }

@@ -8,11 +8,8 @@ import (
 	"github.com/pgtags/pgtags/model/quant"
 )
 
-// maxLogit is where scores stop changing, just short of 0 and 1.
-const maxLogit = 16 * quant.LogitUnit
-
-// sigmoid holds the score of each integer logit, from -maxLogit up.
-type sigmoid [2*maxLogit + 1]float32
+// sigmoid holds the score of each integer logit, from -quant.MaxLogit up.
+type sigmoid [2*quant.MaxLogit + 1]float32
 
 // scoreTable is built from products and quotients, which every processor rounds
 // alike. math.Exp promises no such thing.
@@ -20,16 +17,16 @@ var scoreTable = sync.OnceValue(func() *sigmoid {
 	const step = 0.9961013694701175 // exp(-1/quant.LogitUnit)
 	table := new(sigmoid)
 	odds := 1.0
-	for logit := range maxLogit + 1 {
-		table[maxLogit+logit] = float32(1 / (1 + odds))
-		table[maxLogit-logit] = float32(odds / (1 + odds))
+	for logit := range quant.MaxLogit + 1 {
+		table[quant.MaxLogit+logit] = float32(1 / (1 + odds))
+		table[quant.MaxLogit-logit] = float32(odds / (1 + odds))
 		odds = float64(odds * step) // the conversion forbids fusing with the next sum
 	}
 	return table
 })
 
 func (s *sigmoid) score(logit int32) float32 {
-	return s[min(max(logit, -maxLogit), maxLogit)+maxLogit]
+	return s[min(max(logit, -quant.MaxLogit), quant.MaxLogit)+quant.MaxLogit]
 }
 
 // floor returns the lowest logit whose score reaches threshold, if there is one.
@@ -38,5 +35,5 @@ func (s *sigmoid) floor(threshold float64) (logit int32, reachable bool) {
 	if i == 0 {
 		return math.MinInt32, true
 	}
-	return int32(i - maxLogit), i < len(s)
+	return int32(i - quant.MaxLogit), i < len(s)
 }

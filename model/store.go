@@ -63,11 +63,8 @@ func (m *Model) Save(path string) error {
 	if err != nil {
 		return err
 	}
-	if err := replaceFile(path, contents); err != nil {
+	if err := maybe.WriteFile(path, contents, 0o666); err != nil {
 		return fmt.Errorf("save the model to %s: %w", path, err)
 	}
 	return nil
 }
-
-// replaceFile keeps an existing file's permissions, and leaves a new one's to the umask.
-func replaceFile(path string, contents []byte) error { return maybe.WriteFile(path, contents, 0o666) }

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgerrcode"
 
 	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/insight"
 	"github.com/pgtags/pgtags/sql"
 	"github.com/pgtags/pgtags/vectorize"
 )
@@ -51,7 +52,7 @@ type call struct {
 	// A workload sets the rest.
 	predictor *predictor
 	answer    *model.Answer
-	effects   []model.Effect
+	effects   []insight.Effect
 }
 
 // unpack reads the first call from the output of pgtags.pack. The call refers to packed.

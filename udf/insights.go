@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgerrcode"
 
 	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/insight"
 	"github.com/pgtags/pgtags/sql"
 	"github.com/pgtags/pgtags/vectorize/geo"
 	"github.com/pgtags/pgtags/vectorize/hours"
@@ -45,7 +46,7 @@ func (s *session) insight(p *predictor, function byte, arguments string) reply {
 		related, err := p.similarTags(tag)
 		return s.scoreRows(p, related, err)
 	case function == translateTag:
-		related, err := p.model.TranslateTag(p.batcher.scorer, tag, cultures[0], cultures[1])
+		related, err := insight.TranslateTag(p.model, p.batcher.scorer, tag, cultures[0], cultures[1])
 		return s.scoreRows(p, related, err)
 	}
 	return reply{sqlError: errMalformed}
@@ -53,9 +54,9 @@ func (s *session) insight(p *predictor, function byte, arguments string) reply {
 
 func (s *session) scoreRows(p *predictor, tags []model.ScoredTag, err error) reply {
 	switch {
-	case errors.Is(err, model.ErrUnknownTag):
+	case errors.Is(err, insight.ErrUnknownTag):
 		return reply{sqlError: &sqlError{pgerrcode.InvalidParameterValue, err.Error(), "pgtags.tags lists each model's tags. Letter case matters."}}
-	case errors.Is(err, model.ErrNoTypicalWords):
+	case errors.Is(err, insight.ErrNoTypicalWords):
 		return reply{sqlError: &sqlError{pgerrcode.FeatureNotSupported, err.Error(), "The argument model names another model."}}
 	case err != nil:
 		return s.engine.modelFailed(err)
@@ -73,7 +74,7 @@ func (p *predictor) similarTags(tag string) ([]model.ScoredTag, error) {
 	if related, ok := kept.([]model.ScoredTag); ok {
 		return related, nil
 	}
-	related, err := p.model.SimilarTags(p.batcher.scorer, tag)
+	related, err := insight.SimilarTags(p.model, p.batcher.scorer, tag)
 	if err == nil {
 		p.similar.Store(strings.Clone(tag), related)
 	}
@@ -91,7 +92,7 @@ func (w *workload) explain(ctx context.Context) error {
 			return err
 		}
 		var err error
-		if c.effects, err = model.Explain(c.predictor.batcher.scorer, c.query.Place); err != nil {
+		if c.effects, err = insight.Explain(c.predictor.batcher.scorer, c.query.Place); err != nil {
 			return err
 		}
 	}
@@ -99,7 +100,7 @@ func (w *workload) explain(ctx context.Context) error {
 }
 
 // appendEffects writes the array that explain_tags reads. Every tag has the same pieces.
-func (p *predictor) appendEffects(dst []byte, effects []model.Effect) []byte {
+func (p *predictor) appendEffects(dst []byte, effects []insight.Effect) []byte {
 	pieces := 0
 	for pieces < len(effects) && effects[pieces].Tag == effects[0].Tag {
 		pieces++

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pgtags/pgtags/internal/test/proxytest"
 	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/insight"
 	"github.com/pgtags/pgtags/vectorize"
 	"github.com/pgtags/pgtags/vectorize/geo"
 )
@@ -27,7 +28,7 @@ func TestExplainTagsGivesTheModelsEffects(t *testing.T) {
 	t.Parallel()
 	s := newStack(t)
 	c, m := s.connect(), proxytest.Starter(t)
-	effects, err := model.Explain(proxytest.NewScorer(t, m), vectorize.Place{Name: `Café "Roma" 寿司`, Hours: "Mo-Fr 09:00-17:00", Lat: 48.5, Lon: 2, HasPosition: true})
+	effects, err := insight.Explain(proxytest.NewScorer(t, m), vectorize.Place{Name: `Café "Roma" 寿司`, Hours: "Mo-Fr 09:00-17:00", Lat: 48.5, Lon: 2, HasPosition: true})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -64,8 +65,8 @@ func TestRelatedTagsAreTheModels(t *testing.T) {
 	}
 	france, _ := geo.ParseCulture("FR")
 	c.run("SELECT pgtags.activate('own')")
-	c.expectRows("SELECT * FROM pgtags.similar_tags('Grand')", asRows(m.SimilarTags(scorer, "Grand")))
-	c.expectRows("SELECT * FROM pgtags.translate_tag('Grand', 'France', NULL)", asRows(m.TranslateTag(scorer, "Grand", france, 0)))
+	c.expectRows("SELECT * FROM pgtags.similar_tags('Grand')", asRows(insight.SimilarTags(m, scorer, "Grand")))
+	c.expectRows("SELECT * FROM pgtags.translate_tag('Grand', 'France', NULL)", asRows(insight.TranslateTag(m, scorer, "Grand", france, 0)))
 	c.expect("SELECT count(*) FROM pgtags.similar_tags(NULL)", "0")
 	c.expectError("SELECT pgtags.similar_tags('Bank')", "22023")
 	c.expectError("SELECT pgtags.translate_tag('Grand', 'FR', 'ja')", "22023")

@@ -11,6 +11,7 @@ import (
 	"github.com/pgtags/pgtags/internal/table"
 	"github.com/pgtags/pgtags/internal/test/pgtest"
 	"github.com/pgtags/pgtags/model"
+	training "github.com/pgtags/pgtags/model/train"
 	"github.com/pgtags/pgtags/udf"
 )
 
@@ -75,7 +76,7 @@ func TestTrainingGivesTheModelThatAQueryWould(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	direct, err := model.Train(t.Context(), examples, model.TrainOptions{Seed: 7, Epochs: 1, Command: stored.Info().Command})
+	direct, err := training.Train(t.Context(), examples, training.Options{Seed: 7, Epochs: 1, Command: stored.Info().Command})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/pgtags/pgtags/internal/table"
 	"github.com/pgtags/pgtags/internal/texttable"
 	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/eval"
 )
 
 type options struct {
@@ -69,7 +70,7 @@ func (o *options) run(ctx context.Context) error {
 	return nil
 }
 
-func (c *checker) read(ctx context.Context, path string) (*model.Tally, error) {
+func (c *checker) read(ctx context.Context, path string) (*eval.Tally, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -84,7 +85,7 @@ func (c *checker) read(ctx context.Context, path string) (*model.Tally, error) {
 	if err != nil {
 		return nil, err
 	}
-	return model.TallyExamples(ctx, c.model, c.scorer, func(yield func(model.Example, error) bool) {
+	return eval.TallyExamples(ctx, c.model, c.scorer, func(yield func(model.Example, error) bool) {
 		for e, err := range examples {
 			if err == nil && needed(&e) {
 				c.kept = append(c.kept, e.Clone())
@@ -96,7 +97,7 @@ func (c *checker) read(ctx context.Context, path string) (*model.Tally, error) {
 	})
 }
 
-func (c *checker) checkCalibration(bins []model.CalibrationBin) {
+func (c *checker) checkCalibration(bins []eval.CalibrationBin) {
 	const tolerance = 0.05
 	results := texttable.New("Score", "Tags", "Mean score", "Right", "Check")
 	for _, bin := range bins {

@@ -13,7 +13,8 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/pgtags/pgtags/internal/texttable"
-	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/eval"
+	"github.com/pgtags/pgtags/model/train"
 )
 
 type options struct {
@@ -66,13 +67,13 @@ func (o *options) run(ctx context.Context) error {
 }
 
 func (o *options) scorePgtags(ctx context.Context, t *trial) ([]score, error) {
-	m, err := model.Train(ctx, t.train.stream, model.TrainOptions{Dev: t.tests[0].dev.stream, Seed: o.Seed})
+	m, err := train.Train(ctx, t.train.stream, train.Options{Dev: t.tests[0].dev.stream, Seed: o.Seed})
 	if err != nil {
 		return nil, err
 	}
 	var scores []score
 	for _, test := range t.tests {
-		e, err := model.Evaluate(ctx, m, test.rows.stream, model.EvaluateOptions{Dev: test.dev.stream})
+		e, err := eval.Evaluate(ctx, m, test.rows.stream, eval.Options{Dev: test.dev.stream})
 		if err != nil {
 			return nil, err
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/model/cpu"
+	"github.com/pgtags/pgtags/model/train"
 )
 
 // rate is in rows a second, by each clock.
@@ -109,7 +110,7 @@ func (o *options) timeScoring(m *model.Model, examples []model.Example) (scoring
 	return result, err
 }
 
-// timeTraining times all of model.Train, from strings to the quantised model.
+// timeTraining times all of train.Train, from strings to the quantised model.
 func (o *options) timeTraining(ctx context.Context, examples []model.Example) (*model.Model, training, error) {
 	stream := func(yield func(model.Example, error) bool) {
 		for _, e := range examples {
@@ -120,13 +121,13 @@ func (o *options) timeTraining(ctx context.Context, examples []model.Example) (*
 	}
 	var m *model.Model
 	var batch int
-	note := func(p model.Progress) {
+	note := func(p train.Progress) {
 		if batch == 0 {
 			batch = p.Done
 		}
 	}
 	train := func() (_ int, err error) {
-		if m, err = model.Train(ctx, stream, model.TrainOptions{Progress: note}); err != nil {
+		if m, err = train.Train(ctx, stream, train.Options{Progress: note}); err != nil {
 			return 0, err
 		}
 		return m.Info().Examples * m.Info().Epochs, nil

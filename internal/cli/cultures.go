@@ -13,6 +13,7 @@ import (
 	"github.com/pgtags/pgtags/internal/table"
 	"github.com/pgtags/pgtags/internal/texttable"
 	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/insight"
 	"github.com/pgtags/pgtags/vectorize"
 	"github.com/pgtags/pgtags/vectorize/geo"
 )
@@ -66,13 +67,13 @@ func (c *culturesCommand) Run(ctx context.Context, streams Streams) error {
 		return err
 	}
 	if len(c.countries) == 0 {
-		if c.countries = model.CommonCountries(places, 8); len(c.countries) < 2 {
+		if c.countries = insight.CommonCountries(places, 8); len(c.countries) < 2 {
 			return errors.New("the places are not from two countries or more; name some, as in --cultures JP,FR")
 		}
 	}
 	scorer := model.NewCPUScorer(loaded)
 	defer scorer.Close()
-	result, err := loaded.CompareCultures(ctx, scorer, places, c.countries, c.Threshold)
+	result, err := insight.CompareCultures(ctx, loaded, scorer, places, c.countries, c.Threshold)
 	if err != nil {
 		return err
 	}
@@ -104,7 +105,7 @@ func samplePlaces(rows *table.Reader, size int) ([]vectorize.Place, error) {
 	return places, nil
 }
 
-func culturesText(result model.CultureTable, top int) string {
+func culturesText(result insight.CultureTable, top int) string {
 	header := []string{"tag"}
 	for _, culture := range result.Cultures {
 		header = append(header, culture+"  ")
@@ -121,5 +122,5 @@ func culturesText(result model.CultureTable, top int) string {
 		shares.Add(cells...)
 	}
 	return fmt.Sprintf("The percentage of %s that get each tag at threshold %v, in each culture.\n\n%s\n+ is higher and - is lower. %s\n",
-		countOf(result.Places, "place"), result.Threshold, shares.Text(), model.CultureTest)
+		countOf(result.Places, "place"), result.Threshold, shares.Text(), insight.CultureTest)
 }

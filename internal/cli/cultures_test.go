@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/insight"
 )
 
 func TestCulturesMarksWhatACountryCallsAPlace(t *testing.T) {
@@ -24,7 +24,7 @@ func TestCulturesMarksWhatACountryCallsAPlace(t *testing.T) {
 	}
 
 	stdout, stderr, _ = run(t, "cultures", "--model", path, "--data", data, "--cultures", "uk,fr-FR,GB", "--sample", "50", "--json")
-	var got model.CultureTable
+	var got insight.CultureTable
 	if err := json.Unmarshal([]byte(stdout), &got); err != nil || got.Places != 50 || !slices.Equal(got.Cultures, []string{"GB", "FR"}) {
 		t.Errorf("got %+v, %v, stderr %s", got, err, stderr)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pgtags/pgtags/internal/tagtree"
 	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/eval"
 )
 
 type evaluateCommand struct {
@@ -37,7 +38,7 @@ func (c *evaluateCommand) Run(ctx context.Context, streams Streams) error {
 	if err != nil {
 		return err
 	}
-	var options model.EvaluateOptions
+	var options eval.Options
 	if c.Precision != nil {
 		options.Precision = *c.Precision
 	}
@@ -58,11 +59,11 @@ func (c *evaluateCommand) Run(ctx context.Context, streams Streams) error {
 		if err != nil {
 			return err
 		}
-		if options.Seen, err = model.ReadNames(train); err != nil {
+		if options.Seen, err = eval.ReadNames(train); err != nil {
 			return err
 		}
 	}
-	result, err := model.Evaluate(ctx, loaded, data, options)
+	result, err := eval.Evaluate(ctx, loaded, data, options)
 	if err != nil {
 		return err
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/eval"
 )
 
 func TestEvaluateCountsHitsAndMisses(t *testing.T) {
@@ -17,7 +17,7 @@ Lumpo 1,ask inside,,,Loom
 Vexhall 2,,,,Quarry;Ferry
 Vexhall 3,,,,Loom
 `)
-	evaluate := func(args ...string) (result model.Evaluation) {
+	evaluate := func(args ...string) (result eval.Evaluation) {
 		t.Helper()
 		stdout, stderr, code := run(t, append([]string{"evaluate", "--json", "--model", path, "--data", data}, args...)...)
 		if err := json.Unmarshal([]byte(stdout), &result); err != nil || code != 0 || !strings.Contains(stderr, "hours of 1 row") {
@@ -44,7 +44,7 @@ func TestEvaluateChoosesTheThresholdOnDev(t *testing.T) {
 	predicted, _, _ := run(t, "predict", "--threshold", "0.02", writePlaces(t, "name,hours,lat,lon\nLuna,,,\nSol,,,\nRoma,,,\n"))
 	dev := writePlaces(t, strings.Replace(predicted, "predicted", "tags", 1))
 	stdout, stderr, code := run(t, "evaluate", "--json", "--data", dev, "--dev", dev)
-	var got model.Evaluation
+	var got eval.Evaluation
 	if err := json.Unmarshal([]byte(stdout), &got); err != nil || code != 0 || got.Tuned.Threshold > 0.1 || got.Tuned.F1 <= got.Default.F1 {
 		t.Errorf("exit %d, %v, %+v, stderr %s", code, err, got, stderr)
 	}

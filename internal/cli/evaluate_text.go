@@ -7,11 +7,11 @@ import (
 	"strings"
 
 	"github.com/pgtags/pgtags/internal/texttable"
-	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/eval"
 )
 
 // evaluationText lists the first top tags and countries, or all if that is 0.
-func evaluationText(e *model.Evaluation, top int) string {
+func evaluationText(e *eval.Evaluation, top int) string {
 	sections := []string{countOf(e.Examples, "row") + "\n", scoresText(e)}
 	if e.UnknownTags > 0 {
 		sections = append(sections, fmt.Sprintf("Tags that the model does not know count as misses: %d.\n", e.UnknownTags))
@@ -26,13 +26,13 @@ func evaluationText(e *model.Evaluation, top int) string {
 	return strings.Join(sections, "\n")
 }
 
-func scoresText(e *model.Evaluation) string {
+func scoresText(e *eval.Evaluation) string {
 	table := texttable.New("", "threshold", "precision", "recall", "micro-F1", "macro-P", "macro-R", "macro-F1", "rows")
-	add := func(label string, s model.Scores, rows int) {
+	add := func(label string, s eval.Scores, rows int) {
 		table.Add(label, fmt.Sprintf("%.2f", s.Threshold), percent(s.Precision), percent(s.Recall), percent(s.F1),
 			percent(s.MacroPrecision), percent(s.MacroRecall), percent(s.MacroF1), strconv.Itoa(rows))
 	}
-	addSubset := func(prefix string, s *model.Subset) {
+	addSubset := func(prefix string, s *eval.Subset) {
 		if s != nil && s.Examples > 0 {
 			add(prefix+"default", s.Default, s.Examples)
 			add(prefix+"tuned", s.Tuned, s.Examples)
@@ -47,7 +47,7 @@ func scoresText(e *model.Evaluation) string {
 	return table.Text()
 }
 
-func wantedText(w *model.WantedPrecision) string {
+func wantedText(w *eval.WantedPrecision) string {
 	where := "on these same rows"
 	if w.ChosenOnDev {
 		where = "on dev"
@@ -59,7 +59,7 @@ func wantedText(w *model.WantedPrecision) string {
 		w.Scores.Threshold, percent(w.Precision), where, percent(w.Scores.Precision), percent(w.Scores.Recall))
 }
 
-func errorsText(e *model.Evaluation) string {
+func errorsText(e *eval.Evaluation) string {
 	table := texttable.New("wrong tags, tuned", "count", "share")
 	add := func(kind string, count int) {
 		table.Add(kind, strconv.Itoa(count), percent(float64(count)/float64(max(e.Tuned.Wrong, 1))))
@@ -70,7 +70,7 @@ func errorsText(e *model.Evaluation) string {
 	return table.Text()
 }
 
-func calibrationText(bins []model.CalibrationBin) string {
+func calibrationText(bins []eval.CalibrationBin) string {
 	table := texttable.New("calibration", "tags", "mean score", "right", "gap")
 	for _, bin := range bins {
 		table.Add(fmt.Sprintf("%.2f to %.2f", bin.From, bin.To), strconv.Itoa(bin.Predictions),
@@ -79,17 +79,17 @@ func calibrationText(bins []model.CalibrationBin) string {
 	return table.Text()
 }
 
-func countriesText(e *model.Evaluation, top int) string {
-	return ratesText("country, tuned", e.Countries, top, func(c model.CountryScores) (string, int, model.Rates) {
+func countriesText(e *eval.Evaluation, top int) string {
+	return ratesText("country, tuned", e.Countries, top, func(c eval.CountryScores) (string, int, eval.Rates) {
 		return cmp.Or(c.Country, "unknown"), c.Examples, c.Rates
 	})
 }
 
-func tagsText(e *model.Evaluation, top int) string {
-	return ratesText("tag, tuned", e.Tags, top, func(t model.TagScores) (string, int, model.Rates) { return t.Tag, t.Truths, t.Rates })
+func tagsText(e *eval.Evaluation, top int) string {
+	return ratesText("tag, tuned", e.Tags, top, func(t eval.TagScores) (string, int, eval.Rates) { return t.Tag, t.Truths, t.Rates })
 }
 
-func ratesText[T any](title string, items []T, top int, describe func(T) (name string, rows int, rates model.Rates)) string {
+func ratesText[T any](title string, items []T, top int, describe func(T) (name string, rows int, rates eval.Rates)) string {
 	table := texttable.New(title, "rows", "precision", "recall", "F1")
 	for i, item := range items {
 		if i == top && top > 0 {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pgtags/pgtags/internal/experiment"
 	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/train"
 )
 
 type experimentCommand struct {
@@ -79,7 +80,7 @@ func (c *experimentRunCommand) Run(ctx context.Context, streams Streams) error {
 	plan := experiment.Plan{
 		Dir: c.Dir, Architectures: c.Arch, Runs: int(c.Runs),
 		Settings: experiment.Settings{Epochs: int(c.Epochs), BatchSize: int(c.Batch)},
-		Progress: func(p model.Progress) { showEpoch(in.meter, p) },
+		Progress: func(p train.Progress) { showEpoch(in.meter, p) },
 		Started:  func(run string) { in.meter.printf("run %s\n", run) },
 		Finished: func(r *experiment.Result) {
 			in.meter.printf("micro-F1 on test: %s at 0.5, %s tuned\n", percent(r.Evaluation.Default.F1), percent(r.Evaluation.Tuned.F1))

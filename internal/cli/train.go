@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/train"
 )
 
 type trainCommand struct {
@@ -50,7 +51,7 @@ func (c *trainCommand) Run(ctx context.Context, streams Streams) error {
 	if err != nil {
 		return err
 	}
-	trained, err := model.Train(ctx, data, model.TrainOptions{
+	trained, err := train.Train(ctx, data, train.Options{
 		Architecture: c.Arch,
 		From:         from,
 		Checkpoint:   c.Checkpoint,
@@ -61,7 +62,7 @@ func (c *trainCommand) Run(ctx context.Context, streams Streams) error {
 		Epochs:       int(c.Epochs),
 		Attribution:  c.Attribution,
 		Command:      c.commandLine(),
-		Progress:     func(p model.Progress) { showEpoch(in.meter, p) },
+		Progress:     func(p train.Progress) { showEpoch(in.meter, p) },
 	})
 	in.meter.clear()
 	if errors.Is(err, context.Canceled) && c.hasCheckpoint() {
@@ -107,7 +108,7 @@ func (c *trainCommand) checkCheckpoint() error {
 	return errors.Join(errCheckpoint, errOut, checkOutput(c.Checkpoint, c.Data, c.Dev))
 }
 
-func showEpoch(m *meter, p model.Progress) {
+func showEpoch(m *meter, p train.Progress) {
 	label := fmt.Sprintf("%s: loss %.4f", p.Stage(), p.Loss)
 	if p.Done < p.Total {
 		m.show(label, int64(p.Done), int64(p.Total))

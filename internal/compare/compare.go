@@ -8,12 +8,13 @@ import (
 	"slices"
 
 	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/eval"
 )
 
 // A Result is of two models on the same places, each at its own tuned threshold.
 type Result struct {
 	Examples int
-	Scores   [2]model.Scores
+	Scores   [2]eval.Scores
 	// Changed counts the places that get other tags from the second model.
 	Changed int
 	// Tags has the true tags, first those whose change in F1 concerns the most places.
@@ -29,66 +30,56 @@ type TagChange struct {
 
 type contender struct {
 	*model.Model
-	scorer  model.Scorer
-	tally   *model.Tally
-	answers []model.Answer
+	scorer model.Scorer
+	tally  *eval.Tally
+}
+
+// halfScored is a place that the first model has tagged.
+type halfScored struct {
+	model.Example
+	predicted []string
 }
 
 // Models reads a stream of any length once, and scores it with both models.
 func Models(ctx context.Context, models [2]*model.Model, examples model.Examples) (*Result, error) {
-	const batchRows = 1024
 	var pair [2]contender
 	for i, m := range models {
-		pair[i] = contender{m, model.NewCPUScorer(m), model.NewTally(m), make([]model.Answer, batchRows)}
+		pair[i] = contender{m, model.NewCPUScorer(m), eval.NewTally(m)}
 		defer pair[i].scorer.Close()
 	}
 	c := &Result{}
-	var batch []model.Example
+	second := model.NewQueue(pair[1].scorer, func(place halfScored, answer model.Answer) error {
+		c.Examples++
+		if !slices.Equal(place.predicted, pair[1].predicted(answer)) {
+			c.Changed++
+		}
+		return pair[1].tally.Add(place.Example, answer)
+	})
+	first := model.NewQueue(pair[0].scorer, func(example model.Example, answer model.Answer) error {
+		if err := pair[0].tally.Add(example, answer); err != nil {
+			return err
+		}
+		return second.Add(halfScored{example, pair[0].predicted(answer)}, eval.TallyQuery(example.Place))
+	})
 	for example, err := range examples {
-		if err = cmp.Or(err, ctx.Err()); err != nil {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}
-		if batch = append(batch, example.Clone()); len(batch) == batchRows {
-			if err := c.add(pair, batch); err != nil {
-				return nil, err
-			}
-			batch = batch[:0]
+		example = example.Clone()
+		if err := first.Add(example, eval.TallyQuery(example.Place)); err != nil {
+			return nil, err
 		}
 	}
-	if err := c.add(pair, batch); err != nil {
+	if err := cmp.Or(first.Flush(), second.Flush()); err != nil {
 		return nil, err
 	}
 	c.summarize(pair)
 	return c, nil
 }
 
-func (c *Result) add(pair [2]contender, batch []model.Example) error {
-	queries := make([]model.Query, len(batch))
-	for i, example := range batch {
-		queries[i] = model.TallyQuery(example.Place)
-	}
-	for _, side := range pair {
-		if err := side.scorer.Score(queries, side.answers); err != nil {
-			return err
-		}
-		for i, example := range batch {
-			if err := side.tally.Add(example, side.answers[i]); err != nil {
-				return err
-			}
-		}
-	}
-	for i := range batch {
-		if !slices.Equal(pair[0].predicted(i), pair[1].predicted(i)) {
-			c.Changed++
-		}
-	}
-	c.Examples += len(batch)
-	return nil
-}
-
-func (side contender) predicted(row int) (tags []string) {
+func (side contender) predicted(answer model.Answer) (tags []string) {
 	threshold := side.Info().Threshold
-	for _, tag := range side.answers[row].Tags {
+	for _, tag := range answer.Tags {
 		if float64(tag.Score) >= threshold {
 			tags = append(tags, side.Tags()[tag.Tag])
 		}

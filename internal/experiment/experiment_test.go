@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/eval"
 )
 
 func TestStratifyKeepsEachTagsShares(t *testing.T) {
@@ -64,14 +65,14 @@ func TestSummarizeDropsOnlyOutliers(t *testing.T) {
 }
 
 func TestTables(t *testing.T) {
-	run := func(architecture string, f1 float64, tags ...model.TagScores) Result {
-		all := model.Subset{Examples: 100, Default: model.Scores{F1: f1}}
-		return Result{Architecture: architecture, Evaluation: &model.Evaluation{Subset: all, Unseen: &model.Subset{}}, Tags: tags}
+	run := func(architecture string, f1 float64, tags ...eval.TagScores) Result {
+		all := eval.Subset{Examples: 100, Default: eval.Scores{F1: f1}}
+		return Result{Architecture: architecture, Evaluation: &eval.Evaluation{Subset: all, Unseen: &eval.Subset{}}, Tags: tags}
 	}
-	tag := func(name string, truths, right, wrong int) model.TagScores {
-		return model.TagScores{
-			Tag: name, Counts: model.Counts{Truths: truths, Right: right, Wrong: wrong},
-			Rates: model.Rates{Precision: float64(right) / float64(max(right+wrong, 1)), F1: 2 * float64(right) / float64(right+wrong+truths)},
+	tag := func(name string, truths, right, wrong int) eval.TagScores {
+		return eval.TagScores{
+			Tag: name, Counts: eval.Counts{Truths: truths, Right: right, Wrong: wrong},
+			Rates: eval.Rates{Precision: float64(right) / float64(max(right+wrong, 1)), F1: 2 * float64(right) / float64(right+wrong+truths)},
 		}
 	}
 	tables, err := NewTables([]Result{

@@ -10,21 +10,21 @@ import (
 
 	"github.com/google/renameio/v2/maybe"
 
-	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/eval"
 )
 
 const resultSuffix = ".run.json"
 
 // Result is one finished run, scored on the test part.
 type Result struct {
-	Architecture string            `json:"architecture"`
-	Seed         uint64            `json:"seed"`
-	Data         Data              `json:"data"`
-	Settings     Settings          `json:"settings"`
-	Epochs       int               `json:"epochs"`  // that it trained for
-	Seconds      float64           `json:"seconds"` // of training, by the clock
-	Evaluation   *model.Evaluation `json:"evaluation"`
-	Tags         []model.TagScores `json:"tags"` // at 0.5
+	Architecture string           `json:"architecture"`
+	Seed         uint64           `json:"seed"`
+	Data         Data             `json:"data"`
+	Settings     Settings         `json:"settings"`
+	Epochs       int              `json:"epochs"`  // that it trained for
+	Seconds      float64          `json:"seconds"` // of training, by the clock
+	Evaluation   *eval.Evaluation `json:"evaluation"`
+	Tags         []eval.TagScores `json:"tags"` // at 0.5
 }
 
 // Settings change how an architecture is trained. 0 is its own default.

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/eval"
+	"github.com/pgtags/pgtags/model/train"
 )
 
 // Plan says which runs an experiment has.
@@ -18,7 +20,7 @@ type Plan struct {
 	Settings      Settings
 	// These, if set, are told of each run and batch.
 	Started  func(run string)
-	Progress func(model.Progress)
+	Progress func(train.Progress)
 	Finished func(*Result)
 }
 
@@ -34,7 +36,7 @@ func (p *Plan) Run(ctx context.Context, splits *Splits) error {
 	if err != nil || len(pending) == 0 {
 		return err
 	}
-	seen, err := model.ReadNames(splits.stream(Train))
+	seen, err := eval.ReadNames(splits.stream(Train))
 	if err != nil {
 		return err
 	}
@@ -77,23 +79,23 @@ func (p *Plan) pending(data Data) ([]Result, error) {
 	return pending, nil
 }
 
-func (p *Plan) run(ctx context.Context, result *Result, splits *Splits, seen *model.NameSet) error {
-	options := model.TrainOptions{
+func (p *Plan) run(ctx context.Context, result *Result, splits *Splits, seen *eval.NameSet) error {
+	options := train.Options{
 		Architecture: result.Architecture, Seed: result.Seed, Dev: splits.stream(Dev),
 		Epochs: p.Settings.Epochs, BatchSize: p.Settings.BatchSize, Progress: p.Progress,
 	}
 	start := time.Now()
-	trained, err := model.Train(ctx, splits.stream(Train), options)
+	trained, err := train.Train(ctx, splits.stream(Train), options)
 	if err != nil {
 		return err
 	}
 	result.Epochs, result.Seconds = trained.Info().Epochs, time.Since(start).Seconds()
-	if result.Evaluation, err = model.Evaluate(ctx, trained, splits.stream(Test), model.EvaluateOptions{Seen: seen}); err != nil {
+	if result.Evaluation, err = eval.Evaluate(ctx, trained, splits.stream(Test), eval.Options{Seen: seen}); err != nil {
 		return err
 	}
 	scorer := model.NewCPUScorer(trained)
 	defer scorer.Close()
-	tally, err := model.TallyExamples(ctx, trained, scorer, splits.stream(Test))
+	tally, err := eval.TallyExamples(ctx, trained, scorer, splits.stream(Test))
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/eval"
 )
 
 // A tag needs this many places in the test part, and predictions in a mean run, to be
@@ -96,7 +97,7 @@ func newRow(runs []Result) Row {
 		}
 		return summarize(values)
 	}
-	scores := func(of func(*model.Evaluation) model.Scores) Scores {
+	scores := func(of func(*eval.Evaluation) eval.Scores) Scores {
 		return Scores{
 			Precision: over(func(r *Result) float64 { return of(r.Evaluation).Precision }),
 			Recall:    over(func(r *Result) float64 { return of(r.Evaluation).Recall }),
@@ -104,19 +105,19 @@ func newRow(runs []Result) Row {
 			MacroF1:   over(func(r *Result) float64 { return of(r.Evaluation).MacroF1 }),
 		}
 	}
-	subset := func(of func(*model.Evaluation) model.Subset) Subset {
+	subset := func(of func(*eval.Evaluation) eval.Subset) Subset {
 		return Subset{
-			Default: scores(func(e *model.Evaluation) model.Scores { return of(e).Default }),
-			Tuned:   scores(func(e *model.Evaluation) model.Scores { return of(e).Tuned }),
+			Default: scores(func(e *eval.Evaluation) eval.Scores { return of(e).Default }),
+			Tuned:   scores(func(e *eval.Evaluation) eval.Scores { return of(e).Tuned }),
 		}
 	}
 	return Row{
 		Architecture: runs[0].Architecture, Settings: runs[0].Settings, Runs: len(runs),
 		Epochs:    over(func(r *Result) float64 { return float64(r.Epochs) }),
 		Seconds:   over(func(r *Result) float64 { return r.Seconds }),
-		All:       subset(func(e *model.Evaluation) model.Subset { return e.Subset }),
-		WithHours: subset(func(e *model.Evaluation) model.Subset { return e.WithHours }),
-		Unseen:    subset(func(e *model.Evaluation) model.Subset { return *e.Unseen }),
+		All:       subset(func(e *eval.Evaluation) eval.Subset { return e.Subset }),
+		WithHours: subset(func(e *eval.Evaluation) eval.Subset { return e.WithHours }),
+		Unseen:    subset(func(e *eval.Evaluation) eval.Subset { return *e.Unseen }),
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/pgtags/pgtags/internal/sample"
-	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/insight"
 	"github.com/pgtags/pgtags/vectorize/geo"
 )
 
@@ -16,7 +16,7 @@ const (
 )
 
 // Cultures is the poster's table, with only the tags that depend on culture.
-type Cultures = model.CultureTable
+type Cultures = insight.CultureTable
 
 // population is a uniform sample of the places with a name.
 type population struct{ places *sample.Lowest[*keptPlace] }
@@ -34,17 +34,17 @@ func (e population) fill(ctx context.Context, r *Report, options *Options) (err 
 	r.Words, r.facts.WordSample, r.facts.LeastWithWord = countWords(kept), len(kept), leastWithWord
 
 	places := inputsOf(firstOf(kept, cultureSample))
-	cultures := model.CommonCountries(places, mostCultures)
+	cultures := insight.CommonCountries(places, mostCultures)
 	// Data from few countries is also seen through the eyes of some others.
 	for _, code := range []string{"US", "JP", "FR", "BR", "DE", "IT"} {
 		if culture, _ := geo.ParseCulture(code); !slices.Contains(cultures, culture) {
 			cultures = append(cultures, culture)
 		}
 	}
-	r.Cultures, err = options.Model.CompareCultures(ctx, options.Scorer, places, firstOf(cultures, mostCultures), r.Threshold)
-	r.Cultures.Rows = slices.DeleteFunc(r.Cultures.Rows, func(row model.CultureRow) bool {
-		return !slices.ContainsFunc(row.Cells, func(cell model.CultureCell) bool { return cell.Mark != 0 })
+	r.Cultures, err = insight.CompareCultures(ctx, options.Model, options.Scorer, places, firstOf(cultures, mostCultures), r.Threshold)
+	r.Cultures.Rows = slices.DeleteFunc(r.Cultures.Rows, func(row insight.CultureRow) bool {
+		return !slices.ContainsFunc(row.Cells, func(cell insight.CultureCell) bool { return cell.Mark != 0 })
 	})
-	r.facts.CultureTest = model.CultureTest
+	r.facts.CultureTest = insight.CultureTest
 	return err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pgtags/pgtags/internal/report"
 	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/insight"
 	"github.com/pgtags/pgtags/vectorize"
 )
 
@@ -89,7 +90,7 @@ func TestEachSectionHasTheRightFigures(t *testing.T) {
 
 	t.Run("cultures", func(t *testing.T) {
 		equal(t, "tags that depend on culture", len(r.Cultures.Rows), 2)
-		ramen := find(t, r.Cultures.Rows, func(row model.CultureRow) bool { return row.Tag == "Ramen" })
+		ramen := find(t, r.Cultures.Rows, func(row insight.CultureRow) bool { return row.Tag == "Ramen" })
 		equal(t, "Ramen in Japan", ramen.Cells[slices.Index(r.Cultures.Cultures, "JP")].Mark, 1)
 		equal(t, "noodle", find(t, r.Words, func(w report.Word) bool { return w.Word == "noodle" }).Countries, []report.WordInCountry{
 			{Country: "FR", Places: 15, Tags: []report.Count{{Name: "Asian", Count: 15}}},

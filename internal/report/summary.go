@@ -7,7 +7,7 @@ import (
 	"unicode"
 
 	"github.com/pgtags/pgtags/internal/scored"
-	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/eval"
 )
 
 // mostTags bounds the page for a column of free-form tags.
@@ -21,7 +21,7 @@ type Summary struct {
 	StoredTags    int          `json:"storedTags"`
 	Additions     int          `json:"additions"`
 	PlacesGaining int          `json:"placesGaining"`
-	Scores        model.Rates  `json:"scores"`
+	Scores        eval.Rates   `json:"scores"`
 	Curve         []CurvePoint `json:"curve"`
 	TagsPerPlace  []Count      `json:"tagsPerPlace"`
 	Countries     []Count      `json:"countries"`
@@ -41,7 +41,7 @@ type Count struct {
 type CurvePoint struct {
 	Threshold float64 `json:"threshold"`
 	Additions int     `json:"additions"`
-	model.Rates
+	eval.Rates
 }
 
 // TagRow is one tag. A rate is nil if it would divide by zero.
@@ -60,7 +60,7 @@ const hundredths = 100
 type census struct {
 	options                   *Options
 	summary                   Summary
-	tally                     *model.Tally
+	tally                     *eval.Tally
 	coverage                  scored.Coverage
 	additions                 [hundredths + 1]int // by the hundredth that the score reaches
 	sizes                     [6]int              // the last stands for that many or more
@@ -69,7 +69,7 @@ type census struct {
 
 func newCensus(options *Options) *census {
 	return &census{
-		options: options, tally: model.NewTally(options.Model),
+		options: options, tally: eval.NewTally(options.Model),
 		countries: map[string]int{}, scripts: map[string]int{}, gains: map[string]int{},
 	}
 }
@@ -126,8 +126,8 @@ func (c *census) fill(r *Report) {
 	r.facts.MostlyUnknownTags, r.facts.UsesPredictedTags = c.coverage.Poor(), s.Labelled < s.Rows
 }
 
-func ratesOf(scores model.Scores) model.Rates {
-	return model.Rates{Precision: scores.Precision, Recall: scores.Recall, F1: scores.F1}
+func ratesOf(scores eval.Scores) eval.Rates {
+	return eval.Rates{Precision: scores.Precision, Recall: scores.Recall, F1: scores.F1}
 }
 
 // tagRows lists the tags that are stored or predicted, commonest first.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/insight"
 	"github.com/pgtags/pgtags/vectorize/geo"
 )
 
@@ -43,7 +43,7 @@ func countWords(places []*keptPlace) []Word {
 		if len(p.tags) == 0 {
 			continue
 		}
-		for _, word := range slices.Compact(slices.Sorted(slices.Values(model.Words(strings.ToLower(p.Name))))) {
+		for _, word := range slices.Compact(slices.Sorted(slices.Values(insight.Words(strings.ToLower(p.Name))))) {
 			// Two Latin letters are an article or an initial; two Chinese ones are six bytes.
 			if len(word) > 2 && strings.ContainsFunc(word, unicode.IsLetter) {
 				users[use{word, p.country}] = append(users[use{word, p.country}], p)

@@ -72,7 +72,7 @@ func Draw(ctx context.Context, places scored.Source, options Options) (*Sheet, e
 	return newSheet(disputes, totals), nil
 }
 
-// compare leaves out predictions on which the stored tags are silent, as a model.Tally does.
+// compare leaves out predictions on which the stored tags are silent, as a eval.Tally does.
 func compare(row *scored.Row, options *Options) (confirmed int, disputed []string, err error) {
 	recorded, err := row.Recorded()
 	if err != nil || !row.Labelled {

@@ -8,6 +8,7 @@ import (
 	"io"
 
 	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/eval"
 )
 
 // Source returns the next place, or io.EOF after the last. A place whose tags are NULL is not labelled.
@@ -17,37 +18,27 @@ type Source func() (example model.Example, labelled bool, err error)
 type Row struct {
 	model.Example
 	Labelled bool
-	Answer   model.Answer // to model.TallyQuery; valid until the next row
+	Answer   model.Answer // to eval.TallyQuery; valid until the next row
 }
 
 // Each scores the places in batches, and hands them to use in order.
 func Each(ctx context.Context, scorer model.Scorer, next Source, use func(*Row) error) error {
-	const batchSize = 4096
-	rows, queries, answers := make([]Row, 0, batchSize), make([]model.Query, 0, batchSize), make([]model.Answer, batchSize)
-	for more := true; more; rows, queries = rows[:0], queries[:0] {
-		for more && len(rows) < batchSize {
-			example, labelled, err := next()
-			switch {
-			case errors.Is(err, io.EOF):
-				more = false
-			case err != nil:
-				return err
-			default:
-				rows = append(rows, Row{Example: example, Labelled: labelled})
-				queries = append(queries, model.TallyQuery(example.Place))
-			}
+	queue := model.NewQueue(scorer, func(row Row, answer model.Answer) error {
+		row.Answer = answer
+		return use(&row)
+	})
+	for {
+		example, labelled, err := next()
+		if errors.Is(err, io.EOF) {
+			return queue.Flush()
 		}
-		if err := cmp.Or(ctx.Err(), scorer.Score(queries, answers)); err != nil {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
-		for i := range rows {
-			rows[i].Answer = answers[i]
-			if err := use(&rows[i]); err != nil {
-				return err
-			}
+		if err := queue.Add(Row{Example: example, Labelled: labelled}, eval.TallyQuery(example.Place)); err != nil {
+			return err
 		}
 	}
-	return nil
 }
 
 // Predicted returns the tags that reach a threshold, best first.

@@ -12,6 +12,7 @@ import (
 	"github.com/pgtags/pgtags/internal/registry"
 	"github.com/pgtags/pgtags/internal/table"
 	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/train"
 	"github.com/pgtags/pgtags/sql"
 	"github.com/pgtags/pgtags/udf"
 )
@@ -33,7 +34,7 @@ func Train(ctx context.Context, job udf.TrainingJob) (file []byte, description j
 	if missing := rows.MissingInputs(); len(missing) > 0 {
 		progress.say("the query has no column for %s", strings.Join(missing, ", "))
 	}
-	m, err := model.Train(ctx, progress.reading(rows, examples), model.TrainOptions{
+	m, err := train.Train(ctx, progress.reading(rows, examples), train.Options{
 		Architecture: job.Architecture, From: job.From, Seed: uint64(job.Seed), Epochs: job.Epochs, Command: callOf(job.TrainingOptions),
 		Profiled: func(profile model.Profile) { progress.say("%s", profile) }, Progress: progress.fitting,
 	})
@@ -100,7 +101,7 @@ func (p *trainingProgress) reading(rows *table.Reader, examples model.Examples) 
 	}
 }
 
-func (p *trainingProgress) fitting(at model.Progress) {
+func (p *trainingProgress) fitting(at train.Progress) {
 	if at.Done >= at.Total {
 		p.say("%s: loss %.4f", at.Stage(), at.Loss)
 	} else if p.due() {

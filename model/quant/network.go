@@ -37,6 +37,8 @@ const (
 	Align = 32
 	// LogitUnit is the integer logit that stands for 1.
 	LogitUnit = 256
+	// MaxLogit is where scores stop changing, just short of 0 and 1.
+	MaxLogit = 16 * LogitUnit
 )
 
 // Network is read-only, and may point into an embedded file.

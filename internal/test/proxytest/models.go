@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/train"
 	"github.com/pgtags/pgtags/vectorize"
 )
 
@@ -21,13 +22,13 @@ func TinyModel(t testing.TB, tag string) []byte {
 	if file, ok := tinyModels.Load(tag); ok {
 		return file.([]byte)
 	}
-	m, err := model.Train(t.Context(), func(yield func(model.Example, error) bool) {
+	m, err := train.Train(t.Context(), func(yield func(model.Example, error) bool) {
 		for i := range 20 {
 			if !yield(model.Example{Place: vectorize.Place{Name: fmt.Sprint("Place ", i)}, Tags: []string{tag}}, nil) {
 				return
 			}
 		}
-	}, model.TrainOptions{Epochs: 1})
+	}, train.Options{Epochs: 1})
 	if err != nil {
 		t.Fatal(err)
 	}

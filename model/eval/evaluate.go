@@ -1,0 +1,182 @@
+// Package eval measures a model on labelled places.
+package eval
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/internal/dataset"
+	"github.com/pgtags/pgtags/vectorize/geo"
+)
+
+// Options configure Evaluate. The zero value is ready for use.
+type Options struct {
+	// Dev chooses the thresholds. Without it the tuned threshold is the model's
+	// own, and that for Precision is chosen on the evaluated examples themselves.
+	Dev       model.Examples
+	Precision float64   // if not 0, find the threshold that gives this precision
+	Seen      *NameSet  // if set, also score the places whose names it lacks
+	Tree      Hierarchy // if set, sort the wrong predictions
+}
+
+// Hierarchy is a tree of tags.
+type Hierarchy interface {
+	IsAncestor(ancestor, tag string) bool
+}
+
+// Evaluation is the result of Evaluate. Its tags, countries and errors are at the tuned threshold.
+type Evaluation struct {
+	Subset
+	UnreadableHours int              `json:"unreadable_hours"` // examples whose hours were treated as missing
+	UnknownTags     int              `json:"unknown_tags"`     // distinct true tags that the model lacks
+	WithHours       Subset           `json:"with_hours"`       // readable or not, so the same rows for any model
+	Unseen          *Subset          `json:"unseen,omitempty"`
+	Wanted          *WantedPrecision `json:"wanted_precision,omitempty"`
+	Errors          *ErrorKinds      `json:"errors,omitempty"`
+	Calibration     []CalibrationBin `json:"calibration"`
+	Countries       []CountryScores  `json:"countries"` // commonest first
+	Tags            []TagScores      `json:"tags"`      // commonest first
+}
+
+// Subset scores some or all of the examples.
+type Subset struct {
+	Examples int    `json:"examples"`
+	Default  Scores `json:"default"` // at 0.5
+	Tuned    Scores `json:"tuned"`   // at the threshold chosen on dev
+}
+
+// WantedPrecision has the scores at the lowest threshold that gave a precision.
+type WantedPrecision struct {
+	Precision   float64 `json:"precision"`
+	ChosenOnDev bool    `json:"chosen_on_dev"`
+	Scores      *Scores `json:"scores"` // nil if no threshold gave it
+}
+
+// ErrorKinds sorts wrong predictions by their place in the tree.
+type ErrorKinds struct {
+	TooGeneral  int `json:"too_general"`  // above a true tag
+	TooSpecific int `json:"too_specific"` // below a true tag, and above none
+	Unrelated   int `json:"unrelated"`
+}
+
+// CountryScores are micro-averaged over the places of one country.
+type CountryScores struct {
+	Country  string `json:"country"` // blank if unknown
+	Examples int    `json:"examples"`
+	Rates
+	Counts
+}
+
+// Evaluate scores a model on a stream of any length, by the rules of Tally.
+func Evaluate(ctx context.Context, m *model.Model, examples model.Examples, options Options) (*Evaluation, error) {
+	scorer := model.NewCPUScorer(m)
+	defer scorer.Close()
+	e := &evaluator{
+		options: options, threshold: m.Info().Threshold, countries: map[geo.Country]*CountryScores{},
+		all: NewTally(m), withHours: NewTally(m), unseen: NewTally(m),
+	}
+	chooser := e.all
+	if options.Dev != nil {
+		var err error
+		if chooser, err = TallyExamples(ctx, m, scorer, options.Dev); err != nil {
+			return nil, fmt.Errorf("dev: %w", err)
+		}
+		e.threshold = chooser.Best().Threshold
+	}
+	if err := scoreStream(ctx, scorer, examples, e.all.tags, e.add); err != nil {
+		return nil, err
+	}
+	result := e.result()
+	if options.Precision > 0 {
+		result.Wanted = &WantedPrecision{Precision: options.Precision, ChosenOnDev: options.Dev != nil}
+		if chosen, reached := chooser.ForPrecision(options.Precision); reached {
+			result.Wanted.Scores = new(e.all.At(chosen.Threshold))
+		}
+	}
+	return result, nil
+}
+
+type evaluator struct {
+	options           Options
+	threshold         float64
+	all               *Tally
+	withHours, unseen *Tally
+	countries         map[geo.Country]*CountryScores
+	errors            ErrorKinds
+}
+
+func (v *evaluator) add(e *dataset.Row, answer model.Answer) {
+	v.all.AddRow(e, answer)
+	if strings.TrimSpace(e.Place.Hours) != "" {
+		v.withHours.AddRow(e, answer)
+	}
+	if v.options.Seen != nil && !v.options.Seen.Has(e.Place.Name) {
+		v.unseen.AddRow(e, answer)
+	}
+
+	code := e.Place.Country()
+	country := v.countries[code]
+	if country == nil {
+		country = &CountryScores{Country: code.String()}
+		v.countries[code] = country
+	}
+	country.Examples++
+	country.Truths += len(e.Tags)
+	for _, predicted := range answer.Tags {
+		switch {
+		case float64(predicted.Score) < v.threshold:
+			return
+		case slices.Contains(e.Tags, predicted.Tag):
+			country.Right++
+		case v.all.recorded(e, predicted.Tag):
+			country.Wrong++
+			v.sortError(predicted.Tag, e.Tags)
+		}
+	}
+}
+
+func (v *evaluator) sortError(predicted int32, truths []int32) {
+	tree, names := v.options.Tree, v.all.tags.Names
+	switch {
+	case tree == nil:
+	case slices.ContainsFunc(truths, func(truth int32) bool { return tree.IsAncestor(names[predicted], names[truth]) }):
+		v.errors.TooGeneral++
+	case slices.ContainsFunc(truths, func(truth int32) bool { return tree.IsAncestor(names[truth], names[predicted]) }):
+		v.errors.TooSpecific++
+	default:
+		v.errors.Unrelated++
+	}
+}
+
+func (v *evaluator) result() *Evaluation {
+	subset := func(t *Tally) Subset {
+		return Subset{Examples: t.examples, Default: t.At(model.DefaultThreshold), Tuned: t.At(v.threshold)}
+	}
+	all := v.all
+	result := &Evaluation{
+		Subset:          subset(all),
+		UnreadableHours: all.unreadableHours,
+		UnknownTags:     len(all.truths) - len(all.byTag),
+		WithHours:       subset(v.withHours),
+		Calibration:     v.all.Calibration(),
+		Tags:            v.all.Tags(v.threshold),
+	}
+	if v.options.Seen != nil {
+		result.Unseen = new(subset(v.unseen))
+	}
+	if v.options.Tree != nil {
+		result.Errors = &v.errors
+	}
+	for _, country := range v.countries {
+		country.Rates = country.rates()
+		result.Countries = append(result.Countries, *country)
+	}
+	slices.SortFunc(result.Countries, func(a, b CountryScores) int {
+		return cmp.Or(cmp.Compare(b.Examples, a.Examples), cmp.Compare(a.Country, b.Country))
+	})
+	return result
+}

@@ -1,0 +1,241 @@
+package eval
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+
+	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/internal/dataset"
+	"github.com/pgtags/pgtags/vectorize"
+)
+
+const (
+	thresholdSteps = 100 // thresholds are whole hundredths
+	// LowestThreshold is the score below which a Tally counts nothing.
+	LowestThreshold = 1.0 / thresholdSteps
+)
+
+// histogram counts predictions by the step that their scores reach.
+type histogram [thresholdSteps + 1]struct{ right, wrong int }
+
+// stepOf rounds a threshold to a step.
+func stepOf(threshold float64) int {
+	return min(max(int(math.Round(threshold*thresholdSteps)), 1), thresholdSteps)
+}
+
+// Tally is fed a model's answers, and gives its scores at any threshold, which
+// it rounds to a hundredth. Its size does not grow with the number of answers.
+//
+// Tags in an example's unlabelled groups are left out. A tag outside the model's
+// vocabulary, and any tag of a place with no name, is a miss.
+type Tally struct {
+	tags, sources             *dataset.Vocabulary // the model's tags, then those that it lacks
+	examples, unreadableHours int
+	groups                    []model.GroupSet
+	truths                    []int // by tag, unknown ones included
+	byTag                     []histogram
+	scoreSums                 [thresholdSteps + 1]float64
+}
+
+// NewTally returns an empty tally for the answers of m.
+func NewTally(m *model.Model) *Tally {
+	tags := m.Tags()
+	return &Tally{
+		tags: dataset.NewVocabulary(tags...), sources: dataset.NewVocabulary(),
+		groups: model.GroupsOf(tags), truths: make([]int, len(tags)), byTag: make([]histogram, len(tags)),
+	}
+}
+
+// TallyQuery returns the query whose answer a Tally needs.
+func TallyQuery(place vectorize.Place) model.Query {
+	if place.Blank() {
+		return model.Query{Place: place, Threshold: LowestThreshold}
+	}
+	return model.Query{Place: place, Threshold: LowestThreshold, TopK: -1}
+}
+
+// Add counts the answer to TallyQuery(e.Place). It fails if e names an unknown unlabelled group.
+func (t *Tally) Add(e model.Example, answer model.Answer) error {
+	e.Source = ""
+	one := func(yield func(model.Example, error) bool) { yield(e, nil) }
+	return dataset.Each(context.Background(), one, t.tags, t.sources, func(e dataset.Row) error {
+		t.AddRow(&e, answer)
+		return nil
+	})
+}
+
+// TallyExamples scores a stream of any length. s must score m.
+func TallyExamples(ctx context.Context, m *model.Model, s model.Scorer, examples model.Examples) (*Tally, error) {
+	t := NewTally(m)
+	return t, scoreStream(ctx, s, examples, t.tags, t.AddRow)
+}
+
+// TallyRows is TallyExamples for rows whose tags are numbered as the model's.
+func TallyRows(m *model.Model, s model.Scorer, rows []dataset.Row) (*Tally, error) {
+	t := NewTally(m)
+	queue := model.NewQueue(s, func(e *dataset.Row, answer model.Answer) error {
+		t.AddRow(e, answer)
+		return nil
+	})
+	for i := range rows {
+		if err := queue.Add(&rows[i], TallyQuery(rows[i].Place)); err != nil {
+			return nil, err
+		}
+	}
+	return t, queue.Flush()
+}
+
+func scoreStream(ctx context.Context, s model.Scorer, examples model.Examples, tags *dataset.Vocabulary, use func(*dataset.Row, model.Answer)) error {
+	rows := 0
+	queue := model.NewQueue(s, func(e dataset.Row, answer model.Answer) error {
+		rows++
+		use(&e, answer)
+		return nil
+	})
+	err := dataset.Each(ctx, examples, tags, dataset.NewVocabulary(), func(e dataset.Row) error { return queue.Add(e, TallyQuery(e.Place)) })
+	if err == nil {
+		err = queue.Flush()
+	}
+	if err == nil && rows == 0 {
+		return errors.New("there are no places to evaluate on")
+	}
+	return err
+}
+
+// AddRow is Add for a row whose tags are numbered as the model's.
+func (t *Tally) AddRow(e *dataset.Row, answer model.Answer) {
+	t.examples++
+	if answer.UnreadableHours {
+		t.unreadableHours++
+	}
+	for _, tag := range e.Tags {
+		for int(tag) >= len(t.truths) {
+			t.truths = append(t.truths, 0)
+		}
+		t.truths[tag]++
+	}
+	for _, predicted := range answer.Tags {
+		step := int(float64(predicted.Score) * thresholdSteps)
+		switch {
+		case slices.Contains(e.Tags, predicted.Tag):
+			t.byTag[predicted.Tag][step].right++
+		case t.recorded(e, predicted.Tag):
+			t.byTag[predicted.Tag][step].wrong++
+		default:
+			continue
+		}
+		t.scoreSums[step] += float64(predicted.Score)
+	}
+}
+
+// recorded reports whether the example would have the tag if it were true.
+func (t *Tally) recorded(e *dataset.Row, tag int32) bool { return t.groups[tag]&e.Unlabelled == 0 }
+
+// countsOf counts one tag's predictions from a step up.
+func (t *Tally) countsOf(tag, step int) Counts {
+	counts := Counts{Truths: t.truths[tag]}
+	if tag < len(t.byTag) {
+		for _, bin := range t.byTag[tag][step:] {
+			counts.Right, counts.Wrong = counts.Right+bin.right, counts.Wrong+bin.wrong
+		}
+	}
+	return counts
+}
+
+// At returns the scores at a threshold.
+func (t *Tally) At(threshold float64) Scores {
+	step := stepOf(threshold)
+	var all Counts
+	var sums Rates
+	var tagsPresent float64
+	for tag := range t.truths {
+		counts := t.countsOf(tag, step)
+		all = Counts{Right: all.Right + counts.Right, Wrong: all.Wrong + counts.Wrong, Truths: all.Truths + counts.Truths}
+		if counts.Truths > 0 {
+			tagsPresent++
+			rates := counts.rates()
+			sums = Rates{Precision: sums.Precision + rates.Precision, Recall: sums.Recall + rates.Recall, F1: sums.F1 + rates.F1}
+		}
+	}
+	micro, tagsPresent := all.rates(), max(tagsPresent, 1)
+	return Scores{
+		Threshold:      float64(step) / thresholdSteps,
+		Precision:      micro.Precision,
+		Recall:         micro.Recall,
+		F1:             micro.F1,
+		MacroPrecision: sums.Precision / tagsPresent,
+		MacroRecall:    sums.Recall / tagsPresent,
+		MacroF1:        sums.F1 / tagsPresent,
+		Counts:         all,
+	}
+}
+
+// Best returns the scores at the threshold with the highest micro-F1, preferring the default.
+func (t *Tally) Best() Scores {
+	best := t.At(model.DefaultThreshold)
+	for step := 1; step < thresholdSteps; step++ {
+		if scores := t.At(float64(step) / thresholdSteps); scores.F1 > best.F1 {
+			best = scores
+		}
+	}
+	return best
+}
+
+// Curve returns the scores at each threshold from 0.01 to 0.99.
+func (t *Tally) Curve() []Scores {
+	curve := make([]Scores, thresholdSteps-1)
+	for i := range curve {
+		curve[i] = t.At(float64(i+1) / thresholdSteps)
+	}
+	return curve
+}
+
+// ForPrecision returns the scores at the lowest threshold that gives the wanted precision, if any does.
+func (t *Tally) ForPrecision(wanted float64) (scores Scores, reached bool) {
+	for _, scores := range t.Curve() {
+		if scores.Precision >= wanted {
+			return scores, true
+		}
+	}
+	return Scores{}, false
+}
+
+// Tags returns the scores of each tag that is true or predicted anywhere, commonest first.
+func (t *Tally) Tags(threshold float64) []TagScores {
+	tags := []TagScores{}
+	for tag := range t.truths {
+		if counts := t.countsOf(tag, stepOf(threshold)); counts != (Counts{}) {
+			tags = append(tags, TagScores{Tag: t.tags.Names[tag], Rates: counts.rates(), Counts: counts})
+		}
+	}
+	slices.SortFunc(tags, func(a, b TagScores) int { return cmp.Or(cmp.Compare(b.Truths, a.Truths), cmp.Compare(a.Tag, b.Tag)) })
+	return tags
+}
+
+// Calibration sorts the scores from 0.01 up by their tenths, and leaves out empty bins.
+func (t *Tally) Calibration() []CalibrationBin {
+	const binCount, stepsPerBin = 10, thresholdSteps / 10
+	var right, all [binCount]int
+	var sums [binCount]float64
+	for step := 1; step <= thresholdSteps; step++ {
+		bin := min(step/stepsPerBin, binCount-1)
+		sums[bin] += t.scoreSums[step]
+		for tag := range t.byTag {
+			counts := t.byTag[tag][step]
+			right[bin], all[bin] = right[bin]+counts.right, all[bin]+counts.right+counts.wrong
+		}
+	}
+	bins := []CalibrationBin{}
+	for bin, count := range all {
+		if count > 0 {
+			bins = append(bins, CalibrationBin{
+				From: max(float64(bin)/binCount, LowestThreshold), To: float64(bin+1) / binCount,
+				Predictions: count, MeanScore: sums[bin] / float64(count), ShareRight: ratio(right[bin], count),
+			})
+		}
+	}
+	return bins
+}

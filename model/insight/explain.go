@@ -1,0 +1,98 @@
+package insight
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/vectorize"
+)
+
+// Effect says how far one piece of a place moved one tag.
+type Effect struct {
+	Tag   int32  // indexes Model.Tags
+	Input string // "name", "hours" or "location"
+	Piece string // a word of the name, the hours, the culture's code or the position
+	// Effect is the tag's score less its score without the piece, from -1 to 1.
+	Effect float32
+}
+
+// Explain scores a place without each word of its name, without its hours and
+// without its location. It lists the best tag, all that reach 0.5, and runners-up
+// that reach 0.1 as far as five tags in all: best first, each with the pieces in
+// that order. A place with a blank name has no effects. Pieces share the place's memory.
+func Explain(s model.Scorer, place vectorize.Place) ([]Effect, error) {
+	if place.Blank() {
+		return nil, nil
+	}
+	omissions := omitEachPiece(place)
+	queries := []model.Query{{Place: place, TopK: -1}}
+	for _, o := range omissions {
+		queries = append(queries, model.Query{Place: o.rest, TopK: -1})
+	}
+	answers := make([]model.Answer, len(queries))
+	if err := s.Score(queries, answers); err != nil {
+		return nil, err
+	}
+
+	listed := worthListing(answers[0].Tags)
+	ranks := make(map[int32]int, len(listed))
+	effects := make([]Effect, 0, len(listed)*len(omissions))
+	for rank, tag := range listed {
+		ranks[tag.Tag] = rank
+		for _, o := range omissions {
+			effects = append(effects, Effect{Tag: tag.Tag, Input: o.input, Piece: o.piece, Effect: tag.Score})
+		}
+	}
+	for i, answer := range answers[1:] {
+		for _, tag := range answer.Tags {
+			if rank, ok := ranks[tag.Tag]; ok {
+				effects[rank*len(omissions)+i].Effect -= tag.Score
+			}
+		}
+	}
+	return effects, nil
+}
+
+func worthListing(tags []model.ScoredTag) []model.ScoredTag {
+	const runnerUpScore, runnerUpRanks = 0.1, 5
+	for rank, tag := range tags {
+		if rank > 0 && tag.Score < model.DefaultThreshold && (tag.Score < runnerUpScore || rank >= runnerUpRanks) {
+			return tags[:rank]
+		}
+	}
+	return tags
+}
+
+// omission is a place without one of its pieces.
+type omission struct {
+	input, piece string
+	rest         vectorize.Place
+}
+
+func omitEachPiece(place vectorize.Place) []omission {
+	var omissions []omission
+	name := ReadPart(place.Name)
+	words := splitWords(nil, name)
+	if len(words) == 0 {
+		words = []span{{0, len(name)}}
+	}
+	for _, word := range words {
+		rest := place
+		// The space keeps the neighbours from joining into a word that was not there.
+		rest.Name = strings.TrimSpace(strings.TrimSpace(name[:word.start]) + " " + strings.TrimSpace(name[word.end:]))
+		omissions = append(omissions, omission{"name", name[word.start:word.end], rest})
+	}
+	if strings.TrimSpace(place.Hours) != "" {
+		rest := place
+		rest.Hours = ""
+		omissions = append(omissions, omission{"hours", ReadPart(place.Hours), rest})
+	}
+	nowhere := vectorize.Place{Name: place.Name, Hours: place.Hours}
+	if place.Culture != 0 {
+		omissions = append(omissions, omission{"location", place.Culture.String(), nowhere})
+	} else if place.HasPosition {
+		omissions = append(omissions, omission{"location", fmt.Sprintf("%v, %v", place.Lat, place.Lon), nowhere})
+	}
+	return omissions
+}

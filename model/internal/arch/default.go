@@ -1,0 +1,113 @@
+package arch
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/pgtags/pgtags/model/cpu"
+	"github.com/pgtags/pgtags/model/quant"
+	"github.com/pgtags/pgtags/vectorize"
+	"github.com/pgtags/pgtags/vectorize/geo"
+)
+
+// DefaultName names the network that sums hashed features.
+const DefaultName = "default"
+
+// Default is the body of that network.
+type Default struct {
+	Encoder Encoder
+	Network quant.Network
+}
+
+// FeatureVersion implements Body.
+func (b *Default) FeatureVersion() int { return vectorize.FeatureVersion }
+
+// Settings implements Body.
+func (b *Default) Settings() any {
+	return &struct {
+		Countries    *[]geo.Country `json:"countries"`
+		NameWidth    *int           `json:"name_width"`
+		ContextWidth *int           `json:"context_width"`
+	}{&b.Encoder.Countries, &b.Network.Name.Width, &b.Network.Context.Width}
+}
+
+// Arrays implements Body.
+func (b *Default) Arrays() []Array {
+	n := &b.Network
+	return append([]Array{
+		viewedArray("name.table", &n.Name.Table),
+		copiedArray("name.dictionary", &b.Encoder.Names),
+		copiedArray("name.multipliers", &n.Name.Multipliers),
+		viewedArray("context.table", &n.Context.Table),
+		copiedArray("context.dictionary", &b.Encoder.Contexts),
+		copiedArray("culture.dictionary", &b.Encoder.Cultures),
+		copiedArray("context.multipliers", &n.Context.Multipliers),
+	}, headArrays(n)...)
+}
+
+// Prepare implements Body.
+func (b *Default) Prepare(tags int) error {
+	n, e := &b.Network, &b.Encoder
+	n.Tags = tags
+	if err := n.Validate(); err != nil {
+		return err
+	}
+	if len(e.Names) == 0 || e.Names.Rows() != n.Name.Rows() || len(e.Contexts) == 0 || len(e.Cultures) == 0 || e.ContextRows() != n.Context.Rows() {
+		return errors.New("a dictionary does not match its table")
+	}
+	return nil
+}
+
+// Quantized implements Neural.
+func (b *Default) Quantized() *quant.Network { return &b.Network }
+
+// NewCPUBackend implements Body.
+func (b *Default) NewCPUBackend() quant.Backend {
+	return cpu.NewBackend(&b.Network, cpu.Supported()[0])
+}
+
+// NewFeaturizer implements Body.
+func (b *Default) NewFeaturizer() Featurizer {
+	return &defaultFeaturizer{
+		encoder:    &b.Encoder,
+		names:      cpu.NewHugeTable(b.Encoder.Names),
+		workspaces: sync.Pool{New: func() any { return new(workspace) }},
+	}
+}
+
+type defaultFeaturizer struct {
+	encoder    *Encoder
+	names      *cpu.HugeTable[uint64]
+	workspaces sync.Pool
+}
+
+// workspace is the memory that one goroutine needs for one batch.
+type workspace struct {
+	extractor vectorize.Extractor
+	nameKeys  []uint32 // of the place whose buckets are on their way to the cache
+}
+
+func (f *defaultFeaturizer) Featurize(batch *quant.Batch, places []*vectorize.Place, unreadableHours []bool) {
+	w, _ := f.workspaces.Get().(*workspace)
+	defer f.workspaces.Put(w)
+	names := Dictionary(f.names.Borrow())
+	defer f.names.Return()
+	addName := func() {
+		batch.Name.Items = names.AppendRows(batch.Name.Items, w.nameKeys)
+		batch.Name.End()
+	}
+	for i, place := range places {
+		features := w.extractor.Extract(place)
+		unreadableHours[i] = features.UnreadableHours
+		cpu.PrefetchBuckets(names, features.Name)
+		if i > 0 {
+			addName()
+		}
+		w.nameKeys = append(w.nameKeys[:0], features.Name...)
+		batch.Context.Items = f.encoder.AppendContextRows(batch.Context.Items, features)
+		batch.Context.End()
+	}
+	addName()
+}
+
+func (f *defaultFeaturizer) Close() { f.names.Close() }

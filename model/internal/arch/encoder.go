@@ -1,0 +1,46 @@
+package arch
+
+import (
+	"slices"
+
+	"github.com/pgtags/pgtags/vectorize"
+	"github.com/pgtags/pgtags/vectorize/geo"
+)
+
+// encoder turns features into rows of the name and context tables. The latter
+// has the rows of contexts, then of countries, then of cultures.
+type Encoder struct {
+	Names, Contexts, Cultures Dictionary
+	// Countries are those that the model knows, in order. No stray key can reach their rows.
+	Countries []geo.Country
+}
+
+func (e *Encoder) firstCultureRow() int { return e.Contexts.Rows() + len(e.Countries) }
+
+// ContextRows returns the number of rows in the context table.
+func (e *Encoder) ContextRows() int { return e.firstCultureRow() + e.Cultures.Rows() }
+
+// AppendContextRows adds a place's rows of that table.
+func (e *Encoder) AppendContextRows(rows []int32, features *vectorize.Features) []int32 {
+	rows = e.Contexts.AppendRows(rows, features.Context)
+	i, known := slices.BinarySearch(e.Countries, features.Country)
+	if !known {
+		return rows
+	}
+	rows = append(rows, int32(e.Contexts.Rows()+i))
+	from := len(rows)
+	rows = e.Cultures.AppendRows(rows, features.Culture)
+	for k := from; k < len(rows); k++ {
+		rows[k] += int32(e.firstCultureRow())
+	}
+	return rows
+}
+
+// CultureRowsStart finds the culture rows, which end a place's context rows.
+func (e *Encoder) CultureRowsStart(rows []int32) int {
+	start := len(rows)
+	for start > 0 && int(rows[start-1]) >= e.firstCultureRow() {
+		start--
+	}
+	return start
+}

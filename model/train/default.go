@@ -1,0 +1,37 @@
+package train
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+
+	"github.com/pgtags/pgtags/model/internal/arch"
+)
+
+func trainDefault(ctx context.Context, data *trainingData, options Options, random *rand.Rand) (trained, error) {
+	r := newRecipe(len(data.train), len(data.tags), options.From)
+	r.epochs, r.batchSize = cmp.Or(options.Epochs, r.epochs), cmp.Or(options.BatchSize, r.batchSize)
+	markChains(data.train)
+	e, nameKeys := chooseFeatures(data.train, r)
+	if options.From == nil && len(nameKeys) > crowding*r.maxNameRows {
+		if err := rankByPilot(ctx, data, *r, e, nameKeys, random, options.Progress); err != nil {
+			return trained{}, err
+		}
+	}
+	float := newFloatModel(data, r, e, nameKeys, options.From, random)
+	if err := fit(ctx, float, data, r, random, &options); err != nil {
+		return trained{}, err
+	}
+	if err := calibrate(float, data); err != nil {
+		return trained{}, err
+	}
+	body, err := finish(float, data)
+	return trained{body, r.epochs, float}, err
+}
+
+// finish quantises a trained network.
+func finish(float *floatModel, data *trainingData) (*arch.Default, error) {
+	const calibrationExamples = 16_384
+	network, err := quantize(float, data.train[:min(len(data.train), calibrationExamples)])
+	return &arch.Default{Encoder: float.encoder, Network: network}, err
+}

@@ -1,0 +1,172 @@
+package train
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/cpu"
+	"github.com/pgtags/pgtags/model/internal/dataset"
+	"github.com/pgtags/pgtags/model/network"
+)
+
+// fit trains f in place. The learning rates rise briefly, then fall to zero.
+func fit(ctx context.Context, f *floatModel, data *trainingData, r *recipe, random *rand.Rand, options *Options) error {
+	t, err := newTrainer(f, data, r)
+	if err != nil {
+		return err
+	}
+	saved, err := openCheckpoint(options.Checkpoint, t.state(), data, r)
+	if err != nil {
+		return err
+	}
+	const warmUp = 0.02
+	examples := repeatComplete(data.train, r.repeats)
+	t.repeating = len(examples) > len(data.train)
+	total, at := len(examples), position{}
+	for epoch := range r.epochs {
+		shuffle(examples, random)
+		done := 0
+		at.Loss = 0
+		for batch := range slices.Chunk(examples, r.batchSize) {
+			elapsed := float64(epoch*total+done+len(batch)/2) / float64(r.epochs*total)
+			seed := random.Uint64()
+			done, at.Steps = done+len(batch), at.Steps+1
+			// Resuming repeats the random draws, so it ends as an unbroken run would.
+			if at.Steps <= saved.Steps {
+				t.skip()
+				at.Loss = saved.Loss
+				continue
+			}
+			loss, err := t.step(batch, min(elapsed/warmUp, 1-elapsed), seed)
+			if err != nil {
+				return err
+			}
+			at.Loss += loss
+			if options.Progress != nil {
+				options.Progress(Progress{Epoch: epoch + 1, Epochs: r.epochs, Done: done, Total: total, Loss: at.Loss / float64(done)})
+			}
+			stop := ctx.Err()
+			if err := cmp.Or(saved.update(at, stop != nil), stop); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// repeatComplete lists the examples of an epoch.
+func repeatComplete(examples []dataset.Row, repeats int) []*dataset.Row {
+	var all, complete []*dataset.Row
+	for i := range examples {
+		if all = append(all, &examples[i]); examples[i].Unlabelled == 0 {
+			complete = append(complete, &examples[i])
+		}
+	}
+	if len(complete)*repeats > len(all)/2 {
+		return all
+	}
+	return append(all, slices.Repeat(complete, repeats-1)...)
+}
+
+// trainer holds what one step of gradient descent needs.
+type trainer struct {
+	model      *floatModel
+	recipe     *recipe
+	repeating  bool // the examples that record every group are repeated
+	graph      *network.Graph
+	optimizers []*network.Adam // one for each of Weights.All
+	masks      map[model.GroupSet][]float32
+	padding    network.Label // for the spare rows of a short batch
+	// The culture rows are the end of each context's, and learn at a rate of their own.
+	names, contexts, cultures []network.Bag
+	augmenters                []augmenter // one for each task
+}
+
+func newTrainer(f *floatModel, data *trainingData, r *recipe) (*trainer, error) {
+	graph, err := network.NewTrainingGraph(f.weights, r.batchSize, r.hidden)
+	if err != nil {
+		return nil, err
+	}
+	t := &trainer{
+		model:      f,
+		recipe:     r,
+		graph:      graph,
+		masks:      tagMasks(data, f.weights.Output.Cols),
+		padding:    network.Label{Mask: slices.Repeat([]float32{network.Masked}, f.weights.Output.Cols)},
+		names:      make([]network.Bag, r.batchSize),
+		contexts:   make([]network.Bag, r.batchSize),
+		cultures:   make([]network.Bag, r.batchSize),
+		augmenters: slices.Repeat([]augmenter{{recipe: r, gaps: findSourceGaps(data), model: f}}, r.batchSize/network.RowsPerTask+1),
+	}
+	for _, weights := range f.weights.All() {
+		t.optimizers = append(t.optimizers, network.NewAdam(weights.Data))
+	}
+	return t, nil
+}
+
+// state lists all that steps change.
+func (t *trainer) state() [][]float32 {
+	state := slices.Concat(t.model.names.State(), t.model.contexts.State())
+	for _, optimizer := range t.optimizers {
+		state = append(state, optimizer.State()...)
+	}
+	return state
+}
+
+// skip passes a step that the state already includes.
+func (t *trainer) skip() {
+	for _, optimizer := range t.optimizers {
+		optimizer.Skip()
+	}
+}
+
+// step learns from a batch at the given share of the peak rates, and returns its total loss.
+func (t *trainer) step(batch []*dataset.Row, pace float64, seed uint64) (float64, error) {
+	cpu.Parallel(len(batch), network.RowsPerTask, func(from, to int) {
+		a := &t.augmenters[from/network.RowsPerTask]
+		a.start(^seed, uint64(from))
+		for i := from; i < to; i++ {
+			t.prepare(i, batch[i], a)
+		}
+	})
+	for i := len(batch); i < len(t.graph.Labels); i++ {
+		t.graph.Labels[i] = t.padding
+	}
+	t.graph.Seed = seed
+	if err := t.graph.Run(); err != nil {
+		return 0, err
+	}
+
+	f, r := t.model, t.recipe
+	inputs, gradients := t.graph.Gradients()
+	f.names.Step(t.names[:len(batch)], inputs, float32(pace*r.nameRate), r.gatePace)
+	f.contexts.Step(t.contexts[:len(batch)], inputs, f.names.Cols, float32(pace*r.contextRate))
+	f.contexts.Step(t.cultures[:len(batch)], inputs, f.names.Cols, float32(pace*r.cultureRate))
+	shrink := []float32{float32(-r.weightDecay * pace * r.denseRate)}
+	cpu.AddScaled(f.weights.Hidden.Data, f.weights.Hidden.Data, shrink)
+	cpu.AddScaled(f.weights.Output.Data, f.weights.Output.Data, shrink)
+	for i, gradient := range gradients {
+		t.optimizers[i].Step(gradient.Data, pace*r.denseRate)
+	}
+
+	loss := 0.0
+	for _, value := range t.graph.Losses.Data[:len(batch)] {
+		loss += float64(value)
+	}
+	return loss, nil
+}
+
+// prepare fills row i of the graph's batch.
+func (t *trainer) prepare(i int, e *dataset.Row, a *augmenter) {
+	f, name, context := t.model, &t.names[i], &t.contexts[i]
+	a.augment(name, context, e, t.repeating && e.Unlabelled == 0)
+	f.embed(t.graph.Inputs.Row(i), *name, *context, &a.scratch)
+	t.graph.Labels[i] = network.Label{Tags: e.Tags, Mask: t.masks[e.Unlabelled]}
+
+	split := f.encoder.CultureRowsStart(context.Rows)
+	t.cultures[i] = network.Bag{Rows: context.Rows[split:], Weight: context.Weight}
+	context.Rows = context.Rows[:split]
+}

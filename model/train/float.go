@@ -1,0 +1,89 @@
+package train
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/internal/arch"
+	"github.com/pgtags/pgtags/model/internal/dataset"
+	"github.com/pgtags/pgtags/model/network"
+	"github.com/pgtags/pgtags/model/quant"
+	"github.com/pgtags/pgtags/vectorize"
+)
+
+// floatModel is the default network before quantising.
+type floatModel struct {
+	tags       int
+	encoder    arch.Encoder
+	nameCounts rowCounts
+	names      *network.Attention
+	contexts   *network.Table
+	weights    *network.Weights
+}
+
+// newFloatModel starts at random, or else from what another model knows of names.
+// The encoder's names are chosen from the first of nameKeys.
+func newFloatModel(data *trainingData, r *recipe, e arch.Encoder, nameKeys []keyCount, from *model.Model, random *rand.Rand) *floatModel {
+	f := &floatModel{tags: len(data.tags), encoder: e}
+	f.contexts = network.NewTable(f.encoder.ContextRows(), r.contextWidth, random)
+	f.weights = network.NewWeights(r.nameWidth+r.contextWidth, r.hiddenUnits, padded(f.tags), random)
+	copy(f.weights.OutputBias.Data, priorLogits(data))
+	if from != nil {
+		f.inherit(from, data.tags, nameKeys, random)
+		return f
+	}
+	f.encoder.Names, f.nameCounts = newDictionary(nameKeys, r.maxNameRows)
+	f.names = network.NewAttention(f.encoder.Names.Rows(), r.nameWidth, random)
+	return f
+}
+
+// nameWeight keeps the sums of long and short names at a like size.
+func nameWeight(rows int) float32 { return float32(1 / math.Sqrt(float64(max(rows, 1)))) }
+
+// lookUp replaces the bags with those of a place.
+func (f *floatModel) lookUp(name, context *network.Bag, features *vectorize.Features) {
+	name.Rows = f.encoder.Names.AppendRows(name.Rows[:0], features.Name)
+	context.Rows = f.encoder.AppendContextRows(context.Rows[:0], features)
+	name.Weight, context.Weight = nameWeight(len(name.Rows)), 1
+}
+
+// embed writes the network's inputs for a place.
+func (f *floatModel) embed(inputs []float32, name, context network.Bag, scratch *[]float32) {
+	f.names.Sum(inputs[:f.names.Cols], name, scratch)
+	f.contexts.Sum(inputs[f.names.Cols:], context)
+}
+
+// forward runs Gorgonia's forward pass, and calls visit for each example with
+// the graph and the row of it that holds the results.
+func (f *floatModel) forward(examples []dataset.Row, visit func(e *dataset.Row, graph *network.Graph, row int)) error {
+	const batchSize = 256
+	graph, err := network.NewForwardGraph(f.weights, batchSize)
+	if err != nil {
+		return err
+	}
+	var extractor vectorize.Extractor
+	var name, context network.Bag
+	var scratch []float32
+	for batch := range slices.Chunk(examples, batchSize) {
+		for i := range batch {
+			f.lookUp(&name, &context, extractor.Extract(&batch[i].Place))
+			f.embed(graph.Inputs.Row(i), name, context, &scratch)
+		}
+		if err := graph.Run(); err != nil {
+			return err
+		}
+		for i := range batch {
+			visit(&batch[i], graph, i)
+		}
+	}
+	return nil
+}
+
+func (f *floatModel) logits(examples []dataset.Row, use func(*dataset.Row, []float32)) error {
+	return f.forward(examples, func(e *dataset.Row, graph *network.Graph, row int) { use(e, graph.Logits.Row(row)) })
+}
+
+// padded is the width of a layer with so many outputs.
+func padded(outputs int) int { return (outputs + quant.Align - 1) / quant.Align * quant.Align }

@@ -1,0 +1,86 @@
+package train
+
+import (
+	"math/rand/v2"
+	"slices"
+
+	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/internal/arch"
+	"github.com/pgtags/pgtags/model/network"
+	"github.com/pgtags/pgtags/model/quant"
+)
+
+// A file keeps only integers. Any steps would give the same network, and these give
+// its weights about the sizes at which it was trained.
+const (
+	inheritedInputStep = 8.0 / 127
+	inheritedUnitStep  = 8.0 / 255
+)
+
+// inherit takes from a default network its name table, its hidden layer as it
+// reads names, and its outputs for the tags that both have.
+func (f *floatModel) inherit(from *model.Model, tags []string, nameKeys []keyCount, random *rand.Rand) {
+	body, _ := from.Parts().Body.(*arch.Default)
+	n, w := &body.Network, f.weights
+
+	f.names = network.NewAttention(n.Name.Rows(), n.Name.Width, random)
+	for row := range int32(n.Name.Rows()) {
+		gate := float32(n.Name.GateSum([]int32{row}))
+		step := float32(n.Name.Multiplier(1)) / gate / multiplierUnit * inheritedInputStep
+		for k, value := range n.Name.Table[int(row)*n.Name.Width:][:n.Name.Width-1] {
+			f.names.Values(row)[k] = float32(value) * step
+		}
+		*f.names.Gate(row) = gate / network.GateUnit
+	}
+	f.addNameKeys(body.Encoder.Names, nameKeys)
+
+	units := n.Hidden.Width()
+	for unit, multiplier := range n.Hidden.Multipliers {
+		step, bias := float32(multiplier)/multiplierUnit*inheritedUnitStep, n.Hidden.Biases[unit]
+		for input := range n.Inputs() {
+			weight := n.Hidden.Weights[input*units+unit]
+			bias += quant.InputZero * int32(weight)
+			if input < n.Name.Width {
+				w.Hidden.Row(unit)[input] = float32(weight) * step / inheritedInputStep
+			}
+		}
+		w.HiddenBias.Data[unit] = float32(bias)*step - inheritedUnitStep/2
+	}
+
+	clear(w.Output.Data) // so that a new tag starts at its prior
+	for tag, name := range tags {
+		old, found := slices.BinarySearch(from.Tags(), name)
+		if !found {
+			continue
+		}
+		step := float32(n.Output.Multipliers[old]) / multiplierUnit / quant.LogitUnit
+		w.OutputBias.Data[tag] = float32(n.Output.Biases[old]) * step
+		for unit := range units {
+			w.Output.Row(unit)[tag] = float32(n.Output.Weights[unit*n.Output.Width()+old]) * step / inheritedUnitStep
+		}
+	}
+}
+
+// addNameKeys extends an inherited dictionary. A common key that it lacks takes the
+// row of one that the new examples do not use.
+func (f *floatModel) addNameKeys(inherited arch.Dictionary, keys []keyCount) {
+	const fewestExamples = 5
+	d := slices.Clone(inherited)
+	f.encoder.Names, f.nameCounts = d, slices.Repeat(rowCounts{commonCount}, d.Rows())
+	kept := make([]bool, d.Rows())
+	var lacking []keyCount
+	for _, k := range keys {
+		if rows := d.AppendRows(nil, []uint32{k.key}); len(rows) > 0 {
+			kept[rows[0]] = true
+		} else if k.count >= fewestExamples {
+			lacking = append(lacking, k)
+		}
+	}
+	for _, k := range lacking {
+		if row := d.Evict(k.key, kept); row >= 0 {
+			kept[row], f.nameCounts[row] = true, uint8(min(k.count, commonCount))
+			clear(f.names.Values(int32(row)))
+			*f.names.Gate(int32(row)) = 1
+		}
+	}
+}

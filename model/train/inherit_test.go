@@ -1,0 +1,57 @@
+package train
+
+import (
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/internal/dataset"
+	"github.com/pgtags/pgtags/model/internal/modeltest"
+	"github.com/pgtags/pgtags/model/network"
+	"github.com/pgtags/pgtags/vectorize"
+)
+
+func TestInheritedNetworkStartsWithTheSameScores(t *testing.T) {
+	from, random := modeltest.Must(t, inventedModel), rand.New(rand.NewPCG(1, 0))
+	data := &trainingData{tags: from.Tags(), train: []dataset.Row{{Place: vectorize.Place{Name: "Sushi"}}, {Place: vectorize.Place{Name: "Corner Chips"}}}}
+	scorer := model.NewCPUScorer(from)
+	r := newRecipe(2, len(data.tags), from)
+	features, nameKeys := chooseFeatures(data.train, r)
+	err := newFloatModel(data, r, features, nameKeys, from, random).forward(data.train, func(e *dataset.Row, graph *network.Graph, row int) {
+		for _, tag := range modeltest.Score(t, scorer, model.Query{Place: e.Place, TopK: -1})[0].Tags {
+			if got := 1 / (1 + math.Exp(-float64(graph.Logits.Row(row)[tag.Tag]))); math.Abs(got-float64(tag.Score)) > 0.03 {
+				t.Errorf("%s, %s: %v, want %v", e.Place.Name, from.Tags()[tag.Tag], got, tag.Score)
+			}
+		}
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestStarterLendsItsNamesToOtherTags(t *testing.T) {
+	var examples []model.Example // invented
+	for tag, names := range map[string][]string{
+		"money":    {"North Bank", "City Bank", "Banque du Lac", "Banca Alta"},
+		"medicine": {"North Pharmacy", "City Pharmacy", "Pharmacie du Lac", "Farmacia Alta"},
+		"zorbling": {"Qzxv North", "City Qzxv", "Qzxv du Lac", "Qzxv Alta", "Qzxv"},
+	} {
+		for _, name := range names {
+			examples = append(examples, model.Example{Place: vectorize.Place{Name: name}, Tags: []string{tag}})
+		}
+	}
+	m := modeltest.Must(t, func() (*model.Model, error) {
+		return Train(t.Context(), modeltest.Stream(examples), Options{From: modeltest.Must(t, model.Starter)})
+	})
+	scorer := model.NewCPUScorer(m)
+	for name, want := range map[string]string{"Sparkasse": "money", "Аптека": "medicine", "Qzxv Two": "zorbling"} {
+		if best := modeltest.Score(t, scorer, model.Query{Place: vectorize.Place{Name: name}, TopK: 1})[0].Tags[0]; m.Tags()[best.Tag] != want {
+			t.Errorf("%s is %s, want %s", name, m.Tags()[best.Tag], want)
+		}
+	}
+	if credit := m.Info().Attribution; !strings.Contains(credit, "OpenStreetMap") {
+		t.Errorf("the starter's credit was lost: %q", credit)
+	}
+}

@@ -1,0 +1,75 @@
+package train
+
+import (
+	"math"
+	"slices"
+
+	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/internal/dataset"
+	"github.com/pgtags/pgtags/model/network"
+)
+
+// tagMasks returns the mask of the loss for each set of unlabelled groups in train and dev.
+func tagMasks(data *trainingData, outputs int) map[model.GroupSet][]float32 {
+	masks, groups := map[model.GroupSet][]float32{}, model.GroupsOf(data.tags)
+	for _, examples := range [][]dataset.Row{data.train, data.dev} {
+		for i := range examples {
+			unlabelled := examples[i].Unlabelled
+			if masks[unlabelled] != nil {
+				continue
+			}
+			masks[unlabelled] = slices.Repeat([]float32{network.Masked}, outputs)
+			for tag, group := range groups {
+				if group&unlabelled == 0 {
+					masks[unlabelled][tag] = 0
+				}
+			}
+		}
+	}
+	return masks
+}
+
+// priorLogits returns the log odds of each tag, among the examples that record it.
+// As first biases they save the first steps from finding them.
+func priorLogits(data *trainingData) []float32 {
+	rates := newTagRates(data.tags)
+	for i := range data.train {
+		rates.add(&data.train[i])
+	}
+	logits := make([]float32, len(data.tags))
+	for tag, count := range rates.counts {
+		logits[tag] = float32(math.Log(float64(count+1) / float64(rates.recorded(tag)-count+1)))
+	}
+	return logits
+}
+
+// tagRates counts the examples that have each tag, and those that could have it.
+type tagRates struct {
+	counts     []int
+	groups     []model.GroupSet
+	unlabelled map[model.GroupSet]int
+}
+
+func newTagRates(tags []string) *tagRates {
+	return &tagRates{make([]int, len(tags)), model.GroupsOf(tags), map[model.GroupSet]int{}}
+}
+
+func (r *tagRates) add(e *dataset.Row) {
+	r.unlabelled[e.Unlabelled]++
+	for _, tag := range e.Tags {
+		r.counts[tag]++
+	}
+}
+
+// recorded counts the examples that say whether they have the tag.
+func (r *tagRates) recorded(tag int) int {
+	recorded := 0
+	for set, examples := range r.unlabelled {
+		if set&r.groups[tag] == 0 {
+			recorded += examples
+		}
+	}
+	return recorded
+}
+
+func ratio(part, whole int) float64 { return float64(part) / float64(max(whole, 1)) }

@@ -1,0 +1,51 @@
+package train
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/pgtags/pgtags/model/internal/arch"
+)
+
+// crowding is how many name keys must compete for each row before a pilot repays its time.
+const crowding = 2
+
+// rankByPilot sorts name keys by how much a network makes of them, in one epoch with
+// a larger table. Counts alone would spend rows on the many pieces of common first
+// names and streets, and leave none for rare words that give a tag away.
+func rankByPilot(ctx context.Context, data *trainingData, r recipe, e arch.Encoder, keys []keyCount, random *rand.Rand, progress func(Progress)) error {
+	const growth, dropout = 5, 0.3
+	r.maxNameRows *= growth
+	r.epochs, r.repeats, r.rareCount, r.dropout.name = 1, 1, 1, dropout
+	var options Options
+	if progress != nil {
+		options.Progress = func(p Progress) {
+			p.Epoch = 0
+			progress(p)
+		}
+	}
+	pilot := newFloatModel(data, &r, e, keys, nil, random)
+	if err := fit(ctx, pilot, data, &r, random, &options); err != nil {
+		return err
+	}
+
+	type rankedKey struct {
+		keyCount
+		worth float32
+	}
+	ranked := make([]rankedKey, len(keys))
+	var rows []int32
+	for i, k := range keys {
+		ranked[i].keyCount = k
+		if rows = pilot.encoder.Names.AppendRows(rows[:0], []uint32{k.key}); len(rows) > 0 {
+			ranked[i].worth = float32(k.count) * pilot.names.Strength(rows[0])
+		}
+	}
+	slices.SortFunc(ranked, func(a, b rankedKey) int { return cmp.Or(cmp.Compare(b.worth, a.worth), cmp.Compare(a.key, b.key)) })
+	for i := range keys {
+		keys[i] = ranked[i].keyCount
+	}
+	return nil
+}

@@ -1,0 +1,91 @@
+package train
+
+import (
+	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/network"
+)
+
+// recipe holds the shape of the default network and how it is trained.
+type recipe struct {
+	nameWidth, contextWidth, hiddenUnits int
+
+	// A feature gets a row if it occurs this often and the table has room.
+	minNameCount, minContextCount, minCultureCount uint32
+	minCountryCount                                int
+	maxNameRows, maxContextRows, maxCultureRows    int
+
+	batchSize, epochs int
+	// repeats is how often an epoch shows an example that records every group of
+	// tags, where few do. Only those teach the tags that the others leave out.
+	repeats int
+	// The peak learning rates.
+	nameRate, contextRate, cultureRate, denseRate float64
+	gatePace                                      float32 // times nameRate, the rate of the names' gates
+	// weightDecay, times the rate, is the share by which each step shrinks the layers.
+	weightDecay float64
+
+	wordDropout     float64 // the chance of dropping each word
+	dropout         featureDropout
+	repeatedDropout featureDropout // for the examples that are repeated
+	// Each example loses the name features that are rarer than a count drawn from
+	// 1 to rareCount, as a name that was never seen would.
+	rareCount float64
+	hidden    network.Regularization
+	// The share of examples shown without hours, without any location, and with
+	// a country but no cells, which is what a query with a culture has.
+	withoutHours, withoutLocation, countryOnly float64
+	// faintName is the share of those last, if the country has a row for one of their
+	// words, that lose most of their name. That leaves the country to say what the word means.
+	faintName float64
+	// regionOnly is the share shown as if from a country that training lacks.
+	regionOnly float64
+	// chainAbroad is the share of a chain's places that are shown in a random culture.
+	chainAbroad float64
+}
+
+// featureDropout is the chance of dropping each feature.
+type featureDropout struct{ name, context float32 }
+
+// newRecipe suits the settings to the numbers of examples and tags, and to the model to
+// start from, if there is one. They were chosen on dev sets.
+func newRecipe(examples, tags int, from *model.Model) *recipe {
+	r := &recipe{
+		nameWidth: 32, contextWidth: 32, hiddenUnits: 512,
+		minNameCount: 2, minContextCount: 20, minCultureCount: 30, minCountryCount: 100,
+		maxNameRows: 590_000, maxContextRows: 60_000, maxCultureRows: 28_000, // together just under 24 MB
+		batchSize: 512, epochs: 4, repeats: 3,
+		nameRate: 0.15, contextRate: 0.08, cultureRate: 0.3, denseRate: 0.004, gatePace: 2, weightDecay: 0.01,
+		wordDropout: 0.07, dropout: featureDropout{0.4, 0.1}, repeatedDropout: featureDropout{0.75, 0.4}, rareCount: 30,
+		hidden:       network.Regularization{Dropout: 0.05, Sparsity: 2.5e-3},
+		withoutHours: 0.2, withoutLocation: 0.08, countryOnly: 0.2, faintName: 0.8, regionOnly: 0.15, chainAbroad: 0.3,
+	}
+	// With fewer examples the table has room for wider rows and for the rarest
+	// features, and would memorise through them.
+	if examples < 1_000_000 {
+		r.nameWidth, r.maxNameRows, r.maxContextRows, r.minContextCount = 64, 320_000, 32_000, 5
+		r.hiddenUnits, r.hidden.Sparsity = 768, 1e-3
+		r.epochs, r.nameRate, r.contextRate, r.cultureRate, r.weightDecay = 12, 0.12, 0.07, 0.04, 0.1
+		r.wordDropout, r.dropout, r.repeatedDropout = 0.2, featureDropout{0.75, 0.5}, featureDropout{0.87, 0.5}
+		r.withoutHours, r.withoutLocation, r.countryOnly, r.faintName, r.regionOnly = 0.1, 0.05, 0.1, 0, 0.2
+	}
+	// Each of many tags has few examples, which a small cell could give away.
+	if examples < 1_000_000 && tags > 512 {
+		r.minContextCount, r.contextRate, r.nameRate, r.denseRate = 15, 0.025, 0.1, 0.003
+		r.wordDropout, r.dropout.name = 0.15, 0.72
+	}
+	// With so few, high rates and the penalty on hidden units would switch those off before they learn.
+	if examples < 30_000 {
+		r.hiddenUnits, r.hidden.Sparsity = 512, 2e-4
+		r.epochs, r.contextRate, r.denseRate = 16, 0.02, 0.001
+		r.wordDropout, r.dropout.name, r.rareCount = 0.15, 0.65, 15
+	}
+	if from != nil {
+		r.nameRate, r.contextRate, r.denseRate, r.hidden.Dropout = 0.05, 0.02, 0.002, 0.2
+		n := from.Network()
+		r.nameWidth, r.hiddenUnits = n.Name.Width, n.Hidden.Width()
+	}
+	const fewestBatches, fewestSteps, mostEpochs = 400, 1000, 50
+	r.batchSize = min(max(examples/fewestBatches, 16), r.batchSize)
+	r.epochs = min(max(fewestSteps*r.batchSize/examples, r.epochs), mostEpochs)
+	return r
+}
