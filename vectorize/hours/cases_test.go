@@ -45,7 +45,7 @@ func (c testCase) check(t *testing.T) {
 }
 
 func TestCases(t *testing.T) {
-	for _, name := range []string{"english", "minutes", "json"} {
+	for _, name := range []string{"english", "languages", "minutes", "json"} {
 		for _, c := range readCases(t, name) {
 			c.check(t)
 		}

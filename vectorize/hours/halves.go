@@ -7,7 +7,8 @@ func (p *parser) spanBetween(from, to moment, r *rule) (span, bool) {
 	if r.spanCount > 0 {
 		previousEnd = int(r.spans[r.spanCount-1].end)
 	}
-	ok, on12HourClock := true, p.saw(prose) && !p.saw(clock24) && to.suffix == invalid
+	mayOmitPM := !p.saw(notEnglish) || p.saw(clock12)
+	ok, on12HourClock := true, mayOmitPM && p.saw(prose) && !p.saw(clock24) && to.suffix == invalid
 	switch {
 	case to.hasHalf():
 		start, ok = p.startBefore(from, to, previousEnd)
@@ -21,8 +22,12 @@ func (p *parser) spanBetween(from, to moment, r *rule) (span, bool) {
 		return span{}, false // 1-5 may be days, and "Sun 6-10" breakfast or dinner
 	case from.mayBeAfternoon() && start < 7*60 && to.kind == namedTime && stop == 0: // 6-midnight
 		return span{}, false
+	case !mayOmitPM && bare && stop >= 5*60 && stop <= start && start < 10*60: // "de 9 a 5" hardly lasts 20 hours
+		return span{}, false
+	case !mayOmitPM && from.mayBeAfternoon() && previousEnd > MinutesPerDay && r.spans[0].start < noon: // 9:00-2:00, 4:00-8:00
+		return span{}, false
 	case stop <= start && start < stop+noon && (to.mayBeAfternoon() || on12HourClock && stop >= 10*60 && stop < noon):
-		if p.endsInAfternoon(from, to) {
+		if mayOmitPM && p.endsInAfternoon(from, to) {
 			stop += noon
 			p.seen |= clock12
 		} else {

@@ -26,6 +26,7 @@ type jsonReader struct {
 	week     *Week
 	found    bool      // something spoke of the usual week
 	clock24  bool      // ranges in text are on the 24-hour clock
+	language hints     // notEnglish, if the name of some day is
 	validity [2]string // of the schema.org entries so far
 }
 
@@ -33,8 +34,16 @@ func readJSON(text string, week *Week) bool {
 	if !strings.Contains(text, `"`) {
 		text = pythonLiterals.Replace(text)
 	}
+	if !gjson.Valid(text) {
+		return false
+	}
 	r := jsonReader{week: week}
-	return gjson.Valid(text) && r.read(gjson.Parse(text), 1, false) && r.found
+	ok := r.read(gjson.Parse(text), 1, false)
+	if r.language != 0 { // it also holds for the days before the one that showed it
+		r, *week = jsonReader{week: week, language: r.language}, Week{}
+		ok = r.read(gjson.Parse(text), 1, false)
+	}
+	return ok && r.found
 }
 
 // An object holds the members that any of the formats uses.

@@ -51,7 +51,7 @@ func wholeNumber(value gjson.Result, least, most int) (int, bool) {
 func (r *jsonReader) readEntry(o *object, depth int) bool {
 	var days daySet
 	ok := !o.hasUnknownKeys && !isEmpty(o.day) && each(o.day, func(value gjson.Result) bool {
-		some, ok := daysNamed(value.Str)
+		some, ok := r.daysNamed(value.Str)
 		if value.Type == gjson.Number {
 			some, ok = o.dayNumbered(value)
 		}
@@ -88,15 +88,16 @@ func (o *object) dayNumbered(value gjson.Result) (daySet, bool) {
 }
 
 // daysNamed reads "Monday", "Mon–Fri" or "https://schema.org/Monday".
-func daysNamed(text string) (daySet, bool) {
+func (r *jsonReader) daysNamed(text string) (daySet, bool) {
 	if strings.HasPrefix(text, "http") || strings.HasPrefix(text, "schema:") {
 		text = text[strings.LastIndexAny(text, "/#:")+1:]
 	}
 	p := parser{lexer: lexer{rest: text}}
 	p.advance()
-	var r rule
-	ok := p.readDays(&r) && p.kind == end && !r.occasional
-	return r.days, ok
+	var named rule
+	ok := p.readDays(&named) && p.kind == end && !named.occasional
+	r.language |= p.seen & notEnglish
+	return named.days, ok
 }
 
 // readSpecification reads a schema.org OpeningHoursSpecification.
@@ -142,7 +143,7 @@ func (r *jsonReader) readDayKeys(value gjson.Result, depth int) bool {
 	ok := true
 	value.ForEach(func(key, times gjson.Result) bool {
 		var days daySet
-		days, ok = daysNamed(key.Str)
+		days, ok = r.daysNamed(key.Str)
 		// Which of two keys for one day wins would hang on their order.
 		ok = ok && named&days == 0 && r.readTimes(days, times, depth+1)
 		named |= days

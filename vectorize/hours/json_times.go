@@ -68,7 +68,7 @@ func (r *jsonReader) readTimesText(days daySet, text string) bool {
 		}
 		text = rest
 	}
-	p := parser{lexer: lexer{rest: text, seen: prose | ranges}}
+	p := parser{lexer: lexer{rest: text, seen: prose | ranges | r.language}}
 	p.advance()
 	times := rule{hasDays: true}
 	if p.accept(closed) || text == "None" {

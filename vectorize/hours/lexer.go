@@ -54,6 +54,7 @@ const (
 	typeset                   // by a program, which leaves out "pm" only if both times share it
 	clock12
 	clock24
+	notEnglish // so on the 24-hour clock, unless it has "am" or "pm"
 )
 
 type token struct {
@@ -108,7 +109,9 @@ func (l *lexer) advance() {
 			l.rest = l.rest[1:]
 			continue
 		case digitValue(r) >= 0:
-			l.token = l.scanNumber()
+			if l.token = l.scanNumber(); size > 1 {
+				l.seen |= notEnglish
+			}
 		case isLetter(r):
 			l.token = l.scanWord()
 		default:
@@ -124,6 +127,9 @@ func (l *lexer) advance() {
 }
 
 func (l *lexer) scanSymbol(r rune) kind {
+	if r >= utf8.RuneSelf && strings.ContainsRune("～〜，、・；：", r) {
+		l.seen |= notEnglish
+	}
 	switch r {
 	case '-', '−', '~', '～':
 		l.rest = strings.TrimPrefix(l.rest, "-")

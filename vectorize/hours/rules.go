@@ -4,8 +4,13 @@ package hours
 func readText(text string, week *Week) bool {
 	p := parser{date: usualDate}
 	ok := p.readWeek(text, week)
+	language := p.seen & notEnglish
+	if language != 0 { // the first sign of it may come after some times
+		p, *week = parser{lexer: lexer{seen: language}, date: usualDate}, Week{}
+		ok = p.readWeek(text, week)
+	}
 	if ok && p.otherSeason != noDate && *week == (Week{}) {
-		p = parser{date: p.otherSeason}
+		p = parser{lexer: lexer{seen: language}, date: p.otherSeason}
 		ok = p.readWeek(text, week)
 	}
 	if p.saw(prose) && p.lastOpenDays == 0 && p.closedDays != everyDay { // "closed Sunday" says nothing of the rest
