@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"unicode"
 
 	"github.com/pgtags/pgtags/vectorize/geo"
 )
@@ -26,7 +27,7 @@ type InputError struct {
 func (e *InputError) Error() string { return e.Message }
 
 // NewPlace checks the inputs of one place. A nil coordinate is unknown, and the
-// place has a position only if both are known. Any error is an *InputError.
+// place has a position only as [IsPosition] says. Any error is an *InputError.
 func NewPlace(name, hours string, lat, lon *float64, culture string) (Place, error) {
 	if err := checkCoordinate("lat", lat, 90); err != nil {
 		return Place{}, err
@@ -39,15 +40,30 @@ func NewPlace(name, hours string, lat, lon *float64, culture string) (Place, err
 		return Place{}, &InputError{Message: unknown.Error(), Hint: unknown.Hint}
 	}
 	place := Place{Name: name, Hours: hours, Culture: country}
-	if lat != nil && lon != nil {
+	if IsPosition(lat, lon) {
 		place.Lat, place.Lon, place.HasPosition = *lat, *lon, true
 	}
 	return place, nil
 }
 
-// Blank reports whether the name is empty or white space. Such a place gets no answer.
+// IsPosition reports whether both coordinates are known. Exactly 0, 0 is not a position:
+// it lies in open sea, and is what geocoders and exports write when they have none.
+func IsPosition(lat, lon *float64) bool {
+	return lat != nil && lon != nil && (*lat != 0 || *lon != 0)
+}
+
+// Blank reports whether the name has no character that can be seen. Such a place gets no answer.
 func (p Place) Blank() bool {
-	return strings.TrimSpace(p.Name) == ""
+	return !strings.ContainsFunc(p.Name, isVisible)
+}
+
+func isVisible(r rune) bool {
+	const blankBraille = '\u2800'
+	if r <= unicode.MaxASCII {
+		return r > ' ' && r < unicode.MaxASCII
+	}
+	return r != blankBraille &&
+		!unicode.In(r, unicode.White_Space, unicode.Cc, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 }
 
 // Clone returns a copy that does not keep the text around its name and hours in memory.

@@ -15,7 +15,10 @@ func TestNewPlaceNeedsBothCoordinatesForAPosition(t *testing.T) {
 		want     vectorize.Place
 	}{
 		{new(-90.0), new(180.0), vectorize.Place{Lat: -90, Lon: 180, HasPosition: true}},
-		{new(0.0), new(0.0), vectorize.Place{HasPosition: true}},
+		{new(0.0), new(0.0), vectorize.Place{}},
+		{new(math.Copysign(0, -1)), new(0.0), vectorize.Place{}},
+		{new(51.5), new(0.0), vectorize.Place{Lat: 51.5, HasPosition: true}},
+		{new(0.0), new(1e-7), vectorize.Place{Lon: 1e-7, HasPosition: true}},
 		{new(35.0), nil, vectorize.Place{}},
 		{nil, new(139.0), vectorize.Place{}},
 		{nil, nil, vectorize.Place{}},
@@ -58,7 +61,10 @@ func TestNewPlaceDoesNotAllocate(t *testing.T) {
 }
 
 func TestBlankPlace(t *testing.T) {
-	for name, want := range map[string]bool{"": true, " \t\n\u00a0\u3000": true, " x ": false, "?": false} {
+	for name, want := range map[string]bool{
+		"": true, " \t\n\u00a0\u3000": true, "\u200b": true, "\ufeff \u200e\u00ad\x01\ufe0f": true, "\u3164\u2800": true,
+		" x ": false, "?": false, "\u200bx": false, "☕\ufe0f": false,
+	} {
 		if got := (vectorize.Place{Name: name}).Blank(); got != want {
 			t.Errorf("%q: got %v", name, got)
 		}

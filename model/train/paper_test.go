@@ -86,7 +86,7 @@ func TestEarlyStoppingIgnoresSmallGainsAndDivergence(t *testing.T) {
 
 func TestPaperSystemsTrainOnOnePlace(t *testing.T) {
 	for _, system := range paper.Systems() {
-		examples := []model.Example{{Place: vectorize.Place{Name: "\u200b"}, Tags: []string{"Cafe"}}}
+		examples := []model.Example{{Place: vectorize.Place{Name: "\u0307"}, Tags: []string{"Cafe"}}} // a mark that normalising drops
 		m, err := Train(t.Context(), modeltest.Stream(examples), Options{Architecture: system.Architecture, Epochs: 2})
 		if err != nil {
 			t.Fatalf("%s: %v", system.Architecture, err)
