@@ -15,7 +15,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/pgtags/pgtags/internal/table/geometry"
 	"github.com/pgtags/pgtags/internal/table/jsonvalue"
 	"github.com/pgtags/pgtags/vectorize"
 )
@@ -179,22 +178,20 @@ func (r *Reader) readPlace(row *Row) error {
 	degrees := [2]float64{math.NaN(), math.NaN()}
 	var known [2]*float64
 	for i, c := range [...]Column{Lat, Lon} {
-		text := strings.TrimSpace(r.values[c])
-		if isMissingNumber(text) {
-			continue
-		}
-		var ok bool
-		if degrees[i], ok = parseDegrees(text); !ok {
-			return fmt.Errorf("%s %s is not a number of degrees, such as -12.345", c, excerpt(text))
-		}
-		known[i] = &degrees[i]
-	}
-	if text := r.values[Geometry]; (known[0] == nil || known[1] == nil) && !isMissingNumber(strings.TrimSpace(text)) {
-		box, err := geometry.Parse(text)
+		value, found, err := ParseCoordinate(c, r.values[c])
 		if err != nil {
-			return fmt.Errorf("geometry %s: %w", excerpt(text), err)
+			return err
 		}
-		if lat, lon, ok := box.Middle(); ok {
+		if found {
+			degrees[i], known[i] = value, &degrees[i]
+		}
+	}
+	if known[0] == nil || known[1] == nil {
+		lat, lon, found, err := ParseGeometry(r.values[Geometry])
+		if err != nil {
+			return err
+		}
+		if found {
 			degrees, known = [2]float64{lat, lon}, [2]*float64{&degrees[0], &degrees[1]}
 		}
 	}
