@@ -2,7 +2,6 @@ package udf
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -10,6 +9,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/pgtags/pgtags/internal/panics"
 	"github.com/pgtags/pgtags/model"
 )
 
@@ -21,6 +21,8 @@ const (
 	minBatchRows, maxBatchRows = 256, 1 << 16
 	// maxQueuedRows bounds each lane's queue. Callers past it wait, and so does their server.
 	maxQueuedRows = 4 * maxBatchRows
+	// maxReusedTags is the longest answer whose memory is kept for the next.
+	maxReusedTags = 32
 )
 
 // A batcher merges the calls of all connections into batches for one scorer.
@@ -34,6 +36,7 @@ const (
 //   - A bulk caller queues one batch's worth at a time, so bulk callers take turns, and
 //     notice cancellation within a batch.
 //   - A queued job stays until it is done, since another goroutine may be filling it in.
+//   - A job fails only if it fails alone, so one caller's input cannot cost another its call.
 type batcher struct {
 	scorer        model.Scorer
 	metrics       *metrics
@@ -107,7 +110,8 @@ func (b *batcher) submit(ctx context.Context, l *lane, j *job) error {
 	}
 	if !j.done {
 		jobs := l.front(int(b.batchRows.Load()))
-		l.finish(len(jobs), b.run(l, jobs))
+		b.run(l, jobs)
+		l.finish(len(jobs))
 	}
 	return j.err
 }
@@ -124,11 +128,11 @@ func (l *lane) front(room int) []*job {
 }
 
 // finish ends the first n jobs, and wakes the next to run a batch.
-func (l *lane) finish(n int, err error) {
+func (l *lane) finish(n int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, j := range l.queue[:n] {
-		j.done, j.err = true, err
+		j.done = true
 	}
 	for _, j := range l.queue[1:min(n+1, len(l.queue))] {
 		close(j.wake)
@@ -136,14 +140,26 @@ func (l *lane) finish(n int, err error) {
 	l.queue = slices.Delete(l.queue, 0, n)
 }
 
-// run scores the jobs' distinct queries as one batch.
-func (b *batcher) run(l *lane, jobs []*job) (err error) {
+// run gives each job its answers or its error.
+func (b *batcher) run(l *lane, jobs []*job) {
+	err := panics.Catch(func() error { return b.scoreTogether(l, jobs) })
+	switch {
+	case err == nil:
+	case len(jobs) == 1:
+		jobs[0].err = err
+	default:
+		for i := range jobs {
+			b.run(l, jobs[i:i+1])
+		}
+	}
+}
+
+// scoreTogether scores the jobs' distinct queries as one batch.
+func (b *batcher) scoreTogether(l *lane, jobs []*job) error {
 	defer func() {
 		clear(l.distinct)
 		clear(l.queries)
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("the model panicked: %v", cause)
-		}
+		dropLongAnswers(l.answers)
 	}()
 	start := time.Now()
 	l.slots, l.queries = l.slots[:0], l.queries[:0]
@@ -185,6 +201,15 @@ func (b *batcher) adapt(rows int, took time.Duration) {
 	}
 	ideal := min(int64(rows)*int64(batchTime)/int64(took+1), 2*current)
 	b.batchRows.Store(min(max((3*current+ideal)/4, minBatchRows), maxBatchRows))
+}
+
+// dropLongAnswers readies answers for reuse. Otherwise each would keep room for the longest that it ever held.
+func dropLongAnswers(answers []model.Answer) {
+	for i := range answers {
+		if cap(answers[i].Tags) > maxReusedTags {
+			answers[i].Tags = nil
+		}
+	}
 }
 
 // resized gives s with length n, keeping what lies in its capacity for reuse.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -12,6 +13,9 @@ import (
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/vectorize"
 )
+
+// faultyPlace makes a gatedScorer panic.
+const faultyPlace = -1
 
 // A gatedScorer answers the place named N with tag N. A batch that starts with place 0
 // waits for the gate to open.
@@ -34,6 +38,9 @@ func (s *gatedScorer) Score(queries []model.Query, answers []model.Answer) error
 	}
 	for i, query := range queries {
 		tag, _ := strconv.Atoi(query.Place.Name)
+		if tag == faultyPlace {
+			panic("faulty place")
+		}
 		answers[i].Tags = append(answers[i].Tags[:0], model.ScoredTag{Tag: int32(tag)})
 	}
 	return nil
@@ -118,5 +125,24 @@ func TestFullQueueHoldsCallersOutside(t *testing.T) {
 		}
 		close(scorer.gate)
 		synctest.Wait()
+	})
+}
+
+func TestPanicInASharedBatchFailsOnlyItsOwnCaller(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b, scorer := newGatedBatcher()
+		startRange(t, b, 0, 1)
+		startRange(t, b, 1, 3)
+		result := make(chan error, 1)
+		go func() { result <- scoreRange(t.Context(), t, b, faultyPlace, 1) }()
+		synctest.Wait()
+		startRange(t, b, 4, 3)
+		close(scorer.gate)
+		if err := <-result; err == nil || !strings.Contains(err.Error(), "batcher_test.go") {
+			t.Errorf("the faulty call got %v, want the panic with its stack", err)
+		}
+		if err := scoreRange(t.Context(), t, b, 1, 3); err != nil {
+			t.Errorf("a later call got %v", err)
+		}
 	})
 }

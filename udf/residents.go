@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/pgtags/pgtags/internal/panics"
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/vectorize"
 )
@@ -232,7 +233,11 @@ func (rs *residents) trim() {
 			break
 		}
 		delete(rs.stored, oldest.key)
-		go oldest.close()
+		go func() {
+			if err := panics.Catch(func() error { oldest.close(); return nil }); err != nil {
+				rs.logger.Error("cannot close a model", "model", oldest.name, "error", err)
+			}
+		}()
 	}
 	rs.metrics.models.Set(float64(len(rs.stored)))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/puddle/v2"
 
+	"github.com/pgtags/pgtags/internal/panics"
 	"github.com/pgtags/pgtags/sql"
 )
 
@@ -53,7 +54,7 @@ func openService(ctx context.Context, upstream *pgconn.Config, id string, size i
 		s.name, size = s.name+" pooled", 1
 	}
 	var err error
-	s.pool, err = puddle.NewPool(&puddle.Config[*pgconn.PgConn]{Constructor: s.connect, Destructor: disconnect, MaxSize: int32(size)})
+	s.pool, err = puddle.NewPool(&puddle.Config[*pgconn.PgConn]{Constructor: s.connectSafely, Destructor: disconnect, MaxSize: int32(size)})
 	if err != nil {
 		return nil, fmt.Errorf("service connections: %w", err)
 	}
@@ -93,6 +94,15 @@ func (s *service) survey(ctx context.Context) error {
 	size, err := strconv.Atoi(querySize)
 	s.frameBytes = min(size-1, maxFrameBytes)
 	return err
+}
+
+// connectSafely is for the pool, which connects on a goroutine of its own.
+func (s *service) connectSafely(ctx context.Context) (conn *pgconn.PgConn, err error) {
+	err = panics.Catch(func() (err error) {
+		conn, err = s.connect(ctx)
+		return err
+	})
+	return conn, err
 }
 
 func (s *service) connect(ctx context.Context) (*pgconn.PgConn, error) {
@@ -163,7 +173,7 @@ func (s *service) use(ctx context.Context, roundTrip func(*pgconn.PgConn) error)
 		}
 		// A deadline is cheaper than a context, and a client that leaves must not cost a connection.
 		if err = resource.Value().Conn().SetDeadline(time.Now().Add(connectTimeout)); err == nil {
-			err = roundTrip(resource.Value())
+			err = panics.Catch(func() error { return roundTrip(resource.Value()) })
 		}
 		if err == nil {
 			return resource, nil

@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 
+	"github.com/pgtags/pgtags/internal/panics"
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/udf"
 )
@@ -41,7 +42,11 @@ func InChild(arguments ...string) udf.Trainer {
 			return nil, nil, udf.SystemError(fmt.Errorf("start the training process: %w", err))
 		}
 		go func() {
-			if err := feed(in, job); err != nil {
+			err := panics.Catch(func() error { return feed(in, job) })
+			if panicked, ok := errors.AsType[*panics.Error](err); ok {
+				err = udf.SystemError(errors.New("feed the training process: " + panicked.Summary()))
+			}
+			if err != nil {
 				cancel(err)
 			}
 		}()
