@@ -8,7 +8,7 @@ x-proxy: &proxy
     postgres:
       condition: service_healthy
   read_only: true
-  tmpfs: [/tmp]
+  volumes: [/tmp] # Large rows wait here, so it is not a tmpfs.
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   stop_grace_period: 30s # longer than --shutdown-timeout

@@ -10,6 +10,8 @@ import (
 // maxCancelKeySize is a process ID and the longest secret of protocol 3.2.
 const maxCancelKeySize = 4 + 256
 
+const undeliveredCancel = "cancel request not delivered"
+
 // forwardCancel passes a cancel request on. Clients hold the server's own keys, so a
 // key that is not known here may be from another proxy, and goes to every host.
 //
@@ -35,8 +37,10 @@ func (s *Server) forwardCancel(ctx context.Context, key []byte) {
 	var hosts sync.WaitGroup
 	for _, h := range s.upstream.hosts {
 		hosts.Go(func() {
-			routes, _ := s.upstream.routes(ctx, h)
-			s.sendCancel(ctx, routes, key)
+			s.containAndLog(s.config.Logger, undeliveredCancel, func() {
+				routes, _ := s.upstream.routes(ctx, h)
+				s.sendCancel(ctx, routes, key)
+			})
 		})
 	}
 	hosts.Wait()
@@ -61,7 +65,7 @@ func (s *Server) sendCancel(ctx context.Context, routes []route, key []byte) {
 		}
 		failures = append(failures, err)
 	}
-	s.config.Logger.Warn("cancel request not delivered", "error", errors.Join(failures...))
+	s.config.Logger.Warn(undeliveredCancel, "error", errors.Join(failures...))
 }
 
 func (u *upstream) cancel(ctx context.Context, r route, key []byte) error {

@@ -1,6 +1,7 @@
 package pgwire_test
 
 import (
+	"context"
 	"encoding/binary"
 	"io"
 	"net"
@@ -144,5 +145,27 @@ func TestLongCancelKeyOfProtocol32(t *testing.T) {
 	cancelQuery(t, p.connect(t, "sslmode=disable", "min_protocol_version=3.2", "max_protocol_version=3.2"))
 	if got := <-received; got != key {
 		t.Errorf("got key %q", got)
+	}
+}
+
+func TestPanicInForwardingACancelIsOnlyLogged(t *testing.T) {
+	var broken atomic.Bool
+	upstream := &pgtest.NewDatabase(t).Config
+	dial := upstream.DialFunc
+	upstream.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
+		if broken.Load() {
+			panic("cannot dial")
+		}
+		return dial(ctx, network, address)
+	}
+	p := startProxy(t, pgwire.Config{Upstream: upstream})
+	conn := p.connect(t)
+	broken.Store(true)
+	unknownKey := must(net.Dial("tcp", p.address))
+	defer unknownKey.Close()
+	must(unknownKey.Write([]byte("\x00\x00\x00\x10\x04\xd2\x16\x2e12345678")))
+	must(io.ReadAll(unknownKey))
+	if value[int](t, conn, "SELECT 1") != 1 || !strings.Contains(p.log.String(), "cannot dial") {
+		t.Error("the panic is not in the log")
 	}
 }

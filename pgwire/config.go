@@ -16,6 +16,7 @@ const (
 	DefaultHandshakeTimeout  = 30 * time.Second
 	DefaultMaxLoginBytes     = 64 << 10
 	DefaultMaxStatementBytes = 1 << 20
+	DefaultMaxTempBytes      = 4 << 30
 )
 
 // Config describes a Server. Only Upstream is required.
@@ -36,7 +37,12 @@ type Config struct {
 	// ClaimCode is the SQLSTATE of the notices that Handler.Claim sees.
 	ClaimCode string
 
-	// TrimContext, if set, edits the call stack of each error. It runs on the shared loop.
+	// ClaimsLarge decides by the start of its message whether such a notice, when it is above
+	// 4 MB, is the handler's. If not, or if ClaimsLarge is nil, it streams to the client.
+	// It runs on the shared loop.
+	ClaimsLarge func(start []byte) bool
+
+	// TrimContext, if set, edits the call stack of each error up to 4 MB. It runs on the shared loop.
 	TrimContext func(stack string) string
 
 	// Settings are added to each client's start-up packet, so RESET ALL and DISCARD
@@ -67,6 +73,10 @@ type Config struct {
 	// messages stream to the server unread.
 	MaxStatementBytes int
 
+	// MaxTempBytes bounds the temporary files of all sessions. They hold the rows above
+	// 1 MB that the handler may edit.
+	MaxTempBytes int64
+
 	Logger  *slog.Logger
 	Metrics prometheus.Registerer
 }
@@ -77,13 +87,14 @@ func (c Config) withDefaults() (Config, error) {
 		return c, errors.New("no upstream server is configured")
 	case (c.CertFile == "") != (c.KeyFile == ""):
 		return c, errors.New("a TLS certificate and its key must be given together")
-	case c.MaxConnections < 0 || c.HandshakeTimeout < 0 || c.MaxLoginBytes < 0 || c.MaxStatementBytes < 0:
-		return c, errors.New("limits on connections, handshake time and message size must not be negative")
+	case c.MaxConnections < 0 || c.HandshakeTimeout < 0 || c.MaxLoginBytes < 0 || c.MaxStatementBytes < 0 || c.MaxTempBytes < 0:
+		return c, errors.New("limits on connections, handshake time and sizes must not be negative")
 	}
 	c.MaxConnections = cmp.Or(c.MaxConnections, DefaultMaxConnections)
 	c.HandshakeTimeout = cmp.Or(c.HandshakeTimeout, DefaultHandshakeTimeout)
 	c.MaxLoginBytes = cmp.Or(c.MaxLoginBytes, DefaultMaxLoginBytes)
 	c.MaxStatementBytes = cmp.Or(c.MaxStatementBytes, DefaultMaxStatementBytes)
+	c.MaxTempBytes = cmp.Or(c.MaxTempBytes, DefaultMaxTempBytes)
 	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
 	return c, nil
 }

@@ -128,13 +128,6 @@ func TestHalfCloseDeliversEverything(t *testing.T) {
 func TestIdleSessionsAreSmall(t *testing.T) {
 	const count = 40
 	p := startProxy(t, hooks{rewrite: commentOn}.config())
-	inUse := func() int64 {
-		var stats runtime.MemStats
-		runtime.GC()
-		runtime.GC() // The second empties the pools.
-		runtime.ReadMemStats(&stats)
-		return int64(stats.HeapAlloc + stats.StackInuse)
-	}
 	before := inUse()
 	for range count {
 		client := p.raw(t)

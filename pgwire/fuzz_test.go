@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgproto3"
+	"golang.org/x/sync/semaphore"
 )
 
 func FuzzStartup(f *testing.F) {
@@ -86,6 +87,10 @@ type echoHandler struct {
 func (echoHandler) Rewrite(_ context.Context, text []byte) *Rewrite { return &Rewrite{Text: text} }
 
 func (echoHandler) Rows(_ context.Context, rows Rows) error {
+	// Some rows are put off, and some then come a value at a time.
+	if first := rows.Values(nil, 0); len(first) > 1 {
+		rows.Truncate(min(len(first[0])%3, rows.Len()))
+	}
 	for row := range rows.Len() {
 		for column, value := range rows.Values(nil, row) {
 			if (row+column)%3 != 0 {
@@ -107,7 +112,9 @@ func relayBoth(seed uint64, requests, replies []byte) (toServer, toClient []byte
 	up, down := &trickle{input: requests, random: random}, &trickle{input: replies, random: random}
 	s := &session{
 		requests: newStream(up, up), replies: newStream(down, down), parameters: map[string]string{},
-		server: &Server{config: Config{
+		ctx: context.Background(),
+		server: &Server{tempRoom: semaphore.NewWeighted(DefaultMaxTempBytes), config: Config{
+			MaxTempBytes:      DefaultMaxTempBytes,
 			MaxStatementBytes: 1 << random.IntN(21), ClaimCode: "A", NewHandler: func(Session) Handler { return nil },
 		}},
 	}

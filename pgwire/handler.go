@@ -11,13 +11,15 @@ type Handler interface {
 	// limit, and returns nil to send it on unchanged.
 	Rewrite(ctx context.Context, text []byte) *Rewrite
 
-	// Rows sees, from the session's first rewrite on, every DataRow, in runs of as
-	// many as have arrived. An error ends the session.
+	// Rows sees every DataRow of a rewritten statement, in runs of as many as have arrived,
+	// and may see those of any later statement. A row above 1 MB comes a value at a time, each
+	// as a row of one column, and without its values above 1 MB. An error ends the session.
 	Rows(ctx context.Context, rows Rows) error
 
-	// Claim sees each NoticeResponse whose SQLSTATE is Config.ClaimCode, whatever its
-	// size and the protocol state. A claimed notice does not reach the client. What
-	// preceded the notice need not have been flushed to the client.
+	// Claim sees each NoticeResponse whose SQLSTATE is Config.ClaimCode, whatever the
+	// protocol state. A claimed notice does not reach the client. What preceded the notice
+	// need not have been flushed to the client. Config.ClaimsLarge decides for a large
+	// notice, and of one above 72 MB Claim sees only the start.
 	Claim(ctx context.Context, message []byte) bool
 
 	// Finish marks the end of a statement: its CommandComplete, with the command tag,
@@ -68,6 +70,10 @@ type Rows interface {
 
 	// Values appends the column values of a row to dst. NULL is nil.
 	Values(dst [][]byte, row int) [][]byte
+
+	// Truncate keeps that many rows, and leaves the rest for a later call. It must precede
+	// Replace. With 0, the first row comes again a value at a time, and must then be taken.
+	Truncate(rows int)
 
 	// Replace copies value over a column; nil is NULL. Calls come in ascending order of
 	// row, then column, and leave earlier results of Values valid.

@@ -105,10 +105,12 @@ func TestFinishAndReadyFollowTheStatements(t *testing.T) {
 
 func TestClaimComesWhileTheBackendWaits(t *testing.T) {
 	claimed := make(chan int, 1)
-	p := startProxy(t, hooks{claim: func(_ pgwire.Session, message string) bool {
+	config := hooks{claim: func(_ pgwire.Session, message string) bool {
 		claimed <- len(message)
 		return true
-	}}.config())
+	}}.config()
+	config.ClaimsLarge = func([]byte) bool { return true }
+	p := startProxy(t, config)
 	locker := p.connect(t)
 	pgtest.Exec(t, locker, createAsk+"; SELECT pg_advisory_lock(1)")
 	client := p.raw(t)

@@ -43,7 +43,7 @@ func (s *Server) handle(conn net.Conn, exposed bool) {
 		return
 	}
 	if err != nil {
-		h.refuse(ctx, err)
+		s.containAndLog(h.log, "connection not refused cleanly", func() { h.refuse(ctx, err) })
 	}
 	h.free()
 	if h.poller != nil {

@@ -10,15 +10,25 @@ type request struct {
 	kind   byte
 	hidden bool // part of a probe: the client must not see the replies
 
-	target   byte          // of Describe and Close
-	name     string        // of the statement or portal
-	kept     []byte        // Parse's parameter types, or Bind's body
-	unread   bool          // too long to inspect, so even the name is unknown
-	position func(int) int // of a rewritten Query or Parse
+	target      byte   // of Describe and Close
+	name        string // of the statement or portal
+	nameUnknown bool   // it did not end within the part that was read
+	kept        []byte // Parse's parameter types, or what was read of Bind's body
+	rewrite     rewritten
 
 	completed int  // statements of a Query
 	answered  bool // some reply has come
 }
+
+// rewritten describes the handler's change to a statement. It is zero if there was none.
+type rewritten struct {
+	// size is that of the new message, and stands for whatever position keeps in memory.
+	size     int
+	position func(int) int
+}
+
+// size is what a request counts for against maxOutstandingBytes.
+func (r *request) size() int { return requestOverhead + r.rewrite.size }
 
 func (r *request) extended() bool {
 	return r.kind == msgParse || r.kind == msgBind || r.kind == msgDescribe || r.kind == msgExecute || r.kind == msgClose
@@ -59,6 +69,12 @@ func (r *request) effect(reply byte) (belongs, last bool) {
 // for outstanding requests and once each for statements and portals.
 const maxKeptBytes = 2 << 20
 
+// Past maxOutstandingBytes of requests, a client must wait for the server to catch up.
+const (
+	maxOutstandingBytes = 8 << 20
+	requestOverhead     = 128
+)
+
 // A ledger follows the protocol state by matching replies to requests, in order.
 //
 // Counting Syncs is not enough: after an error the server skips to the next Sync,
@@ -70,6 +86,7 @@ type ledger struct {
 	queue     []request // queue[first:] is outstanding
 	first     int
 	keptBytes int
+	size      int           // of the outstanding requests
 	status    byte          // of the last ReadyForQuery
 	open      bool          // extended-protocol messages have been sent since the last Sync
 	skipping  bool          // the server drops everything up to a Sync not yet sent
@@ -105,11 +122,18 @@ func (l *ledger) add(r request) bool {
 		r.kept = nil
 	}
 	l.keptBytes += len(r.kept)
+	l.size += r.size()
 	if len(l.queue) == cap(l.queue) && l.first > len(l.queue)/2 {
 		l.queue, l.first = slices.Delete(l.queue, 0, l.first), 0
 	}
 	l.queue = append(l.queue, r)
 	return true
+}
+
+func (l *ledger) full() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.size > maxOutstandingBytes
 }
 
 // owner returns the request that a reply belongs to, or the zero request.
@@ -168,6 +192,7 @@ func (l *ledger) ready(status byte, owned bool) bool {
 func (l *ledger) pop() {
 	for {
 		l.keptBytes -= len(l.queue[l.first].kept)
+		l.size -= l.queue[l.first].size()
 		l.queue[l.first] = request{}
 		if l.first++; l.first == len(l.queue) || !l.queue[l.first].endsCopy() {
 			break
@@ -200,6 +225,7 @@ func (l *ledger) startCopy() {
 	if !l.copying && l.queue[end].endsCopy() {
 		end++
 	}
+	l.size -= (end - l.first - 1) * requestOverhead
 	if l.queue = slices.Delete(l.queue, l.first+1, end); l.first+1 == len(l.queue) {
 		l.open = l.queue[l.first].extended()
 	}

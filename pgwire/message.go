@@ -11,6 +11,10 @@ import (
 // Every message after start-up begins with a type byte and a length that counts itself.
 const headerSize = 5
 
+// startSize is how much is read of a message that is too large to hold. It covers the names in
+// a request, and the severity and code of an error.
+const startSize = 1 << 10
+
 // Types of the messages that a client sends.
 const (
 	msgQuery        = 'Q'

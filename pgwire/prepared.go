@@ -7,12 +7,13 @@ const entryOverhead = 256
 
 // A definition is what is kept of a prepared statement or a portal.
 type definition struct {
-	types    []byte        // a count and OIDs, as in Parse and ParameterDescription
-	bind     []byte        // a portal's Bind body
-	position func(int) int // of a rewritten statement
+	types     []byte // a count and OIDs, as in Parse and ParameterDescription
+	bind      []byte // a portal's Bind body
+	rewrite   rewritten
+	asWritten bool // known not to be rewritten
 }
 
-func (d definition) size() int { return entryOverhead + len(d.types) + len(d.bind) }
+func (d definition) size() int { return entryOverhead + len(d.types) + len(d.bind) + d.rewrite.size }
 
 // definitions holds statements or portals by name, and forgets some when it is full.
 type definitions struct {
@@ -59,22 +60,34 @@ func (ds *definitions) remove(name string) {
 // prepared mirrors the server's statements and portals. It changes only on the
 // server's word, so it follows the server's order, and it belongs to the task that
 // reads the server.
-type prepared struct{ statements, portals definitions }
+type prepared struct {
+	statements, portals definitions
+	// boundRewritten says that the transaction may have a portal of a rewritten statement.
+	boundRewritten bool
+}
+
+// mayBeRewritten reports false only if the rows of a request cannot be a rewritten statement's.
+// Any request may read any portal, by FETCH.
+func (p *prepared) mayBeRewritten(r request) bool {
+	return r.kind == 0 || r.rewrite.size > 0 || p.boundRewritten
+}
 
 // apply records the server's reply to a request.
 func (p *prepared) apply(r *request, reply byte, body []byte) {
 	switch reply {
 	case msgParseComplete:
-		p.statements.set(r.name, definition{types: r.kept, position: r.position})
+		p.statements.set(r.name, definition{types: r.kept, rewrite: r.rewrite, asWritten: r.rewrite.size == 0 && !r.nameUnknown})
 	case msgParameterDescription:
 		statement := p.statements.get(r.name)
 		statement.types = bytes.Clone(body)
 		p.statements.set(r.name, statement)
 	case msgBindComplete:
-		if r.unread {
+		if r.nameUnknown {
 			p.portals = definitions{}
 		}
-		p.portals.set(r.name, p.subject(r))
+		portal := p.subject(r)
+		p.portals.set(r.name, portal)
+		p.boundRewritten = p.boundRewritten || !portal.asWritten
 	case msgCloseComplete:
 		p.holding(r.target).remove(r.name)
 	case msgCommandComplete:
@@ -86,7 +99,7 @@ func (p *prepared) apply(r *request, reply byte, body []byte) {
 		}
 	case msgReadyForQuery:
 		if len(body) == 1 && body[0] == statusIdle {
-			p.portals = definitions{}
+			p.portals, p.boundRewritten = definitions{}, false
 		}
 	}
 }
@@ -102,12 +115,12 @@ func (p *prepared) holding(target byte) *definitions {
 func (p *prepared) subject(r *request) definition {
 	switch r.kind {
 	case msgBind:
-		if r.kept == nil {
-			return definition{}
-		}
 		d := decoder{rest: r.kept}
 		d.text()
 		portal := p.statements.get(objectName(d.text()))
+		if d.failed {
+			return definition{}
+		}
 		portal.bind = r.kept
 		return portal
 	case msgDescribe:
@@ -115,7 +128,7 @@ func (p *prepared) subject(r *request) definition {
 	case msgExecute:
 		return p.portals.get(r.name)
 	default:
-		return definition{position: r.position}
+		return definition{rewrite: r.rewrite}
 	}
 }
 

@@ -144,5 +144,4 @@ func (s *session) hideReply(message []byte) {
 			s.replies.insert(withPosition(message, func(int) int { return 0 }))
 		}
 	}
-	s.replies.drop(len(message))
 }

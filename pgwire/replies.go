@@ -1,6 +1,13 @@
 package pgwire
 
-import "bytes"
+import (
+	"bytes"
+	"io"
+	"slices"
+)
+
+// maxHeldReply is the largest reply, other than a row, that is read whole.
+const maxHeldReply = 4 << 20
 
 // relayReplies relays from the server to the client until it fails.
 func (s *session) relayReplies() error {
@@ -28,25 +35,32 @@ func (s *session) inspectReply(kind byte, size int) error {
 	if kind == msgDataRow && !owner.hidden {
 		return s.relayRows(size)
 	}
-	message, err := s.replies.peek(size)
+	message, err := s.peekBounded(size)
 	if err != nil {
 		return err
+	}
+	claimed := false
+	if kind == msgNotice {
+		if claimed, err = s.claim(message, size); err != nil {
+			return err
+		}
 	}
 	body := message[headerSize:]
 	switch {
 	case kind == msgReadyForQuery && len(body) != 1:
 		return protocolViolation("the server sent a malformed ReadyForQuery")
-	case kind == msgNotice && s.claim(body):
-		s.replies.drop(size)
+	case claimed:
 	case kind == msgError && isFatal(body):
 		s.end(nil)
 		return s.replies.pass(size)
 	case owner.hidden:
 		s.hideReply(message)
+		err = s.replies.divert(io.Discard, size)
 	default:
-		if err := s.showReply(&owner, message); err != nil {
-			return err
-		}
+		err = s.showReply(&owner, message, size)
+	}
+	if err != nil {
+		return err
 	}
 	switch {
 	case kind == msgReadyForQuery:
@@ -59,8 +73,19 @@ func (s *session) inspectReply(kind byte, size int) error {
 	return nil
 }
 
-// showReply relays a message that has arrived whole, and tells whoever needs to know.
-func (s *session) showReply(owner *request, message []byte) error {
+// peekBounded waits for the next reply. Of one that is too large to hold it gives the start,
+// ended so that its last string, and the fields of an error or notice, can still be read.
+func (s *session) peekBounded(size int) ([]byte, error) {
+	if size <= maxHeldReply {
+		return s.replies.peek(size)
+	}
+	start, err := s.replies.peek(startSize)
+	return slices.Concat(start, []byte{0, 0}), err
+}
+
+// showReply relays a reply of size bytes, of which message is the result of peekBounded, and
+// tells whoever needs to know.
+func (s *session) showReply(owner *request, message []byte, size int) error {
 	kind, body := message[0], message[headerSize:]
 	switch kind {
 	case msgParameterStatus:
@@ -77,19 +102,19 @@ func (s *session) showReply(owner *request, message []byte) error {
 		s.trackPipeline(owner, kind, body)
 		s.prepared.apply(owner, kind, body)
 	}
-	if kind == msgError || kind == msgNotice {
+	if (kind == msgError || kind == msgNotice) && len(message) == size {
 		if edited := s.forClient(owner, message); !bytes.Equal(edited, message) {
 			s.replies.insert(edited)
-			s.replies.drop(len(message))
+			s.replies.drop(size)
 			return nil
 		}
 	}
-	return s.replies.pass(len(message))
+	return s.replies.pass(size)
 }
 
 // forClient gives an error or notice in terms of what the client wrote.
 func (s *session) forClient(owner *request, message []byte) []byte {
-	if position := s.prepared.subject(owner).position; position != nil {
+	if position := s.prepared.subject(owner).rewrite.position; position != nil {
 		message = withPosition(message, position)
 	}
 	if trim := s.server.config.TrimContext; trim != nil && message[0] == msgError && len(field(message[headerSize:], fieldContext)) > 0 {
@@ -102,15 +127,6 @@ func (s *session) finishStatement(commandTag []byte) {
 	for _, notice := range s.handler.Finish(commandTag) {
 		s.replies.insert(notice.encode(msgNotice))
 	}
-}
-
-func (s *session) claim(notice []byte) bool {
-	code := s.server.config.ClaimCode
-	if code == "" || string(field(notice, fieldCode)) != code {
-		return false
-	}
-	s.replyTask.leaveLoop()
-	return s.handler.Claim(s.ctx, field(notice, fieldMessage))
 }
 
 // Running implements Session.

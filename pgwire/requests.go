@@ -11,11 +11,7 @@ func (s *session) relayRequests() error {
 		}
 		switch kind {
 		case msgQuery, msgParse, msgBind, msgDescribe, msgExecute, msgClose:
-			if size <= s.server.config.MaxStatementBytes {
-				err = s.inspectRequest(size)
-			} else {
-				err = s.passRequest(request{kind: kind, unread: true}, size)
-			}
+			err = s.inspectRequest(size)
 		case msgSync, msgFunctionCall, msgCopyDone, msgCopyFail:
 			err = s.passRequest(request{kind: kind}, size)
 		case msgTerminate:
@@ -47,16 +43,26 @@ func (s *session) record(r request) error {
 			}
 		}
 	}
+	// The server may keep its replies until a Sync that never comes, and has none for a stray CopyDone.
+	if s.ledger.full() {
+		if err := s.settle(s.ctx); err != nil {
+			return err
+		}
+	}
 	if !s.ledger.add(r) {
 		return errShutdown
 	}
 	return nil
 }
 
-// inspectRequest reads a whole message. One that is malformed goes on unchanged,
-// for the server to reject.
+// inspectRequest reads a whole message, or the start of one past the inspection limit.
+// One that is malformed goes on unchanged, for the server to reject.
 func (s *session) inspectRequest(size int) error {
-	message, err := s.requests.peek(size)
+	read, whole := size, size <= s.server.config.MaxStatementBytes
+	if !whole {
+		read = min(size, startSize)
+	}
+	message, err := s.requests.peek(read)
 	if err != nil {
 		return err
 	}
@@ -67,11 +73,12 @@ func (s *session) inspectRequest(size int) error {
 	}
 	if r.kind != msgQuery {
 		r.name = objectName(d.text())
+		r.nameUnknown = d.failed
 	}
-	switch r.kind {
-	case msgBind:
+	switch {
+	case r.kind == msgBind:
 		r.kept = bytes.Clone(message[headerSize:])
-	case msgQuery, msgParse:
+	case whole && (r.kind == msgQuery || r.kind == msgParse):
 		before := message[headerSize : size-len(d.rest)]
 		text := d.text()
 		if len(d.rest) > 2 {
@@ -111,8 +118,8 @@ func (s *session) offerStatement(r request, size int, before, text, after []byte
 		return s.passRequest(r, size)
 	default:
 		s.rewritten.Store(true)
-		r.position = rewrite.Position
 		replacement = encodeMessage(r.kind, before, rewrite.Text, []byte{0}, after)
+		r.rewrite = rewritten{size: len(replacement), position: rewrite.Position}
 	}
 	if err := s.record(r); err != nil {
 		return err

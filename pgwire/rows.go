@@ -5,8 +5,15 @@ import (
 	"sync"
 )
 
-// maxCancelLookahead is more than the kernel's buffers between server and proxy hold.
-const maxCancelLookahead = 32 << 20
+const (
+	// maxHeldRow is the largest row, and the largest value of a larger one, that the handler sees.
+	maxHeldRow = 1 << 20
+
+	// maxCancelLookahead is more than the kernel's buffers between server and proxy usually hold.
+	maxCancelLookahead = 16 << 20
+)
+
+var errMalformedRow = protocolViolation("the server sent a malformed DataRow")
 
 // relayRows relays a DataRow. In a session that has had a rewrite, the handler first
 // sees it and the whole ones that have arrived behind it.
@@ -19,35 +26,65 @@ func (s *session) relayRows(size int) error {
 			return err
 		}
 	}
+	if size <= maxHeldRow {
+		return s.relayRun(size)
+	}
+	if s.prepared.mayBeRewritten(s.ledger.owner(msgDataRow)) {
+		return s.relayRowByFile(size)
+	}
+	return s.replies.pass(size)
+}
+
+// relayRun relays a run of rows, of which the first has the given size.
+func (s *session) relayRun(size int) error {
 	if _, err := s.replies.peek(size); err != nil {
 		return err
 	}
-	s.replyTask.leaveLoop()
 	run := rowRuns.Get().(*rowRun)
 	defer run.recycle()
-	if !run.load(s.replies.arrived()) {
-		return protocolViolation("the server sent a malformed DataRow")
+	if err := s.offerRows(run, s.replies.arrived()); err != nil {
+		return err
+	}
+	switch {
+	case run.Len() == 0:
+		return s.relayRowByFile(size)
+	case len(run.out) == 0:
+		return s.replies.pass(len(run.in))
+	}
+	s.replies.drop(len(run.in))
+	out := run.finish()
+	// Rows can grow manyfold, so their output cannot wait until the input is used up.
+	if len(s.replies.edited)+len(out) > bulkBufferSize {
+		return s.replies.write(out)
+	}
+	s.replies.insert(out)
+	return nil
+}
+
+// offerRows loads a run from input, and lets the handler edit it.
+func (s *session) offerRows(run *rowRun, input []byte) error {
+	s.replyTask.leaveLoop()
+	if !run.load(input) {
+		return errMalformedRow
 	}
 	if err := s.handler.Rows(s.ctx, run); err != nil {
 		return internalError(err)
 	}
-	if len(run.out) == 0 {
-		return s.replies.pass(len(run.in))
-	}
-	s.replies.insert(run.finish())
-	s.replies.drop(len(run.in))
 	return nil
 }
 
 // dropCancelledRows spares the handler the rows that are queued ahead of a cancel's
 // error. If the cancel came too late, the rows stay.
 func (s *session) dropCancelledRows() (bool, error) {
-	for offset := 0; offset < maxCancelLookahead; {
+	for offset := 0; ; {
 		ahead, err := s.replies.peek(offset + headerSize)
 		if err != nil {
 			return false, err
 		}
 		end := offset + 1 + int(min(max(binary.BigEndian.Uint32(ahead[offset+1:]), 4), maxCancelLookahead))
+		if end+headerSize > maxCancelLookahead {
+			return false, nil
+		}
 		switch ahead[offset] {
 		case msgError:
 			if ahead, err = s.replies.peek(end); err != nil || !isCancel(ahead[offset+headerSize:]) {
@@ -61,7 +98,6 @@ func (s *session) dropCancelledRows() (bool, error) {
 			return false, nil
 		}
 	}
-	return false, nil
 }
 
 // A rowRun implements Rows over whole DataRow messages.
@@ -90,7 +126,7 @@ func (r *rowRun) load(input []byte) bool {
 	end := 0
 	for end < bulkBufferSize && len(input)-end >= headerSize && input[end] == msgDataRow {
 		size := 1 + int64(binary.BigEndian.Uint32(input[end+1:]))
-		if size > int64(len(input)-end) {
+		if size > int64(len(input)-end) || end > 0 && size > maxHeldRow {
 			break
 		}
 		if size < headerSize || !wellFormedRow(input[end+headerSize:end+int(size)]) {
@@ -114,6 +150,10 @@ func wellFormedRow(body []byte) bool {
 }
 
 func (r *rowRun) Len() int { return len(r.starts) - 1 }
+
+func (r *rowRun) Truncate(rows int) {
+	r.in, r.starts = r.in[:r.starts[rows]], r.starts[:rows+1]
+}
 
 func (r *rowRun) columns(row int) decoder {
 	return decoder{rest: r.in[r.starts[row]+headerSize : r.starts[row+1]]}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgerrcode"
+	"golang.org/x/sync/semaphore"
 )
 
 // ErrNeedsTLS is Serve's error for a listener on which no client could be admitted.
@@ -34,6 +35,9 @@ type Server struct {
 	upstream *upstream
 	metrics  *metrics
 	pollers  []*poller
+
+	// All sessions share these bytes, for large rows on disk and large notices in memory.
+	tempRoom, claimRoom *semaphore.Weighted
 
 	shutdown        chan struct{} // closed when Shutdown begins
 	handshakes      context.Context
@@ -67,11 +71,13 @@ func NewServer(config Config) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{
-		config:   config,
-		shutdown: make(chan struct{}),
-		upstream: newUpstream(config.Upstream),
-		sessions: map[*session]struct{}{},
-		byKey:    map[string]*session{},
+		config:    config,
+		shutdown:  make(chan struct{}),
+		upstream:  newUpstream(config.Upstream),
+		tempRoom:  semaphore.NewWeighted(config.MaxTempBytes),
+		claimRoom: semaphore.NewWeighted(maxClaimBytes),
+		sessions:  map[*session]struct{}{},
+		byKey:     map[string]*session{},
 	}
 	if config.CertFile != "" {
 		if s.tls, err = newClientFacingTLS(config.CertFile, config.KeyFile, config.Logger); err != nil {

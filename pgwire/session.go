@@ -3,12 +3,12 @@ package pgwire
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
+
+	"github.com/pgtags/pgtags/internal/panics"
 )
 
 // A session relays one client's connection with two tasks, one for each direction.
@@ -106,7 +106,10 @@ func (s *session) start() {
 func (s *session) runTask(t *task, relay func() error, end func(error)) {
 	err := s.server.contain(relay)
 	t.leaveLoop()
-	end(err)
+	if !s.server.containAndLog(s.log, "session not ended cleanly", func() { end(err) }) {
+		s.interrupt()
+		s.client.socket.transport.abort()
+	}
 	if s.running.Add(-1) == 0 {
 		t.leaveLoop()
 		s.free()
@@ -186,24 +189,29 @@ func (s *session) free() {
 	if s.upstream != nil {
 		s.upstream.close()
 	}
-	err := s.server.contain(func() error {
-		s.handler.Close()
-		return nil
-	})
-	if err != nil {
-		s.server.report(s.log, "handler not closed", err)
-	}
+	s.server.containAndLog(s.log, "handler not closed", s.handler.Close)
 }
 
 // contain turns a panic into an error, so that it costs one connection.
-func (s *Server) contain(work func() error) (err error) {
-	defer func() {
-		if value := recover(); value != nil {
-			s.metrics.panics.Inc()
-			err = internalError(fmt.Errorf("panic: %v\n%s", value, debug.Stack()))
-		}
-	}()
-	return work()
+func (s *Server) contain(work func() error) error {
+	err := panics.Catch(work)
+	if _, panicked := errors.AsType[*panics.Error](err); panicked {
+		s.metrics.panics.Inc()
+		return internalError(err)
+	}
+	return err
+}
+
+// containAndLog is contain for work that has no client to tell. It reports whether work returned.
+func (s *Server) containAndLog(log *slog.Logger, event string, work func()) bool {
+	err := s.contain(func() error {
+		work()
+		return nil
+	})
+	if err != nil {
+		s.report(log, event, err)
+	}
+	return err == nil
 }
 
 type noHandler struct{}

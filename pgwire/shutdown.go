@@ -45,7 +45,9 @@ func (s *Server) interrupt(ctx context.Context, sessions []*session, drained <-c
 	for _, session := range sessions {
 		session.interrupt()
 		// A busy backend would not notice the closed socket until its statement ended.
-		cancels.Go(func() { s.sendCancel(ctx, []route{session.route}, session.key) })
+		cancels.Go(func() {
+			s.containAndLog(session.log, undeliveredCancel, func() { s.sendCancel(ctx, []route{session.route}, session.key) })
+		})
 	}
 	cancels.Wait()
 	select {

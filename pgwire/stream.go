@@ -2,6 +2,7 @@ package pgwire
 
 import (
 	"encoding/binary"
+	"io"
 	"sync"
 )
 
@@ -40,7 +41,7 @@ type stream struct {
 	idle           []byte // what buf is while little data flows
 
 	edited []byte // output that precedes buf[sent:pos]
-	owed   int    // bytes still to come of a message that is partly passed
+	owed   int    // bytes still to come of a message that is partly sent
 	bulk   bool   // more data is likely to follow
 	err    error  // a read error that awaits the next fill
 }
@@ -97,6 +98,51 @@ func (s *stream) drop(size int) {
 	s.insert(nil)
 	s.pos += size
 	s.sent = s.pos
+}
+
+// divert writes the next size bytes elsewhere instead of relaying them, as they arrive.
+func (s *stream) divert(to io.Writer, size int) error {
+	for s.bulk = s.bulk || size > idleBufferSize; size > 0; {
+		if _, err := s.peek(1); err != nil {
+			return err
+		}
+		piece := s.arrived()[:min(size, s.end-s.pos)]
+		if _, err := to.Write(piece); err != nil {
+			return err
+		}
+		s.drop(len(piece))
+		size -= len(piece)
+	}
+	return nil
+}
+
+// insertFrom adds the rest of a message to the output, a buffer at a time.
+func (s *stream) insertFrom(from io.Reader, size int) error {
+	buffer := bulkBuffers.Get().(*bulkBuffer)
+	defer bulkBuffers.Put(buffer)
+	for s.owed = size; s.owed > 0; {
+		piece := buffer[:min(s.owed, bulkBufferSize)]
+		if _, err := io.ReadFull(from, piece); err != nil {
+			return err
+		}
+		if err := s.write(piece); err != nil {
+			return err
+		}
+		s.owed -= len(piece)
+	}
+	return nil
+}
+
+// write is insert for bytes that should not be copied. It waits until they are sent.
+func (s *stream) write(p []byte) error {
+	err := s.flush()
+	if err == nil {
+		err = s.to.send(p)
+	}
+	if err != nil {
+		return &writeError{err}
+	}
+	return nil
 }
 
 // insert adds to the output, after all that has been passed.

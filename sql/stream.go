@@ -2,6 +2,7 @@ package sql
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -9,6 +10,12 @@ import (
 
 // maxIdentifierBytes is the length at which Postgres cuts an identifier.
 const maxIdentifierBytes = 63
+
+// The tokens of a statement can take forty times its size. So long statements take turns,
+// and memory grows with the number of cores and not with the number of clients.
+const longStatementBytes = 16 << 10
+
+var longStatements = make(chan struct{}, runtime.GOMAXPROCS(0))
 
 // A Stream is a SELECT in which calls that are whole output columns, seen by no other
 // clause, pack their arguments for the proxy to answer as the rows flow by.
@@ -43,6 +50,10 @@ type Receiver struct {
 
 // PlanStream rewrites a UTF-8 statement. It returns nil if no call can be streamed.
 func (d Dialect) PlanStream(text string, to Receiver) *Stream {
+	if len(text) > longStatementBytes {
+		longStatements <- struct{}{}
+		defer func() { <-longStatements }()
+	}
 	statements := d.lex(text).split(";")
 	if len(statements) != 1 {
 		return nil
@@ -116,7 +127,7 @@ func outermostSelect(statement tokens) (columns, order tokens) {
 	columns = body[:body.find("from", "where", "window", "order", "limit", "offset", "fetch", "for")]
 	order = body.from(body.find("order"))
 	order = order[:order.find("limit", "offset", "fetch")]
-	if columns.has("distinct") || slices.ContainsFunc(order, func(t token) bool { return t.kind == kindNumber }) {
+	if columns.has("distinct") || len(columns.split(",")) > maxColumns || slices.ContainsFunc(order, func(t token) bool { return t.kind == kindNumber }) {
 		return nil, nil
 	}
 	return columns, order

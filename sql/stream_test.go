@@ -59,6 +59,7 @@ var streamCases = map[string]int{
 	"WITH x AS (DELETE FROM t RETURNING *) SELECT F":    0,
 	"CREATE VIEW v AS SELECT F":                         0,
 	"EXPLAIN SELECT F":                                  0,
+	"SELECT F" + strings.Repeat(", F", 3000):            0,
 	"SELECT F; SELECT F":                                0,
 	"SELECT F FROM (":                                   0,
 	strings.Repeat("(", 100_000) + "SELECT F":           0,

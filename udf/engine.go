@@ -115,6 +115,10 @@ func (e *Engine) Attach(config *pgwire.Config) {
 	config.Wants = sql.Mentions
 	config.TrimContext = sql.WithoutHelpers
 	config.ClaimCode = claimCode
+	config.ClaimsLarge = func(start []byte) bool {
+		_, ok := parseEnvelope(start)
+		return ok
+	}
 	settings := map[string]string{"pgtags.proxy": e.id}
 	maps.Copy(settings, config.Settings)
 	config.Settings = settings

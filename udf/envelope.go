@@ -49,8 +49,10 @@ func parseEnvelope(message []byte) (envelope, bool) {
 	if _, err := hex.DecodeString(e.ticket); err != nil {
 		return envelope{}, false
 	}
+	// Of a message that is too large, only the start comes. It is an envelope, but not an authentic one.
+	digits := message[header:]
 	var err error
-	e.signed, err = hex.AppendDecode([]byte{e.kind}, message[header:])
+	e.signed, err = hex.AppendDecode([]byte{e.kind}, digits[:len(digits)&^1])
 	return e, err == nil
 }
 

@@ -1,24 +1,127 @@
 package udf
 
 import (
+	"encoding/binary"
+	"math"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/sql"
+	"github.com/pgtags/pgtags/vectorize"
 )
 
-const samplePacked = "Bank\x00\x00JP\x00\x01\x40\x45\x00\x00\x00\x00\x00\x00\x00\x00\x01\x00\x00\x00\x03\x00\x01"
+// packedArguments are those of pgtags.pack. A nil pointer is NULL.
+type packedArguments struct {
+	form                        sql.Form
+	name, hours, culture, model string
+	lat, lon, threshold         *float64
+	topK                        *int32
+}
 
-func FuzzUnpack(f *testing.F) {
-	f.Add(samplePacked)
-	f.Add(strings.Repeat("\x00", 12) + "\x00\x00\x00\x01\x00\x00\x00\x01\x00\x00\x00\x08thekey.." + samplePacked)
-	f.Fuzz(func(t *testing.T, packed string) {
-		if c, rest, ok := unpack(packed, smallestArgumentLimit); ok && c.packed+rest != packed {
-			t.Errorf("read %q and left %q", c.packed, rest)
+// pack is pgtags.pack, written apart from the reader that it tests.
+func (a packedArguments) pack() string {
+	texts := []byte(a.name + "\x00" + a.hours + "\x00" + a.culture + "\x00")
+	return string(slices.Concat(texts, nullable(a.lat), nullable(a.lon), nullable(a.threshold), nullable(a.topK),
+		[]byte(a.model), []byte{0, byte(a.form)}))
+}
+
+func nullable[T float64 | int32](value *T) []byte {
+	if value == nil {
+		return []byte{0}
+	}
+	encoded, _ := binary.Append([]byte{1}, binary.BigEndian, *value) // both types have a fixed size
+	return encoded
+}
+
+// packWindow is the report of a send step, in which each call's key is its row's number, or is from keys.
+func packWindow(calls []packedArguments, keys ...byte) string {
+	window := binary.BigEndian.AppendUint32(make([]byte, 12), uint32(len(calls)))
+	window = binary.BigEndian.AppendUint32(window, 1)
+	var packed strings.Builder
+	for row, a := range calls {
+		key := uint64(row)
+		if keys != nil {
+			key = uint64(keys[row])
 		}
+		window = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32(window, 8), key)
+		packed.WriteString(a.pack())
+	}
+	return string(window) + packed.String()
+}
+
+// Whatever is packed reads back as it was, whatever follows it, and no part of it reads as a call.
+func FuzzUnpack(f *testing.F) {
+	f.Add("Bank", "Mo-Fr 09:00-17:00", "JP", " mine ", 35.7, 139.7, 0.25, int32(3), byte(1), byte(0), "next")
+	f.Add("", "", "", "", 0.0, 0.0, 0.0, int32(0), byte(0), byte(15), "")
+	f.Add("Bank", "", "", "", 1.0, 1.0, math.NaN(), int32(1), byte(0), byte(0), "\x00")
+	f.Add("Bank", "", "", "", 1.0, 1.0, 1.0, int32(-1), byte(0), byte(3), "")
+	f.Add("Bank", "", "nowhere", "", 139.7, 35.7, 1.0, int32(1), byte(0), byte(0), "")
+	f.Add(strings.Repeat("x", smallestArgumentLimit+1), "", "", "", 1.0, 1.0, 1.0, int32(1), byte(0), byte(0), "")
+	f.Fuzz(func(t *testing.T, name, hours, culture, modelName string, lat, lon, threshold float64, topK int32, form, nulls byte, next string) {
+		if strings.Contains(name+hours+culture+modelName, "\x00") {
+			return // Postgres has no such text.
+		}
+		a := packedArguments{form: sql.Form(form), name: name, hours: hours, culture: culture, model: modelName}
+		a.lat, a.lon = pointerIf(&lat, nulls&1 == 0), pointerIf(&lon, nulls&2 == 0)
+		want := model.Query{Threshold: 0.5, TopK: -1}
+		if nulls&4 == 0 {
+			a.threshold, want.Threshold = &threshold, threshold
+		}
+		if nulls&8 == 0 {
+			a.topK, want.TopK = &topK, int(topK)
+		}
+		var err error
+		want.Place, err = vectorize.NewPlace(name, hours, a.lat, a.lon, culture)
+		valid := err == nil && max(len(name), len(hours)) <= smallestArgumentLimit &&
+			want.Threshold >= 0 && want.Threshold <= 1 && (a.topK == nil || topK >= 0)
+
+		packed := a.pack()
+		c, rest, ok := unpack(packed+next, smallestArgumentLimit)
+		if !ok || rest != next || c.form != a.form || c.model != strings.Trim(modelName, " ") {
+			t.Fatalf("read %+v and left %q, with ok %v", c, rest, ok)
+		}
+		if valid != (c.invalid == nil) || valid && !reflect.DeepEqual(c.query, want) {
+			t.Errorf("read %+v with error %v, want %+v and valid %v", c.query, c.invalid, want, valid)
+		}
+		for length := range packed {
+			if _, _, ok := unpack(packed[:length], smallestArgumentLimit); ok {
+				t.Fatalf("the first %d of %d bytes read as a call", length, len(packed))
+			}
+		}
+	})
+}
+
+// An answer is staged under a key only if it is right for every row that has the key.
+func FuzzUnpackWindow(f *testing.F) {
+	f.Add([]byte{0, 0, 1, 1, 1, 1, 2, 1, 2, 4, 3, 2, 4, 3}, "")
+	f.Add([]byte{0, 0}, packWindow([]packedArguments{{name: "Bank"}})[:30])
+	choices := []packedArguments{{name: "a"}, {name: "b"}, {name: "a", lat: new(999.0)}, {name: "a", model: "other"}, {name: "c"}}
+	const invalid, ofAnotherModel = 2, 3
+	f.Fuzz(func(t *testing.T, rows []byte, arbitrary string) {
+		predictors := map[string]*predictor{"": {}}
 		var w workload
-		slots, _ := unpackWindow(&w, map[string]*predictor{"": {}}, packed, smallestArgumentLimit)
-		for _, slot := range slots {
-			if slot >= 0 && w.calls[slot].invalid != nil {
-				t.Error("an invalid call would be staged")
+		_, _ = unpackWindow(&w, predictors, arbitrary, smallestArgumentLimit)
+
+		var keys []byte
+		var calls []packedArguments
+		chosen := map[byte][]int{}
+		for ; len(rows) >= 2 && len(calls) < maxWindowRows; rows = rows[2:] {
+			key, choice := rows[0], int(rows[1])%len(choices)
+			keys, calls, chosen[key] = append(keys, key), append(calls, choices[choice]), append(chosen[key], choice)
+		}
+		slots, ok := unpackWindow(&w, predictors, packWindow(calls, keys...), smallestArgumentLimit)
+		if ok != (len(calls) > 0) || len(slots) != len(calls) {
+			t.Fatalf("%d rows gave %d slots, with ok %v", len(calls), len(slots), ok)
+		}
+		for row, slot := range slots {
+			sharing := chosen[keys[row]]
+			want := slices.Index(keys, keys[row]) == row && slices.Min(sharing) == slices.Max(sharing) &&
+				sharing[0] != invalid && sharing[0] != ofAnotherModel
+			if want != (slot >= 0) || want && w.calls[slot].query.Place.Name != calls[row].name {
+				t.Errorf("row %d of keys %v has slot %d", row, keys, slot)
 			}
 		}
 	})

@@ -82,9 +82,9 @@ func (p *predictor) similarTags(tag string) ([]model.ScoredTag, error) {
 }
 
 // explain finds the effects of the calls that ask for them.
-func (w *workload) explain(ctx context.Context) error {
-	for i := range w.calls {
-		c := &w.calls[i]
+func explain(ctx context.Context, calls []call) error {
+	for i := range calls {
+		c := &calls[i]
 		if c.form != sql.FormEffects {
 			continue
 		}

@@ -17,6 +17,8 @@ type predictor struct {
 	tags    []string
 	// elements are the tags as array literals spell them.
 	elements [][]byte
+	// tagBytes is the mean length of a tag.
+	tagBytes int
 	// similar holds the []model.ScoredTag of each tag that similar_tags has been called with.
 	similar sync.Map
 }
@@ -25,7 +27,9 @@ func newPredictor(m *model.Model, scorer model.Scorer, metrics *metrics) *predic
 	p := &predictor{model: m, batcher: newBatcher(scorer, metrics), tags: m.Tags()}
 	for _, tag := range p.tags {
 		p.elements = append(p.elements, sql.AppendArrayElement(nil, tag))
+		p.tagBytes += len(tag)
 	}
+	p.tagBytes /= max(len(p.tags), 1)
 	return p
 }
 
@@ -44,9 +48,15 @@ func newWorkload() *workload { return workloads.Get().(*workload) }
 func (w *workload) release() {
 	clear(w.calls)
 	clear(w.predictors)
-	clear(w.queries)
+	w.forgetAnswers()
 	w.calls, w.predictors = w.calls[:0], w.predictors[:0]
 	workloads.Put(w)
+}
+
+func (w *workload) forgetAnswers() {
+	clear(w.queries)
+	dropLongAnswers(w.answers)
+	w.queries, w.answers = w.queries[:0], w.answers[:0]
 }
 
 func (w *workload) add(c *call, p *predictor) {
@@ -57,14 +67,20 @@ func (w *workload) add(c *call, p *predictor) {
 	}
 }
 
-// predict answers the calls, a model at a time, and counts the batches.
+// predict answers all the calls, and counts the batches.
 func (w *workload) predict(ctx context.Context, by mechanism) (batches int, err error) {
-	w.queries, w.answers = resized(w.queries, len(w.calls)), resized(w.answers, len(w.calls))
+	return w.predictCalls(ctx, w.calls, by)
+}
+
+// predictCalls answers some of the calls, a model at a time. Their answers last until the next prediction.
+func (w *workload) predictCalls(ctx context.Context, calls []call, by mechanism) (batches int, err error) {
+	w.forgetAnswers()
+	w.queries, w.answers = resized(w.queries, len(calls)), resized(w.answers, len(calls))
 	end := 0
 	for _, p := range w.predictors {
 		start := end
-		for i := range w.calls {
-			if c := &w.calls[i]; c.predictor == p {
+		for i := range calls {
+			if c := &calls[i]; c.predictor == p {
 				w.queries[end], c.answer = c.query, &w.answers[end]
 				end++
 			}
@@ -75,7 +91,7 @@ func (w *workload) predict(ctx context.Context, by mechanism) (batches int, err 
 			return batches, err
 		}
 	}
-	return batches, w.explain(ctx)
+	return batches, explain(ctx, calls)
 }
 
 // appendLiteral writes an array of the tags, each followed by its score if scores is set.

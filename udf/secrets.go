@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -12,7 +13,11 @@ import (
 	"golang.org/x/sync/singleflight"
 )
 
-const connectTimeout = 10 * time.Second
+const (
+	connectTimeout = 10 * time.Second
+	// maxSecretBytes keeps a database's owner from making the proxy read a table of any size.
+	maxSecretBytes = 64 << 10
+)
 
 // secrets holds the row of pgtags.secret of each database that has made a call.
 type secrets struct {
@@ -53,7 +58,7 @@ func (s *secrets) refresh(ctx context.Context, database string) ([]byte, error) 
 
 func (s *secrets) read(ctx context.Context, database string) ([]byte, error) {
 	config := s.upstream.Copy()
-	config.Database = database
+	config.Database, config.MaxProtocolMessageBodyLen = database, maxSecretBytes
 	conn, err := pgconn.ConnectConfig(ctx, config)
 	if err != nil {
 		return nil, err
@@ -62,10 +67,20 @@ func (s *secrets) read(ctx context.Context, database string) ([]byte, error) {
 
 	// A client may own this database. COPY of a table runs none of its owner's code, as
 	// a SELECT could through a view, an index or a policy.
-	var row bytes.Buffer
+	var row secretBuffer
 	_, err = conn.CopyTo(ctx, &row, "SET LOCAL row_security = off; SET LOCAL bytea_output = hex; COPY pgtags.secret (key) TO STDOUT (FORMAT csv)")
 	if err != nil {
 		return nil, err
 	}
-	return hex.AppendDecode(nil, bytes.TrimPrefix(bytes.TrimSpace(row.Bytes()), []byte(`\x`)))
+	return hex.AppendDecode(nil, bytes.TrimPrefix(bytes.TrimSpace(row), []byte(`\x`)))
+}
+
+type secretBuffer []byte
+
+func (b *secretBuffer) Write(p []byte) (int, error) {
+	if len(*b)+len(p) > maxSecretBytes {
+		return 0, errors.New("the table is too large")
+	}
+	*b = append(*b, p...)
+	return len(p), nil
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -123,11 +124,12 @@ func (s *session) Rows(ctx context.Context, rows pgwire.Rows) error {
 		w.add(&c, p)
 		packed = rest
 	}
-	if _, err := w.predict(ctx, byStream); err != nil {
+	cells := scratch.keep(rows, answerableAtOnce(w.calls))
+	if _, err := w.predictCalls(ctx, w.calls[:len(cells)], byStream); err != nil {
 		return fmt.Errorf("score streamed rows: %w", err)
 	}
 
-	for i, cell := range scratch.cells {
+	for i, cell := range cells {
 		answer := w.calls[i].answer
 		if w.calls[i].query.Place.Blank() || cell.form == formScalar && len(answer.Tags) == 0 {
 			rows.Replace(cell.row, cell.column, nil)
@@ -158,6 +160,16 @@ func (scratch *streamScratch) collect(rows pgwire.Rows, marker string) {
 		}
 	}
 	clear(scratch.values[:cap(scratch.values)])
+}
+
+// keep gives the cells of the leading rows that have at most limit together, and leaves the other rows for later.
+func (scratch *streamScratch) keep(rows pgwire.Rows, limit int) []cell {
+	if limit == len(scratch.cells) {
+		return scratch.cells
+	}
+	row := scratch.cells[limit].row
+	rows.Truncate(row)
+	return scratch.cells[:slices.IndexFunc(scratch.cells, func(c cell) bool { return c.row == row })]
 }
 
 // packedDigits recognises the result of a stream twin, and gives its hexadecimal part.

@@ -3,8 +3,9 @@ package udf
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"strconv"
+
+	"github.com/pgtags/pgtags/internal/panics"
 )
 
 const (
@@ -33,15 +34,10 @@ func scoreWindow(ctx context.Context, engine *Engine, predictors map[string]*pre
 	s := &scoredWindow{number: number, done: make(chan struct{})}
 	go func() {
 		defer close(s.done)
-		defer func() {
-			if cause := recover(); cause != nil {
-				s.err = fmt.Errorf("panic: %v", cause)
-			}
-			if s.err != nil && ctx.Err() == nil {
-				engine.logger.Error("read-ahead failed", "error", s.err)
-			}
-		}()
-		s.err = s.score(ctx, engine, predictors, body)
+		s.err = panics.Catch(func() error { return s.score(ctx, engine, predictors, body) })
+		if s.err != nil && ctx.Err() == nil {
+			engine.logger.Error("read-ahead failed", "error", s.err)
+		}
 	}()
 	return s
 }
@@ -51,33 +47,43 @@ func (s *scoredWindow) wait() bool {
 	return s.err == nil
 }
 
-func (s *scoredWindow) score(ctx context.Context, engine *Engine, predictors map[string]*predictor, body string) (err error) {
+func (s *scoredWindow) score(ctx context.Context, engine *Engine, predictors map[string]*predictor, body string) error {
 	w := newWorkload()
 	defer w.release()
 	slots, ok := unpackWindow(w, predictors, body, engine.maxArgumentBytes)
 	if !ok {
 		return errMalformed
 	}
-	if s.batches, err = w.predict(ctx, byReadAhead); err != nil {
-		return err
-	}
-
 	s.rows, s.answers = len(slots), []*string{nil}
 	indexes := map[string]int{}
-	choices := make([]byte, 0, 4*len(slots))
+	chosen := make([]int, len(w.calls))
 	var answer []byte
-	for _, slot := range slots {
-		index := 0
-		if slot >= 0 && s.bytes < maxWindowBytes {
-			answer = w.calls[slot].appendAnswer(append(answer[:0], ':'))
+	for done := 0; done < len(w.calls) && s.bytes < maxWindowBytes; {
+		calls := w.calls[done : done+answerableAtOnce(w.calls[done:])]
+		batches, err := w.predictCalls(ctx, calls, byReadAhead)
+		if s.batches += batches; err != nil {
+			return err
+		}
+		for i := 0; i < len(calls) && s.bytes < maxWindowBytes; i++ {
+			answer = calls[i].appendAnswer(append(answer[:0], ':'))
 			s.bytes += entryBytes + len(answer)
-			index = indexes[string(answer)]
+			index := indexes[string(answer)]
 			// Byte 1 separates staged entries.
 			if index == 0 && bytes.IndexByte(answer, 1) < 0 {
 				index = len(s.answers)
 				s.answers = append(s.answers, new(string(answer)))
 				indexes[*s.answers[index]] = index
 			}
+			chosen[done+i] = index
+		}
+		done += len(calls)
+	}
+
+	choices := make([]byte, 0, 4*len(slots))
+	for _, slot := range slots {
+		index := 0
+		if slot >= 0 {
+			index = chosen[slot]
 		}
 		choices = strconv.AppendInt(append(choices, ','), int64(index), 10)
 	}

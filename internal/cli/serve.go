@@ -58,6 +58,7 @@ type limitFlags struct {
 	HandshakeTimeout   time.Duration `default:"${handshake_timeout}" help:"Time that a client has for TLS and login."`
 	MaxLoginBytes      int           `default:"${max_login_bytes}" help:"Largest message before login."`
 	MaxStatementBytes  int           `default:"${max_statement_bytes}" help:"Largest statement that is inspected. Longer ones still work, more slowly."`
+	MaxTempBytes       int64         `default:"${max_temp_bytes}" help:"Most bytes of temporary files, which hold rows above 1 MB that have a call."`
 	MaxArgumentBytes   int           `default:"${max_argument_bytes}" help:"Longest text argument of a call."`
 	ServiceConnections int           `default:"${service_connections}" help:"Most connections of the proxy's own to Postgres."`
 	MaxModels          int           `default:"${max_models}" help:"Most stored models that stay in memory, and that one transaction may use."`
@@ -70,6 +71,7 @@ var limitDefaults = kong.Vars{
 	"handshake_timeout":   pgwire.DefaultHandshakeTimeout.String(),
 	"max_login_bytes":     strconv.Itoa(pgwire.DefaultMaxLoginBytes),
 	"max_statement_bytes": strconv.Itoa(pgwire.DefaultMaxStatementBytes),
+	"max_temp_bytes":      strconv.FormatInt(pgwire.DefaultMaxTempBytes, 10),
 	"max_argument_bytes":  strconv.Itoa(udf.DefaultMaxArgumentBytes),
 	"service_connections": strconv.Itoa(udf.DefaultServiceConnections),
 	"max_models":          strconv.Itoa(udf.DefaultMaxModels),
@@ -84,6 +86,7 @@ func (c *serveCommand) Validate() error {
 		"handshake-timeout":   int64(c.HandshakeTimeout),
 		"max-login-bytes":     int64(c.MaxLoginBytes),
 		"max-statement-bytes": int64(c.MaxStatementBytes),
+		"max-temp-bytes":      c.MaxTempBytes,
 		"max-argument-bytes":  int64(c.MaxArgumentBytes),
 		"service-connections": int64(c.ServiceConnections),
 		"max-models":          int64(c.MaxModels),
@@ -165,6 +168,7 @@ func (c *serveCommand) configure(config *proxy.Config) {
 		HandshakeTimeout:  c.HandshakeTimeout,
 		MaxLoginBytes:     c.MaxLoginBytes,
 		MaxStatementBytes: c.MaxStatementBytes,
+		MaxTempBytes:      c.MaxTempBytes,
 	}
 	engine := &config.Engine
 	engine.MaxArgumentBytes, engine.ServiceConnections, engine.MaxModels = c.MaxArgumentBytes, c.ServiceConnections, c.MaxModels

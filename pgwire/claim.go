@@ -1,0 +1,58 @@
+package pgwire
+
+import (
+	"bytes"
+	"io"
+)
+
+// maxClaimBytes bounds a notice that the handler sees whole, and also the total of those
+// above maxHeldReply in all sessions.
+const maxClaimBytes = 72 << 20
+
+// claim offers a notice to the handler. If that takes it, it is off the stream. The notice has
+// size bytes, of which message is the result of peekBounded.
+func (s *session) claim(message []byte, size int) (claimed bool, err error) {
+	config, body := &s.server.config, message[headerSize:]
+	if config.ClaimCode == "" || string(field(body, fieldCode)) != config.ClaimCode {
+		return false, nil
+	}
+	text := field(body, fieldMessage)
+	switch {
+	case len(message) == size:
+		if claimed = s.offerNotice(text); claimed {
+			s.replies.drop(size)
+		}
+		return claimed, nil
+	case config.ClaimsLarge == nil || !config.ClaimsLarge(text):
+		return false, nil
+	case size > maxClaimBytes:
+		s.offerNotice(text)
+		return true, s.replies.divert(io.Discard, size)
+	default:
+		return true, s.claimLarge(size)
+	}
+}
+
+// claimLarge waits for its share of memory. It never holds that while it waits for the client,
+// which could keep it for ever.
+func (s *session) claimLarge(size int) error {
+	if err := s.replies.flush(); err != nil {
+		return &writeError{err}
+	}
+	s.replyTask.leaveLoop()
+	if err := s.server.claimRoom.Acquire(s.ctx, int64(size)); err != nil {
+		return err
+	}
+	defer s.server.claimRoom.Release(int64(size))
+	notice := bytes.NewBuffer(make([]byte, 0, size))
+	if err := s.replies.divert(notice, size); err != nil {
+		return err
+	}
+	s.offerNotice(field(notice.Bytes()[headerSize:], fieldMessage))
+	return nil
+}
+
+func (s *session) offerNotice(text []byte) bool {
+	s.replyTask.leaveLoop()
+	return s.handler.Claim(s.ctx, text)
+}
