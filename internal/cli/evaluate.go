@@ -53,7 +53,7 @@ func (c *evaluateCommand) Run(ctx context.Context, streams Streams) error {
 	if err != nil {
 		return err
 	}
-	options.Dev = dev
+	data, options.Dev = knownTo(data, loaded.Tags()), knownTo(dev, loaded.Tags())
 	if c.Train != "" {
 		train, err := in.fileExamples(ctx, c.Train)
 		if err != nil {

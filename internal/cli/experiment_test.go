@@ -51,7 +51,9 @@ func TestSplitFilesGiveTheSameExperiment(t *testing.T) {
 	part := func(name string) string { return filepath.Join(dir, name+".csv") }
 	lines := func(text string) []string { return slices.Compact(slices.Sorted(strings.Lines(text))) }
 	written := string(slices.Concat(readBytes(t, part("train")), readBytes(t, part("dev")), readBytes(t, part("test"))))
-	if !slices.Equal(lines(written), lines(strings.Replace(original, "=1+1", "'=1+1", 1))) {
+	// The formula gets a mark, and so the files get the column that says so.
+	want := strings.NewReplacer("=1+1", "'=1+1", "tags\n", "tags,predicted\n", "\n", ",\n").Replace(original)
+	if !slices.Equal(lines(written), lines(want)) {
 		t.Errorf("the rows changed:\n%s", written)
 	}
 

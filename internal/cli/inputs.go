@@ -100,7 +100,12 @@ func (in *inputs) adopt(rows *table.Reader, err error) (*table.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	in.closers = append(in.closers, rows.Close)
+	in.closers = append(in.closers, func() {
+		rows.Close()
+		for _, note := range rows.Notes() {
+			in.meter.printf("pgtags: warning: %s\n", note)
+		}
+	})
 	warnOfMissingInputs(in.meter, rows.Name(), rows.MissingInputs())
 	return rows, nil
 }
@@ -137,19 +142,25 @@ func (in *inputs) examples(rows *table.Reader) (model.Examples, error) {
 	const rowsPerUpdate = 4096
 	name := rows.Name()
 	return func(yield func(model.Example, error) bool) {
-		count := 0
+		count, named, tagged := 0, false, false
 		for example, err := range examples {
 			if !yield(example, err) || err != nil {
 				return
 			}
+			named, tagged = named || !example.Place.Blank(), tagged || len(example.Tags) > 0
 			if count++; count%rowsPerUpdate == 0 {
 				in.meter.showReading(rows, "reading "+name, count)
 			}
 		}
 		in.meter.clear()
-		if count == 0 {
+		switch left := rows.RowsWithoutTags(); {
+		case count == 0:
 			yield(model.Example{}, fmt.Errorf("%s has no rows with tags", name))
-		} else if left := rows.RowsWithoutTags(); left > 0 {
+		case !named:
+			yield(model.Example{}, fmt.Errorf("%s has no rows with both a name and tags", name))
+		case !tagged:
+			yield(model.Example{}, fmt.Errorf("every list of tags in %s is empty", name))
+		case left > 0:
 			in.meter.printf("pgtags: warning: left out %s of %s whose tags are NULL or an empty cell\n", countOf(left, "row"), name)
 		}
 	}, nil

@@ -6,6 +6,8 @@ import (
 	"io"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/pgtags/pgtags/internal/table"
 )
 
 type predictCommand struct {
@@ -41,7 +43,7 @@ func (c *predictCommand) Run(ctx context.Context, streams Streams) error {
 		return err
 	}
 	echo := newRowEcho(rows.Header(), c.Verbatim)
-	header := append(echo.append(nil, rows.Header()), predictedColumn+"\n"...)
+	header := append(echo.append(nil, rows.Header()), table.PredictedColumn+"\n"...)
 	if _, err := streams.Out.Write(header); err != nil {
 		return err
 	}

@@ -9,8 +9,6 @@ import (
 	"github.com/pgtags/pgtags/sql"
 )
 
-const predictedColumn = "predicted"
-
 // A rowEcho writes the input's fields again, but for those of an earlier prediction.
 type rowEcho struct {
 	kept     []int
@@ -21,7 +19,7 @@ type rowEcho struct {
 func newRowEcho(header []string, verbatim bool) *rowEcho {
 	echo := &rowEcho{verbatim: verbatim}
 	for i, name := range header {
-		if !strings.EqualFold(strings.TrimSpace(name), predictedColumn) {
+		if !strings.EqualFold(strings.TrimSpace(name), table.PredictedColumn) {
 			echo.kept = append(echo.kept, i)
 		}
 	}
@@ -32,7 +30,7 @@ func newRowEcho(header []string, verbatim bool) *rowEcho {
 func (e *rowEcho) append(dst []byte, fields []string) []byte {
 	for _, i := range e.kept {
 		if e.verbatim || !table.IsFormula(fields[i]) {
-			dst = table.AppendField(dst, fields[i])
+			dst = table.AppendVerbatim(dst, fields[i])
 		} else {
 			dst = table.AppendCell(dst, fields[i])
 			e.formulas++

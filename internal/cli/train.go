@@ -51,6 +51,7 @@ func (c *trainCommand) Run(ctx context.Context, streams Streams) error {
 	if err != nil {
 		return err
 	}
+	sharingTags(&data, &dev)
 	trained, err := train.Train(ctx, data, train.Options{
 		Architecture: c.Arch,
 		From:         from,

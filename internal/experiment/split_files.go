@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/pgtags/pgtags/internal/table"
 	"github.com/pgtags/pgtags/model"
@@ -18,18 +19,23 @@ func WriteSplit(rows *table.Reader, dir string, seed uint64) (counts [partCount]
 	if err != nil {
 		return counts, 0, err
 	}
+	header, lineEnd := csvLine(rows.Header()), "\n"
+	// The reader takes the marks off formulas only in a file with this column.
+	if !slices.Contains(rows.Header(), table.PredictedColumn) && (header.marked || slices.ContainsFunc(lines, func(l line) bool { return l.marked })) {
+		header.text, lineEnd = append(header.text, ","+table.PredictedColumn...), ",\n"
+	}
 	var files [partCount][]byte
 	for part := range files {
-		files[part] = csvLine(rows.Header())
+		files[part] = slices.Concat(header.text, []byte("\n"))
 	}
 	for i, part := range Stratify(examples, seed) {
-		files[part] = append(files[part], lines[i]...)
+		files[part] = append(append(files[part], lines[i].text...), lineEnd...)
 		counts[part]++
 	}
 	return counts, untagged, createAll(dir, files)
 }
 
-func readLines(rows *table.Reader) (examples []model.Example, lines [][]byte, untagged int, err error) {
+func readLines(rows *table.Reader) (examples []model.Example, lines []line, untagged int, err error) {
 	if _, err := rows.Examples(); err != nil { // there is no column of tags
 		return nil, nil, 0, err
 	}
@@ -55,13 +61,18 @@ func readLines(rows *table.Reader) (examples []model.Example, lines [][]byte, un
 	return examples, lines, untagged, nil
 }
 
-func csvLine(fields []string) []byte {
-	var line []byte
+// A line is a row of CSV, without its end.
+type line struct {
+	text   []byte
+	marked bool // some formula in it has an apostrophe
+}
+
+func csvLine(fields []string) line {
+	var text []byte
 	for _, field := range fields {
-		line = append(table.AppendCell(line, field), ',')
+		text = append(table.AppendCell(text, field), ',')
 	}
-	line[len(line)-1] = '\n'
-	return line
+	return line{text[:len(text)-1], slices.ContainsFunc(fields, table.IsFormula)}
 }
 
 func createAll(dir string, contents [partCount][]byte) error {

@@ -143,7 +143,7 @@ const null = `\N`
 var escapes = [256]byte{'\\': '\\', '\t': 't', '\n': 'n', '\r': 'r'}
 
 func appendText(dst []byte, text string) []byte {
-	if table.IsNull(text) {
+	if text == "" {
 		return append(dst, null...)
 	}
 	start := 0

@@ -161,3 +161,17 @@ func TestNamesAndValuesStayText(t *testing.T) {
 	mustLoad(t, conn, name, "name,tags,"+string(table.AppendField(nil, column))+"\n"+string(text))
 	checkQuery(t, reader, "SELECT name || tags[1] || "+pgx.Identifier{column}.Sanitize()+" FROM "+name+" ORDER BY id", want...)
 }
+
+func TestAFileOfTheUsersLoadsUnchanged(t *testing.T) {
+	conn := pgtest.Connect(t, pgtest.NewDatabase(t))
+	mustLoad(t, conn, "places", "name,note,lat,lon\n'=1+1,\"\\N\",0,0\n\"\\N\",\\N,\"\\N\",\\N\n")
+	mustLoad(t, conn, "places", `{"name":"\\N","note":"'@SUM(A1)"}`)
+	checkQuery(t, conn, "SELECT concat_ws(' ', name, note, lat, lon) FROM places ORDER BY id", `'=1+1 \N 0 0`, `\N`, `\N '@SUM(A1)`)
+}
+
+func TestFieldsThatGiveWayAreKept(t *testing.T) {
+	conn := pgtest.Connect(t, pgtest.NewDatabase(t))
+	mustLoad(t, conn, "places", `{"name":"places/ChIJinvented","displayName":{"text":"Luna"},"location":{"latitude":1,"longitude":2},"opening_hours":"24/7"}
+{"name":"places/ChIJother","displayName":{"text":"Sol"},"hours":"9-5"}`)
+	checkQuery(t, conn, "SELECT concat_ws(' ', name, hours, lat, lon, name_2) FROM places ORDER BY id", "Luna 24/7 1 2 places/ChIJinvented", "Sol 9-5 places/ChIJother")
+}

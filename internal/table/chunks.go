@@ -16,8 +16,9 @@ const chunkBytes = 256 << 10
 
 // A chunk is the next chunkBytes of text. The last one is shorter, and has io.EOF or the failure.
 type chunk struct {
-	text string
-	err  error
+	text    string
+	gzipped bool
+	err     error
 }
 
 // textBuffer holds the text that has been read but not yet used.
@@ -28,7 +29,8 @@ type textBuffer struct {
 
 	text     string
 	ended    error // io.EOF, or why there is no more text
-	nextLine int   // on which text starts
+	gzipped  bool
+	nextLine int // on which text starts
 }
 
 func newTextBuffer(ctx context.Context, input io.Reader) *textBuffer {
@@ -57,6 +59,7 @@ func (b *textBuffer) readMore() error {
 		select {
 		case next := <-b.chunks:
 			parts, added, b.ended = append(parts, next.text), added+len(next.text), next.err
+			b.gzipped = next.gzipped
 		case <-b.ctx.Done():
 			return b.ctx.Err()
 		}
@@ -80,7 +83,7 @@ func (b *textBuffer) fill() error {
 func readChunks(ctx context.Context, input io.Reader) <-chan chunk {
 	chunks := make(chan chunk, 2)
 	go func() {
-		text, err := openText(input)
+		text, gzipped, err := openText(input)
 		buffer := make([]byte, chunkBytes)
 		for last := false; !last; last = err != nil {
 			// io.ReadFull would hide a truncated gzip stream behind its own ErrUnexpectedEOF.
@@ -91,7 +94,7 @@ func readChunks(ctx context.Context, input io.Reader) <-chan chunk {
 				filled += n
 			}
 			select {
-			case chunks <- chunk{string(buffer[:filled]), err}:
+			case chunks <- chunk{string(buffer[:filled]), gzipped, err}:
 			case <-ctx.Done():
 				return
 			}
@@ -100,17 +103,18 @@ func readChunks(ctx context.Context, input io.Reader) <-chan chunk {
 	return chunks
 }
 
-func openText(input io.Reader) (io.Reader, error) {
+func openText(input io.Reader) (_ io.Reader, gzipped bool, err error) {
 	buffered := bufio.NewReaderSize(input, 64<<10)
 	magic, err := buffered.Peek(2)
 	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
+		return nil, false, err
 	}
 	input = buffered
-	if string(magic) == "\x1f\x8b" {
+	gzipped = string(magic) == "\x1f\x8b"
+	if gzipped {
 		if input, err = gzip.NewReader(buffered); err != nil {
-			return nil, err
+			return nil, false, err
 		}
 	}
-	return transform.NewReader(input, unicode.BOMOverride(transform.Nop)), nil
+	return transform.NewReader(input, unicode.BOMOverride(transform.Nop)), gzipped, nil
 }

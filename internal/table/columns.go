@@ -33,13 +33,13 @@ const (
 // spellings has each column's own name, then ever weaker groups of synonyms, as headerKey gives them.
 // "country" is not a culture: a culture replaces the position's features.
 var spellings = [columnCount][][]string{
-	Name: {{"name"}, {"placename", "businessname", "venuename", "poiname", "storename", "primaryname", "namesprimary", "title"}, {overtureNames}},
+	Name: {{"name"}, {"placename", "businessname", "venuename", "poiname", "storename", "primaryname", "namesprimary", "title"}, {overtureNames}, {"displaynametext"}},
 	Hours: {{"hours"}, {
 		"openinghours", "openhours", "openingtimes", "businesshours", "operatinghours", "hoursofoperation",
 		"regularopeninghours", "openinghoursspecification",
-	}},
-	Lat:        {{"lat"}, {"latitude"}},
-	Lon:        {{"lon"}, {"longitude", "lng", "long"}},
+	}, {"regularopeninghoursperiods", "openinghoursperiods"}},
+	Lat:        {{"lat"}, {"latitude"}, {"locationlatitude", "locationlat", "geometrylocationlat", "coordinateslatitude"}},
+	Lon:        {{"lon"}, {"longitude", "lng", "long"}, {"locationlongitude", "locationlng", "locationlon", "geometrylocationlng", "coordinateslongitude"}},
 	Culture:    {{"culture"}},
 	Tags:       {{"tags"}, {foursquareLabels}, {"tag", "categories", "category", "labels", "label"}, {"categoriesprimary"}, {"taxonomy"}},
 	Unlabelled: {{"unlabelled"}, {"unlabeled"}},
@@ -90,7 +90,24 @@ type field struct {
 	index int
 	path  string // within the field's JSON
 	given bool   // by Names
-	err   error  // why index is Absent, though there are candidates
+	err   error  // why it cannot be read, though there are candidates
+
+	sampled  bool    // chosen for what the first rows hold
+	synonyms []field // with weaker claims, the best first
+}
+
+// standIn returns the best synonym that has a value in a row, or nil.
+func (f *field) standIn(fields []string) *field {
+	for i := range f.synonyms {
+		if isFilled(fields[f.synonyms[i].index]) {
+			return &f.synonyms[i]
+		}
+	}
+	return nil
+}
+
+func (f *field) reads(index int) bool {
+	return f.index == index || slices.ContainsFunc(f.synonyms, func(other field) bool { return other.index == index })
 }
 
 // Index returns the place of a column in the header, or Absent. It fails if several have equal claims.
@@ -120,9 +137,6 @@ func FindColumns(header []string, names Names) (*Columns, error) {
 		if !cs.fields[c].given {
 			cs.fields[c] = cs.match(c, keys, spellings[c])
 		}
-	}
-	if name := &cs.fields[Name]; cs.has(Name) && keys[name.index] == overtureNames {
-		name.path = "primary"
 	}
 	cs.settlePosition(keys)
 	for _, c := range []Column{Name, Hours, Lat, Lon, Culture, Geometry} {
@@ -158,23 +172,31 @@ func (cs *Columns) settlePosition(keys []string) {
 }
 
 func (cs *Columns) match(c Column, keys []string, groups [][]string) field {
+	var matches []field
 	for _, group := range groups {
-		var matches []int
+		stronger := len(matches)
 		for i, key := range keys {
-			if slices.Contains(group, key) {
-				matches = append(matches, i)
+			if !slices.Contains(group, key) {
+				continue
 			}
+			found := field{index: i}
+			if key == overtureNames {
+				found.path = "primary"
+			}
+			matches = append(matches, found)
 		}
-		if len(matches) == 1 {
-			return field{index: matches[0]}
-		}
-		if len(matches) > 1 {
+		if stronger == 0 && len(matches) > 1 {
+			first, second := matches[0].index, matches[1].index
 			cause := fmt.Errorf("columns %d (%s) and %d (%s) could both be %s: call only one of them %q",
-				matches[0]+1, excerpt(cs.header[matches[0]]), matches[1]+1, excerpt(cs.header[matches[1]]), c, c.String())
+				first+1, excerpt(cs.header[first]), second+1, excerpt(cs.header[second]), c, c.String())
 			return field{index: Absent, err: &ColumnError{cause, ", or choose with --column"}}
 		}
 	}
-	return field{index: Absent}
+	if len(matches) == 0 {
+		return field{index: Absent}
+	}
+	matches[0].synonyms = matches[1:]
+	return matches[0]
 }
 
 func findGiven(header []string, name string) (field, error) {

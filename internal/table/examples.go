@@ -10,6 +10,12 @@ import (
 	"github.com/pgtags/pgtags/model"
 )
 
+// Examples are kept by the thousand, so each must be small, and must not hold on to a long row.
+const (
+	maxExampleBytes = 64 << 10
+	longRowBytes    = 4 << 10
+)
+
 // Examples streams the remaining rows with their tags. A row whose tags are NULL
 // or an empty cell has not been labelled and is left out; {} means that no tag applies.
 func (r *Reader) Examples() (model.Examples, error) {
@@ -19,7 +25,7 @@ func (r *Reader) Examples() (model.Examples, error) {
 	if !r.columns.has(Tags) {
 		return nil, fmt.Errorf("%s: %w", r.name, r.columns.missing(Tags))
 	}
-	if columnar, ok := r.source.(*parquetSource); ok {
+	if columnar, ok := r.source.source.(*parquetSource); ok {
 		columnar.readOnly(r.columns)
 	}
 	return func(yield func(model.Example, error) bool) {
@@ -47,6 +53,12 @@ func (r *Reader) NextExample() (example model.Example, labelled bool, err error)
 		return example, false, err
 	}
 	example = model.Example{Place: row.Place, Source: strings.TrimSpace(r.values[Source])}
+	if len(example.Place.Name)+len(example.Place.Hours)+len(example.Source) > maxExampleBytes {
+		return example, false, r.rowError(fmt.Errorf("the name, hours and source are over the limit of %d KiB", maxExampleBytes>>10))
+	}
+	if rowBytes(row.Fields) > longRowBytes {
+		example.Place, example.Source = example.Place.Clone(), strings.Clone(example.Source)
+	}
 	if example.Tags, err = r.Tags(); err == nil {
 		example.Unlabelled, err = r.list(Unlabelled, &r.groupLists)
 	}
@@ -54,7 +66,10 @@ func (r *Reader) NextExample() (example model.Example, labelled bool, err error)
 }
 
 // Tags returns the tags of the last row, which must not be changed. They are nil if it has not been labelled.
-func (r *Reader) Tags() ([]string, error) { return r.list(Tags, &r.tagLists) }
+func (r *Reader) Tags() ([]string, error) {
+	r.notePassedOver(Tags)
+	return r.list(Tags, &r.tagLists)
+}
 
 // labelsError is an ambiguity that does not concern those who only want the places.
 func (r *Reader) labelsError() error {

@@ -3,6 +3,7 @@ package table
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 
@@ -17,6 +18,8 @@ const (
 	maxKeys = 200
 	// otherKeysColumn has the rest of a row's keys, as a JSON object.
 	otherKeysColumn = "other_keys"
+	// maxKeyBytes is the longest key that gets a column.
+	maxKeyBytes = 1 << 10
 )
 
 // jsonSource reads JSON Lines, a list of objects, or GeoJSON. Any row may bring a new key,
@@ -69,7 +72,8 @@ func (s *jsonSource) collectKeys(names Names) error {
 			if s.indexOf(member.jsonKey, i) != Absent {
 				continue
 			}
-			if len(s.keys) < maxKeys || len(s.keys) < 2*maxKeys && countKnown([]string{member.name}, names) > 0 {
+			hasRoom := len(s.keys) < maxKeys || len(s.keys) < 2*maxKeys && countKnown([]string{member.name}, names) > 0
+			if hasRoom && len(member.name) <= maxKeyBytes {
 				key := jsonKey{strings.Clone(member.name), member.ofFeature}
 				s.indexes[key], s.keys = len(s.keys), append(s.keys, key)
 			} else {
@@ -117,9 +121,8 @@ func (s *jsonSource) readMembers() error {
 	if err != nil {
 		return err
 	}
-	s.members = appendMembers(s.members[:0], object)
-	if !s.inCollection && !isFeature(s.members) {
-		return nil
+	if s.members, err = appendMembers(s.members[:0], object); err != nil || !s.inCollection && !isFeature(s.members) {
+		return err
 	}
 	own, properties := s.members[:0], ""
 	for _, member := range s.members {
@@ -129,18 +132,21 @@ func (s *jsonSource) readMembers() error {
 			own = append(own, member)
 		}
 	}
-	s.members = appendMembers(own, properties)
-	return nil
+	s.members, err = appendMembers(own, properties)
+	return err
 }
 
-func appendMembers(members []jsonMember, object string) []jsonMember {
+func appendMembers(members []jsonMember, object string) ([]jsonMember, error) {
 	if strings.HasPrefix(object, "{") {
 		gjson.Parse(object).ForEachRaw(func(key, value string) bool {
 			members = append(members, jsonMember{jsonKey{name: key}, value})
-			return true
+			return len(members) <= maxFields
 		})
 	}
-	return members
+	if len(members) > maxFields {
+		return nil, fmt.Errorf("the object is over the limit of %d keys", maxFields)
+	}
+	return members, nil
 }
 
 func isFeature(members []jsonMember) bool {

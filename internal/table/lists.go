@@ -16,6 +16,23 @@ var errNotFlat = errors.New("the list must be flat, with quotes around any item 
 // arrayBounds is how Postgres begins an array that does not start at 1, as in [0:1]={a,b}.
 var arrayBounds = regexp.MustCompile(`^(\[-?\d+:-?\d+\])+=\{`)
 
+const (
+	maxListBytes = 64 << 10
+	maxListItems = 2000
+)
+
+var (
+	// hstoreStart also matches an array of them.
+	hstoreStart = regexp.MustCompile(`^(\{"\\)?"[^"]*"\s*=>`)
+	objectStart = regexp.MustCompile(`^\{\s*("[^"]*"|'[^']*')\s*:`)
+
+	// quotedList is a tuple of Python, a vector of R, or quoted items without brackets.
+	quotedList = regexp.MustCompile(`^(c?\(["'].*["'],?\)|"[^"]*"(\s*,\s*"[^"]*")*)$`)
+
+	errKeysAndValues = errors.New("these are keys and values, as in an hstore or a JSON object, not a list of tags: " +
+		"select the values that are tags, as in ARRAY[tags -> 'amenity']")
+)
+
 // listCache spares most rows the parsing, since a table repeats few sets of tags.
 // Its lists are shared and must not be changed.
 type listCache struct {
@@ -26,8 +43,11 @@ type listCache struct {
 
 func (c *listCache) parse(text string) ([]string, error) {
 	const maxEntries, maxKeyBytes = 1 << 14, 256
-	if text = strings.TrimSpace(text); text == "" {
+	if text = strings.TrimSpace(text); text == "" || text == "NULL" || text == "null" {
 		return nil, nil
+	}
+	if len(text) > maxListBytes {
+		return nil, fmt.Errorf("the list is over the limit of %d KiB", maxListBytes>>10)
 	}
 	if list, ok := c.lists[text]; ok {
 		return list, nil
@@ -49,6 +69,9 @@ func (c *listCache) parseAnew(text string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(items) > maxListItems {
+		return nil, fmt.Errorf("the list is over the limit of %d items", maxListItems)
+	}
 	list, seen := items[:0], make(map[string]bool)
 	for _, item := range items {
 		if c.leaves {
@@ -61,7 +84,7 @@ func (c *listCache) parseAnew(text string) ([]string, error) {
 	return list, nil
 }
 
-// split reads a Postgres array, JSON, a Python list or a delimited list.
+// split reads a Postgres array, JSON, a list as Python or R prints it, or a delimited list.
 func (c *listCache) split(text string) ([]string, error) {
 	switch {
 	case text[0] == '[' && jsonvalue.Valid(text):
@@ -73,8 +96,15 @@ func (c *listCache) split(text string) ([]string, error) {
 		return splitBracketed(text[1:], ']', `"'`)
 	case text[0] == '{' && jsonvalue.Valid(text) && gjson.Get(text, "primary").Exists():
 		return splitOvertureCategories(gjson.Parse(text))
+	case hstoreStart.MatchString(text) || objectStart.MatchString(text):
+		return nil, errKeysAndValues
+	case strings.HasPrefix(text, "{'") && strings.HasSuffix(text, "'}"):
+		return splitBracketed(text[1:], '}', `"'`)
 	case text[0] == '{':
 		return splitBracketed(text[1:], '}', `"`)
+	case quotedList.MatchString(text):
+		items := strings.TrimSuffix(strings.TrimLeft(text, "c("), ")")
+		return splitBracketed(items+"]", ']', `"'`)
 	case strings.Contains(text, "|"):
 		return strings.Split(text, "|"), nil
 	case strings.Contains(text, ";") || c.leaves: // Foursquare's labels have commas of their own
@@ -132,7 +162,7 @@ func splitBracketed(text string, closer byte, quotes string) ([]string, error) {
 			if strings.ContainsAny(item, `{}"\`) || closer == ']' && strings.ContainsAny(item, "[]") {
 				return nil, errNotFlat
 			}
-			if strings.EqualFold(strings.TrimSpace(item), "null") {
+			if item = strings.TrimSpace(item); strings.EqualFold(item, "null") || item == "None" && strings.Contains(quotes, "'") {
 				continue
 			}
 		}

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"strings"
 	"sync/atomic"
+
+	"github.com/klauspost/compress/gzip"
 )
 
 // A file can be read more than once and in any order, as an io.SectionReader can.
@@ -106,9 +108,9 @@ func (o *opener) open(input io.Reader) (source, []string, error) {
 		}
 		return rows, header, err
 	}
-	if !seekable || kind != jsonFormat && !startsWith(whole, o.text.text[:4]) { // gzipped
+	if !seekable || kind != jsonFormat && o.text.gzipped {
 		var err error
-		if whole, err = o.copyText(); err != nil {
+		if whole, err = o.copyText(kind); err != nil {
 			return nil, nil, err
 		}
 	}
@@ -123,29 +125,47 @@ func (o *opener) open(input io.Reader) (source, []string, error) {
 	return openOSM(o.ctx, whole, o.progress)
 }
 
-func startsWith(whole file, prefix string) bool {
-	start := make([]byte, len(prefix))
-	n, _ := whole.ReadAt(start, 0)
-	return string(start[:n]) == prefix
-}
+// Parquet and PBF are packed already, so gzip gains little on a real one.
+const (
+	freeUnpackedBytes = 32 << 20
+	maxGzipRatio      = 50
+)
 
-func (o *opener) copyText() (whole file, err error) {
+// copyText puts the input in a temporary file. JSON is read as a stream, so a gzipped one can stay small.
+func (o *opener) copyText(kind format) (whole file, err error) {
 	if o.temporary, err = os.CreateTemp("", "pgtags-input-"); err != nil {
 		return nil, err
 	}
 	// Where an open file can lose its name, not even a kill leaves it behind.
 	os.Remove(o.temporary.Name())
-	size := int64(0)
-	for o.text.text != "" {
-		if _, err := o.temporary.WriteString(o.text.text); err != nil {
-			return nil, err
+	if kind == jsonFormat && o.text.gzipped {
+		packer, _ := gzip.NewWriterLevel(o.temporary, gzip.BestSpeed) // fails only for a wrong level
+		err = errors.Join(o.drainText(packer, false), packer.Close())
+	} else {
+		err = o.drainText(o.temporary, o.text.gzipped)
+	}
+	if err != nil {
+		return nil, err
+	}
+	size, err := o.temporary.Seek(0, io.SeekCurrent)
+	return io.NewSectionReader(o.temporary, 0, size), err
+}
+
+func (o *opener) drainText(out io.Writer, limited bool) error {
+	for size := int64(0); o.text.text != ""; {
+		size += int64(len(o.text.text))
+		if limited && size > max(freeUnpackedBytes, maxGzipRatio*o.progress.done.Load()) {
+			return fmt.Errorf("the gzip file unpacks to over %d times its size, which is the limit: if that is right, unpack it first", maxGzipRatio)
 		}
-		size, o.text.text = size+int64(len(o.text.text)), ""
+		if _, err := io.WriteString(out, o.text.text); err != nil {
+			return err
+		}
+		o.text.text = ""
 		if err := o.text.fill(); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return io.NewSectionReader(o.temporary, 0, size), nil
+	return nil
 }
 
 func (o *opener) cleanUp() {

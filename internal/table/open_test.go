@@ -110,7 +110,7 @@ func TestUnclearTagsMatterOnlyToThoseWhoReadThem(t *testing.T) {
 }
 
 func TestDeepTagsAreRefused(t *testing.T) {
-	if _, err := readExamples(`{"name":"x","tags":"` + strings.Repeat("[", 30<<20) + `"}`); err == nil || !strings.Contains(err.Error(), "does not end with ]") {
+	if _, err := readExamples(`{"name":"x","tags":"` + strings.Repeat("[", 60<<10) + `"}`); err == nil || !strings.Contains(err.Error(), "does not end with ]") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -162,7 +162,7 @@ func TestOnlyFormulasAreMarked(t *testing.T) {
 func TestMarkedCellsComeBackWhole(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		want := rapid.StringOfN(rapid.SampledFrom([]rune("'=+@ a(|,")), 0, 6, -1).Draw(t, "cell")
-		if got, err := readFields("name,note\nx," + string(table.AppendCell(nil, want))); err != nil || got[1][1] != want {
+		if got, err := readFields("name,note,predicted\nx," + string(table.AppendCell(nil, want)) + ","); err != nil || got[1][1] != want {
 			t.Fatalf("got %q, %v", got, err)
 		}
 	})

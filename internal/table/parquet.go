@@ -29,7 +29,7 @@ func (s *parquetSource) close()          { s.rows.Close() }
 // readOnly spares the work of the fields that no column comes from.
 func (s *parquetSource) readOnly(columns *Columns) {
 	for i := range columns.header {
-		if !slices.ContainsFunc(columns.fields[:], func(from field) bool { return from.index == i }) {
+		if !slices.ContainsFunc(columns.fields[:], func(from field) bool { return from.reads(i) }) {
 			s.rows.Ignore(i)
 		}
 	}

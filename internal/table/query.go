@@ -2,10 +2,13 @@ package table
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/pgtags/pgtags/internal/table/jsonvalue"
 )
 
 // The settings are local so that they do not outlive the query behind a pooler.
@@ -25,13 +28,22 @@ func Query(ctx context.Context, config *pgconn.Config, query string, names Names
 		rows.close()
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return newReader(name, rows, header, names)
+	r, err := newReader(name, rows, header, names)
+	if err != nil {
+		return nil, err
+	}
+	if err := rows.checkTypes(r.columns); err != nil {
+		r.Close()
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return r, nil
 }
 
 type querySource struct {
 	ctx    context.Context
 	conn   *pgconn.PgConn
 	result *pgconn.ResultReader
+	types  []columnType
 	row    int64
 	fields []string
 }
@@ -40,12 +52,21 @@ func (s *querySource) start(query string) (header []string, err error) {
 	if err := s.conn.Exec(s.ctx, beginQuery).Close(); err != nil {
 		return nil, err
 	}
+	statement, err := s.conn.Prepare(s.ctx, "", query, nil)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.lookUpTypes(statement.Fields); err != nil {
+		return nil, err
+	}
 	s.result = s.conn.ExecParams(s.ctx, query, nil, nil, nil, nil)
 	for _, field := range s.result.FieldDescriptions() {
 		header = append(header, field.Name)
 	}
 	if header == nil {
 		_, err = s.result.Close()
+	} else if len(header) != len(s.types) {
+		err = errors.New("its columns changed while it was being read")
 	}
 	return header, err
 }
@@ -62,8 +83,12 @@ func (s *querySource) next() ([]string, error) {
 		return nil, io.EOF
 	}
 	s.fields = s.fields[:0]
-	for _, value := range s.result.Values() {
-		s.fields = append(s.fields, string(value))
+	for i, value := range s.result.Values() {
+		text := string(value)
+		if s.types[i].form == "json" { // as in a file of JSON, null is missing and a string has no quotes
+			text = jsonvalue.Text(text)
+		}
+		s.fields = append(s.fields, text)
 	}
 	return s.fields, nil
 }

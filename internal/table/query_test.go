@@ -8,6 +8,7 @@ import (
 
 	"github.com/pgtags/pgtags/internal/table"
 	"github.com/pgtags/pgtags/internal/test/pgtest"
+	"github.com/pgtags/pgtags/model"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
@@ -53,5 +54,32 @@ func TestQueryErrorsNameTheCause(t *testing.T) {
 		if _, err := collect(table.Query(t.Context(), &config.Config, query, nil)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", query, err, want)
 		}
+	}
+}
+
+func TestQueryRefusesTypesThatWouldBeMisread(t *testing.T) {
+	config := pgtest.NewDatabase(t)
+	pgtest.Exec(t, pgtest.Connect(t, config), "CREATE TYPE kind AS ENUM ('7'); CREATE DOMAIN label AS text; CREATE DOMAIN labels AS label[]")
+	read := func(name, tags string) ([]model.Example, error) {
+		return collect(table.Query(t.Context(), &config.Config, "SELECT "+name+" AS name, "+tags+" AS tags", nil))
+	}
+	for _, tags := range []string{"7", "ARRAY[7]", "'7'::kind", "'{7}'::kind[]", "'{7}'::labels", "'{7}'::varchar[]", `'["7"]'::jsonb`, `'"7"'::json`, "'7'"} {
+		if got, err := read("'Luna'::label", tags); err != nil || !slices.Equal(got[0].Tags, []string{"7"}) {
+			t.Errorf("%s: got %+v, %v", tags, got, err)
+		}
+	}
+	for tags, kind := range map[string]string{
+		"ROW('a', 'b')": "record", "ARRAY[ROW('a', 'b')]": "record[]", "'a b'::tsvector": "tsvector", "true": "boolean",
+		"'a'::bytea": "bytea", `ARRAY['"a"'::jsonb]`: "jsonb[]",
+	} {
+		if got, err := read("'Luna'", tags); err == nil || !strings.Contains(err.Error(), `column "tags" has type `+kind+",") {
+			t.Errorf("%s: got %+v, %v", tags, got, err)
+		}
+	}
+	if got, err := read("ARRAY['Luna']", "'a'"); err == nil || !strings.Contains(err.Error(), `column "name" has type text[]`) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	if got, err := read(`'\N'`, "'a'"); err != nil || got[0].Place.Name != `\N` {
+		t.Errorf("got %+v, %v", got, err)
 	}
 }

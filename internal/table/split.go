@@ -2,6 +2,7 @@ package table
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 )
 
@@ -11,15 +12,27 @@ var (
 	errStrayQuote = errors.New(`text follows a closing quote: inside quotes, write a quote as ""`)
 )
 
+// maxFields is above the 16,384 columns of a spreadsheet.
+const maxFields = 20_000
+
+// null is how Postgres and MySQL write NULL in text. In quotes it is only text.
+const null = `\N`
+
+// A dialect is how one file writes its fields.
+type dialect struct {
+	separator byte
+	marked    bool // as by AppendCell
+}
+
 // splitRow appends the fields of the first row in text, and returns its length
 // with the line end. Unless text is final, a row that touches its end is errIncomplete.
 //
 // encoding/csv does not serve here. Its strict mode refuses Joe's "Best" Pizza
 // and {"Wine Bar"} in an unquoted field, and its lazy mode joins rows silently
 // at a stray quote.
-func splitRow(fields []string, text string, separator byte, final bool) (_ []string, length int, err error) {
+func (d dialect) splitRow(fields []string, text string, final bool) (_ []string, length int, err error) {
 	for start := 0; ; {
-		field, end, err := cutField(text, start, separator, final)
+		field, end, err := d.cutField(text, start, final)
 		if err != nil {
 			return fields, 0, err
 		}
@@ -29,7 +42,9 @@ func splitRow(fields []string, text string, separator byte, final bool) (_ []str
 			return fields, 0, errIncomplete
 		case rest == "":
 			return fields, end, nil
-		case rest[0] == separator:
+		case rest[0] == d.separator && len(fields) == maxFields:
+			return fields, 0, fmt.Errorf("the row is over the limit of %d fields", maxFields)
+		case rest[0] == d.separator:
 			start = end + 1
 		case strings.HasPrefix(rest, "\r\n"):
 			return fields, end + 2, nil
@@ -40,22 +55,31 @@ func splitRow(fields []string, text string, separator byte, final bool) (_ []str
 }
 
 // cutField returns the field at start, and the index of the separator or line end after it.
-func cutField(text string, start int, separator byte, final bool) (field string, end int, err error) {
+func (d dialect) cutField(text string, start int, final bool) (field string, end int, err error) {
 	if open := skipSpaces(text, start); open < len(text) && text[open] == '"' {
-		field, end, err = cutQuotedField(text, open, separator)
+		field, end, err = cutQuotedField(text, open, d.separator)
 		if errors.Is(err, errOpenQuote) && !final {
 			return "", 0, errIncomplete
 		}
+		if d.marked && isMarked(field) && needsQuotes(field) { // AppendVerbatim quotes the others to keep them whole
+			field = field[1:]
+		}
 		// Most programs write tab-separated text without quoting, so there a name may start with a quote.
-		if err == nil || separator != '\t' {
+		if err == nil || d.separator != '\t' {
 			return field, end, err
 		}
 	}
 	end = start
-	for end < len(text) && !endsField(text[end], separator) {
+	for end < len(text) && !endsField(text[end], d.separator) {
 		end++
 	}
-	return text[start:end], end, nil
+	switch field = text[start:end]; {
+	case field == null || field == " "+null:
+		field = ""
+	case d.marked && isMarked(field):
+		field = field[1:]
+	}
+	return field, end, nil
 }
 
 func cutQuotedField(text string, open int, separator byte) (field string, end int, err error) {

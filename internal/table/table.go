@@ -7,6 +7,7 @@
 package table
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/pgtags/pgtags/internal/table/geometry"
 	"github.com/pgtags/pgtags/internal/table/jsonvalue"
 	"github.com/pgtags/pgtags/vectorize"
 )
@@ -49,12 +51,20 @@ func (l Location) String() string {
 // Its strings share memory with their neighbours: clone those that you keep.
 type Reader struct {
 	name     string
-	source   source
+	source   *sampledSource
+	text     *textSource // the source, if it is CSV
 	columns  *Columns
 	progress *progress
 	cleanUp  func()
 
-	values     [columnCount]string // of the last row
+	// merged columns are filled from a synonym in the rows where they are empty.
+	merged     [columnCount]bool
+	passedOver [columnCount]passedOver
+	nameSeen   bool
+	sums       coordinateSums
+
+	fields     []string            // of the last row
+	values     [columnCount]string // likewise
 	pathFound  [columnCount]bool
 	pathMissed [columnCount]bool
 
@@ -70,12 +80,19 @@ type Row struct {
 }
 
 func newReader(name string, rows source, header []string, names Names) (*Reader, error) {
-	columns, err := FindColumns(header, names)
+	sampled := &sampledSource{source: rows}
+	columns, err := FindColumns(header, sampled.withDisplayName(header, names))
 	if err != nil {
 		rows.close()
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	r := &Reader{name: name, source: rows, columns: columns, progress: &progress{}, cleanUp: func() {}}
+	sampled.findPosition(columns)
+	r := &Reader{name: name, source: sampled, columns: columns, progress: &progress{}, cleanUp: func() {}}
+	r.text, _ = rows.(*textSource)
+	// Any row of JSON can bring a stray "name". Elsewhere a title beside the name is rather another
+	// thing, and so are categories beside tags.
+	_, isJSON := rows.(*jsonSource)
+	r.merged = [columnCount]bool{Name: isJSON, Hours: true, Lat: true, Lon: true, Geometry: true}
 	r.tagLists.leaves = columns.has(Tags) && headerKey(header[columns.fields[Tags].index]) == foursquareLabels
 	return r, nil
 }
@@ -123,30 +140,47 @@ func (r *Reader) Close() {
 
 // Next returns the next row, or io.EOF after the last.
 func (r *Reader) Next() (Row, error) {
-	fields, err := r.source.next()
-	if errors.Is(err, io.EOF) {
-		return Row{}, r.endError()
-	}
-	if err == nil {
-		err = r.pickValues(fields)
-	}
-	row := Row{Fields: fields}
-	if err == nil {
+	for {
+		fields, err := r.source.next()
+		if errors.Is(err, io.EOF) {
+			return Row{}, r.endError()
+		}
+		if err == nil {
+			err = r.pickValues(fields)
+		}
+		if err != nil {
+			return Row{}, r.rowError(err)
+		}
+		row := Row{Fields: fields}
 		err = r.readPlace(&row)
+		if r.text != nil && r.sums.isTotal(&row) {
+			r.text.skipped.add(r.Where().Line, fields[0])
+			continue
+		}
+		if err = cmp.Or(err, r.checkFirstName()); err != nil {
+			return Row{}, r.rowError(err)
+		}
+		r.notePassedOver(Name)
+		return row, nil
 	}
-	if err != nil {
-		return Row{}, r.rowError(err)
-	}
-	return row, nil
 }
 
-// IsNull reports whether a field is missing. Postgres writes NULL as \N in tab-separated files.
-func IsNull(field string) bool { return field == "" || field == `\N` }
+func (r *Reader) checkFirstName() error {
+	if r.nameSeen || r.values[Name] == "" {
+		return nil
+	}
+	r.nameSeen = true
+	return checkName(r.Header()[r.columns.fields[Name].index], r.values[Name])
+}
 
 func (r *Reader) pickValues(fields []string) error {
+	r.fields = fields
 	for c := range columnCount {
 		from := &r.columns.fields[c]
-		if from.index == Absent || IsNull(fields[from.index]) {
+		if r.merged[c] && len(from.synonyms) > 0 && !isFilled(fields[from.index]) {
+			from = cmp.Or(from.standIn(fields), from)
+		}
+		if from.index == Absent || fields[from.index] == "" {
 			r.values[c] = ""
 			continue
 		}
@@ -167,7 +201,7 @@ func (r *Reader) pickValues(fields []string) error {
 // endError is io.EOF, unless a path into JSON led nowhere in any row.
 func (r *Reader) endError() error {
 	for c, from := range r.columns.fields {
-		if r.pathMissed[c] && !r.pathFound[c] {
+		if from.path != "" && r.pathMissed[c] && !r.pathFound[c] {
 			return fmt.Errorf("%s: no row has %s in its column %s", r.name, excerpt(from.path), excerpt(r.Header()[from.index]))
 		}
 	}
@@ -186,9 +220,10 @@ func (r *Reader) readPlace(row *Row) error {
 			degrees[i], known[i] = value, &degrees[i]
 		}
 	}
-	if known[0] == nil || known[1] == nil {
+	if !vectorize.IsPosition(known[0], known[1]) {
 		lat, lon, found, err := ParseGeometry(r.values[Geometry])
-		if err != nil {
+		onlyAddress := errors.Is(err, geometry.ErrUnknown) && r.columns.fields[Geometry].sampled
+		if err != nil && !onlyAddress {
 			return err
 		}
 		if found {

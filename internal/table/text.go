@@ -26,10 +26,14 @@ type textSource struct {
 	*textBuffer
 	line int
 
-	separator    byte
-	width, named int  // fields in the header, and up to its last name
-	spaced       bool // a space follows each separator
+	dialect
+	header       []string // as it is written
+	width, named int      // fields in the header, and up to its last name
+	spaced       bool     // a space follows each separator
 	fields       []string
+
+	footerState
+	skipped skippedRows
 }
 
 func (s *textSource) where() Location { return Location{Line: s.line} }
@@ -38,12 +42,12 @@ func (s *textSource) where() Location { return Location{Line: s.line} }
 // which passes over titles and notes above the table.
 func (s *textSource) readHeader(example string, countKnown func(header []string) int) ([]string, error) {
 	var header []string
-	best, headerEnd := 0, 0
+	best, headerStart, headerEnd := 0, 0, 0
 	for start, line := 0, 0; start < len(s.text) && line < headerLines; line++ {
 		for _, separator := range []byte(separators) {
-			fields, length, err := splitRow(nil, s.text[start:], separator, true)
+			fields, length, err := dialect{separator: separator}.splitRow(nil, s.text[start:], true)
 			if known := countKnown(fields); err == nil && known > best {
-				header, best, headerEnd, s.separator = fields, known, start+length, separator
+				header, best, headerStart, headerEnd, s.separator = fields, known, start, start+length, separator
 			}
 		}
 		length := strings.IndexAny(s.text[start:], "\r\n")
@@ -60,7 +64,11 @@ func (s *textSource) readHeader(example string, countKnown func(header []string)
 	case !utf8.ValidString(strings.Join(header, ",")):
 		return nil, errNotText
 	}
+	if s.marked = slices.Contains(header, PredictedColumn); s.marked {
+		header, _, _ = s.splitRow(nil, s.text[headerStart:], true) // it split before
+	}
 	s.skip(headerEnd)
+	s.header = slices.Clone(header)
 	s.width, s.named = len(header), len(header)
 	for strings.TrimSpace(header[s.named-1]) == "" {
 		s.named--
@@ -90,7 +98,7 @@ func (s *textSource) next() ([]string, error) {
 		if err := s.readRow(); err != nil {
 			return nil, err
 		}
-		if !slices.ContainsFunc(s.fields, func(field string) bool { return strings.TrimSpace(field) != "" }) {
+		if s.skipsRow() {
 			continue
 		}
 		if len(s.fields) > s.width {
@@ -112,7 +120,6 @@ func (s *textSource) tidy(fields []string) {
 	for i := 1; s.spaced && i < len(fields); i++ {
 		fields[i] = strings.TrimPrefix(fields[i], " ")
 	}
-	unmarkFormulas(fields)
 }
 
 func (s *textSource) readRow() error {
@@ -120,7 +127,7 @@ func (s *textSource) readRow() error {
 		if s.text == "" && s.final() {
 			return io.EOF
 		}
-		fields, length, err := splitRow(s.fields[:0], s.text, s.separator, s.final())
+		fields, length, err := s.splitRow(s.fields[:0], s.text, s.final())
 		incomplete := errors.Is(err, errIncomplete)
 		switch {
 		case length > maxRowBytes || incomplete && len(s.text) > maxRowBytes:

@@ -159,7 +159,7 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		{start + "x,,,,{{a}}", "must be flat"},
 		{start + `x,,,,[{"id":1}]`, "must be flat"},
 		{start + `x,,,,{"a}`, "a quote is not closed"},
-		{start + `x,,,,{"a":1}`, "a comma must follow"},
+		{start + `x,,,,{"a" 1}`, "a comma must follow"},
 		{start + `"` + strings.Repeat("x\n", 4<<20), "line 6: the row is over the limit of 4 MiB"},
 		{"name,tags\r\n" + strings.Repeat("a,b\r\n", 300_000) + "c", "line 300002: "},
 	} {

@@ -35,7 +35,7 @@ func ParseGeometry(text string) (lat, lon float64, found bool, err error) {
 }
 
 func isMissingNumber(text string) bool {
-	return IsNull(text) || text[0]|0x20 == 'n' &&
+	return text == "" || text == null || text[0]|0x20 == 'n' &&
 		(strings.EqualFold(text, "null") || strings.EqualFold(text, "na") || strings.EqualFold(text, "n/a"))
 }
 

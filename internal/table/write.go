@@ -5,15 +5,28 @@ import (
 	"strings"
 )
 
+// PredictedColumn is the column of a model's tags. It also shows that a file is one of ours:
+// only there is an apostrophe before a formula a mark, and not the user's own text.
+const PredictedColumn = "predicted"
+
 // AppendField appends one field of a comma-separated row, quoted if it must be.
 func AppendField[Text string | []byte](dst []byte, field Text) []byte {
-	plain := true
-	for i := 0; plain && i < len(field); i++ {
-		plain = field[i] != '"' && !endsField(field[i], ',')
+	if needsQuotes(field) {
+		return appendQuoted(dst, field)
 	}
-	if plain {
-		return append(dst, field...)
+	return append(dst, field...)
+}
+
+func needsQuotes[Text string | []byte](field Text) bool {
+	for i := range len(field) {
+		if field[i] == '"' || endsField(field[i], ',') {
+			return true
+		}
 	}
+	return string(field) == null
+}
+
+func appendQuoted[Text string | []byte](dst []byte, field Text) []byte {
 	dst = append(dst, '"')
 	for i := range len(field) {
 		if field[i] == '"' {
@@ -25,10 +38,19 @@ func AppendField[Text string | []byte](dst []byte, field Text) []byte {
 }
 
 // AppendCell is AppendField for a file that a spreadsheet may open. A formula gets an
-// apostrophe before it, which keeps it text there and which this package's reader takes off.
+// apostrophe before it, which keeps it text there. The reader takes it off if the file has a [PredictedColumn].
 func AppendCell(dst []byte, field string) []byte {
 	if IsFormula(field) {
 		field = "'" + field
+	}
+	return AppendField(dst, field)
+}
+
+// AppendVerbatim is AppendField for a file that has a [PredictedColumn] but no marks.
+// It quotes a field that looks marked, which tells the reader to leave it whole.
+func AppendVerbatim(dst []byte, field string) []byte {
+	if isMarked(field) {
+		return appendQuoted(dst, field)
 	}
 	return AppendField(dst, field)
 }
@@ -55,10 +77,4 @@ func IsFormula(field string) bool {
 	return false
 }
 
-func unmarkFormulas(fields []string) {
-	for i, field := range fields {
-		if strings.HasPrefix(field, "'") && IsFormula(field) {
-			fields[i] = field[1:]
-		}
-	}
-}
+func isMarked(field string) bool { return strings.HasPrefix(field, "'") && IsFormula(field) }

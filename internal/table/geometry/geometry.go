@@ -14,7 +14,8 @@ import (
 	"github.com/pgtags/pgtags/internal/table/jsonvalue"
 )
 
-var errUnknown = errors.New("it is not GeoJSON, WKT or WKB")
+// ErrUnknown means that a text is no geometry at all.
+var ErrUnknown = errors.New("it is not GeoJSON, WKT or WKB")
 
 // Box surrounds points. Its zero value is empty.
 type Box struct {
@@ -89,7 +90,7 @@ func (b *Box) addUsualPoint(text string) bool {
 func (b *Box) addHex(text string) error {
 	data, err := hex.DecodeString(text)
 	if err != nil {
-		return errUnknown
+		return ErrUnknown
 	}
 	_, err = b.addWKB(data, 0)
 	return err
@@ -107,15 +108,22 @@ func (b *Box) addGeoJSON(shape gjson.Result) error {
 		}
 		return nil
 	}
-	// GeoParquet's native encoding of a point.
-	x, y := shape.Get("x"), shape.Get("y")
-	switch {
-	case !x.Exists() || !y.Exists():
-		return errUnknown
-	case x.Type == gjson.Null || y.Type == gjson.Null:
-		return nil
+	for _, keys := range pointKeys {
+		lat, lon := shape.Get(keys[0]), shape.Get(keys[1])
+		switch {
+		case !lat.Exists() || !lon.Exists():
+		case lat.String() == "" || lon.String() == "":
+			return nil
+		default:
+			return b.addWritten(lat.String(), lon.String())
+		}
 	}
-	return b.addWritten(y.Raw, x.Raw)
+	return ErrUnknown
+}
+
+// pointKeys are the latitude and longitude of a point in GeoParquet's native encoding, and in the APIs for places.
+var pointKeys = [][2]string{
+	{"y", "x"}, {"latitude", "longitude"}, {"lat", "lng"}, {"lat", "lon"}, {"location.lat", "location.lng"}, {"main.latitude", "main.longitude"},
 }
 
 func (b *Box) addCoordinates(list gjson.Result) error {
@@ -150,14 +158,18 @@ func (b *Box) addWritten(latText, lonText string) error {
 
 // addWKT needs no grammar: whatever the shape, commas separate its points.
 func (b *Box) addWKT(text string) error {
+	const maxPointBytes = 4 << 10
 	for point := range strings.SplitSeq(text, ",") {
 		point, _, _ = strings.Cut(point[strings.LastIndexByte(point, '(')+1:], ")")
+		if len(point) > maxPointBytes {
+			return ErrUnknown
+		}
 		words := strings.Fields(point)
 		if len(words) > 0 && strings.EqualFold(words[len(words)-1], "empty") {
 			continue
 		}
 		if len(words) < 2 || !strings.HasSuffix(text, ")") {
-			return errUnknown
+			return ErrUnknown
 		}
 		if err := b.addWritten(words[1], words[0]); err != nil {
 			return err

@@ -35,7 +35,7 @@ func (b *Box) addWKB(data []byte, depth int) (rest []byte, err error) {
 	case len(data) == 0:
 		return nil, errCutShort
 	case data[0] > 1:
-		return nil, errUnknown
+		return nil, ErrUnknown
 	}
 	r := wkbReader{data: data[1:], order: binary.LittleEndian}
 	if data[0] == 0 {

@@ -108,7 +108,7 @@ type indexEntry struct {
 }
 
 func (s *scanner) run() error {
-	s.memberWays = map[int64]geometry.Box{}
+	s.memberWays, s.nodes.limit = map[int64]geometry.Box{}, int(min(maxNodes, freeMembers+s.Size))
 	if err := s.firstPass(); err != nil {
 		return err
 	}

@@ -12,10 +12,14 @@ const (
 	// maxNodes takes 4 GB.
 	maxNodes      = 250_000_000
 	maxMemberWays = 20_000_000
+
+	// A real file spends several bytes on each node and way, so past freeMembers its size limits them too.
+	freeMembers = 1_000_000
+	bytesPerWay = 8
 )
 
-var errTooManyNodes = fmt.Errorf("the outlines of the places are over the limit of %d million nodes or %d million ways: split the file with osmium extract",
-	maxNodes/1_000_000, maxMemberWays/1_000_000)
+var errTooManyNodes = fmt.Errorf("the outlines of the places are over the limit of %d million nodes or %d million ways, "+
+	"or are more than a file of this size can hold: split the file with osmium extract", maxNodes/1_000_000, maxMemberWays/1_000_000)
 
 // wanted makes a record the current element, and reports whether the caller is to get it.
 func (s *scanner) wanted(r *record) (_ bool, err error) {
@@ -46,10 +50,16 @@ func (s *scanner) firstVisit(r *record) error {
 	case Way:
 		return s.nodes.add(r)
 	}
-	if len(s.memberWays) > maxMemberWays {
+	limit := int(min(maxMemberWays, freeMembers+s.Size/bytesPerWay))
+	err := r.eachMemberWay(func(id int64) {
+		if len(s.memberWays) <= limit {
+			s.memberWays[id] = geometry.Box{}
+		}
+	})
+	if len(s.memberWays) > limit {
 		return errTooManyNodes
 	}
-	return r.eachMemberWay(func(id int64) { s.memberWays[id] = geometry.Box{} })
+	return err
 }
 
 func (r *record) eachMemberWay(visit func(id int64)) error {
@@ -114,6 +124,7 @@ func (p point) addKnownTo(box *geometry.Box) {
 
 // A nodeSet takes the nodes of ways, is sealed, and then learns their points.
 type nodeSet struct {
+	limit  int
 	ids    []int64
 	points []point
 	next   int // in ids: the first that is not below the last node seen
@@ -121,10 +132,10 @@ type nodeSet struct {
 
 func (n *nodeSet) add(way *record) error {
 	for way.members.more() && !way.lats.more() {
+		if len(n.ids) == n.limit {
+			return errTooManyNodes
+		}
 		n.ids = append(n.ids, way.members.nextSum())
-	}
-	if len(n.ids) > maxNodes {
-		return errTooManyNodes
 	}
 	return check(&way.members)
 }

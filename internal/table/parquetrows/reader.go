@@ -83,7 +83,9 @@ func (r *Reader) Next() (_ []string, err error) {
 		if len(r.groups) == 0 {
 			return nil, io.EOF
 		}
-		r.startGroup()
+		if err := r.startGroup(); err != nil {
+			return nil, err
+		}
 	}
 	r.rowsLeft--
 
@@ -94,14 +96,14 @@ func (r *Reader) Next() (_ []string, err error) {
 			if r.text, err = column.appendText(r.text); err != nil {
 				return nil, fmt.Errorf("column %q: %w", r.header[i], err)
 			}
+			if len(r.text) > maxRowBytes {
+				return nil, errRowTooLong
+			}
 			if !utf8.Valid(r.text[start:]) {
 				return nil, fmt.Errorf("column %q is not UTF-8 text", r.header[i])
 			}
 		}
 		r.ends = append(r.ends, len(r.text))
-	}
-	if len(r.text) > maxRowBytes {
-		return nil, errRowTooLong
 	}
 	text, start := string(r.text), 0
 	r.fields = r.fields[:0]
@@ -111,8 +113,12 @@ func (r *Reader) Next() (_ []string, err error) {
 	return r.fields, nil
 }
 
-func (r *Reader) startGroup() {
+func (r *Reader) startGroup() error {
 	r.Close()
+	all := r.file.Metadata().RowGroups
+	if err := r.checkPages(&all[len(all)-len(r.groups)]); err != nil {
+		return err
+	}
 	chunks := r.groups[0].ColumnChunks()
 	r.rowsLeft, r.groups = r.groups[0].NumRows(), r.groups[1:]
 	for _, column := range r.columns {
@@ -122,6 +128,7 @@ func (r *Reader) startGroup() {
 			}
 		}
 	}
+	return nil
 }
 
 // A cursor steps through the values of one leaf column in a row group.

@@ -1,0 +1,37 @@
+package table
+
+import "fmt"
+
+// Notes says what the rows read so far held that was left out, for the user to see.
+func (r *Reader) Notes() []string {
+	var notes []string
+	if r.text != nil && r.text.skipped.count > 0 {
+		skipped := r.text.skipped
+		what := "1 row that is not a place, at"
+		if skipped.count > 1 {
+			what = fmt.Sprintf("%d rows that are not places, the first at", skipped.count)
+		}
+		notes = append(notes, fmt.Sprintf("%s: skipped %s line %d: %s", r.name, what, skipped.line, skipped.text))
+	}
+	for c, passed := range r.passedOver {
+		if passed.rows == 0 {
+			continue
+		}
+		rows := "1 row has"
+		if passed.rows > 1 {
+			rows = fmt.Sprintf("%d rows have", passed.rows)
+		}
+		notes = append(notes, fmt.Sprintf("%s: %s nothing in %s but a value in %s, which is not read as %s",
+			r.name, rows, excerpt(r.Header()[r.columns.fields[c].index]), excerpt(r.Header()[passed.index]), Column(c)))
+	}
+	return notes
+}
+
+// passedOver counts the rows that lack a column but have one of its synonyms, such as that at index.
+type passedOver struct{ rows, index int }
+
+func (r *Reader) notePassedOver(c Column) {
+	if other := r.columns.fields[c].standIn(r.fields); r.values[c] == "" && other != nil {
+		r.passedOver[c] = passedOver{r.passedOver[c].rows + 1, other.index}
+	}
+}
