@@ -9,6 +9,7 @@ import (
 	"hash/crc32"
 
 	"github.com/pgtags/pgtags/model/internal/arch"
+	"github.com/pgtags/pgtags/model/tagtree"
 )
 
 // A model file is, in little-endian order:
@@ -34,10 +35,11 @@ var errNotModel = errors.New("not a pgtags model")
 // fileHeader is the part of the header that every architecture has.
 type fileHeader struct {
 	Info
-	TypicalWords string        `json:"typical_words,omitempty"`
-	Features     int           `json:"features"`
-	Tags         []string      `json:"tags"`
-	Arrays       []arrayHeader `json:"arrays"`
+	TypicalWords string              `json:"typical_words,omitempty"`
+	Tree         map[string][]string `json:"tree,omitempty"` // the parents of each tag and group
+	Features     int                 `json:"features"`
+	Tags         []string            `json:"tags"`
+	Arrays       []arrayHeader       `json:"arrays"`
 }
 
 type arrayHeader struct {
@@ -52,6 +54,9 @@ func roundUp(n, multiple int) int { return (n + multiple - 1) / multiple * multi
 // MarshalBinary returns the contents of the model's file.
 func (m *Model) MarshalBinary() ([]byte, error) {
 	header := fileHeader{Info: m.Info(), TypicalWords: m.parts.TypicalWords, Features: m.parts.Body.FeatureVersion(), Tags: m.Tags()}
+	if m.parts.Tree != nil {
+		header.Tree = m.parts.Tree.AllParents()
+	}
 	var contents [][]byte
 	for _, a := range m.parts.Body.Arrays() {
 		data := a.Encode()
@@ -115,19 +120,27 @@ func Parse(file []byte) (*Model, error) {
 	if body == nil {
 		return nil, needsUpgrade("architecture", header.Architecture)
 	}
+	// The settings decide the feature version, but those of a later one may be unreadable.
+	err := json.Unmarshal(file[prefixSize:offset], body.Settings())
 	if header.Features < body.FeatureVersion() {
 		return nil, fmt.Errorf("its feature version is %d, which no release can read; train it again", header.Features)
 	}
 	if header.Features > body.FeatureVersion() {
 		return nil, needsUpgrade("feature version", header.Features)
 	}
-	if err := json.Unmarshal(file[prefixSize:offset], body.Settings()); err != nil {
+	if err != nil {
 		return nil, fmt.Errorf("damaged: unreadable header: %w", err)
 	}
 	if err := decodeArrays(body, header.Arrays, file, offset); err != nil {
 		return nil, fmt.Errorf("damaged: %w", err)
 	}
-	m, err := New(Parts{Info: header.Info, Tags: header.Tags, TypicalWords: header.TypicalWords, Body: body})
+	parts := Parts{Info: header.Info, Tags: header.Tags, TypicalWords: header.TypicalWords, Body: body}
+	if len(header.Tree) > 0 {
+		if parts.Tree, err = tagtree.New(header.Tree); err != nil {
+			return nil, fmt.Errorf("damaged: %w", err)
+		}
+	}
+	m, err := New(parts)
 	if err != nil {
 		return nil, fmt.Errorf("damaged: %w", err)
 	}

@@ -22,6 +22,17 @@ type DevScores struct {
 	Precision   float64 `json:"precision"`
 	Recall      float64 `json:"recall"`
 	MacroF1     float64 `json:"macro_f1"`
+	// Completion is nil in older models, and if no dev row had a tag to hide.
+	Completion *CompletionScores `json:"completion,omitempty"`
+}
+
+// CompletionScores are those of the completion test on dev. The first three are at DefaultThreshold.
+type CompletionScores struct {
+	Precision      float64 `json:"precision"`
+	Recall         float64 `json:"recall"`
+	F1             float64 `json:"f1"`
+	TunedThreshold float64 `json:"tuned_threshold"`
+	TunedF1        float64 `json:"tuned_f1"`
 }
 
 // Summary words the scores on dev.

@@ -1,10 +1,12 @@
 package model
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/pgtags/pgtags/model/internal/arch"
 	"github.com/pgtags/pgtags/model/quant"
+	"github.com/pgtags/pgtags/model/tagtree"
 )
 
 // DefaultThreshold is the score from which a tag is more likely right than wrong.
@@ -18,13 +20,17 @@ func Architectures() []string { return arch.Names() }
 
 // Model is a trained model of any architecture, with its vocabulary. It never changes,
 // and is safe for concurrent use.
-type Model struct{ parts Parts }
+type Model struct {
+	parts                   Parts
+	taxonomy, forUnlabelled *Taxonomy
+}
 
 // Parts are what a Model is made of.
 type Parts struct {
 	Info         Info
-	Tags         []string // in byte order
-	TypicalWords string   // as package insight stores them
+	Tags         []string      // in byte order
+	Tree         *tagtree.Tree // nil stands for the DefaultTree
+	TypicalWords string        // as package insight stores them
 	Body         arch.Body
 }
 
@@ -36,7 +42,15 @@ func New(parts Parts) (*Model, error) {
 	if !(parts.Info.Threshold > 0 && parts.Info.Threshold < 1) {
 		return nil, errors.New("the threshold is out of range")
 	}
-	return &Model{parts}, nil
+	m := &Model{parts: parts, forUnlabelled: NewTaxonomy(parts.Tags, cmp.Or(parts.Tree, StarterTree()))}
+	m.taxonomy = m.forUnlabelled
+	if parts.Tree == nil && DefaultTree(parts.Tags) == nil {
+		m.taxonomy = NewTaxonomy(parts.Tags, new(tagtree.Tree))
+	}
+	if encoder := m.knownEncoder(); encoder != nil && encoder.Known != m.taxonomy.Len() {
+		return nil, errors.New("the known tags do not match their table")
+	}
+	return m, nil
 }
 
 // Parts returns what the model is made of. The caller must not change what they point to.
@@ -44,6 +58,23 @@ func (m *Model) Parts() Parts { return m.parts }
 
 // Tags returns the vocabulary, in byte order. The caller must not change it.
 func (m *Model) Tags() []string { return m.parts.Tags }
+
+// Taxonomy returns the vocabulary in the model's tree.
+func (m *Model) Taxonomy() *Taxonomy { return m.taxonomy }
+
+// ForUnlabelled returns the taxonomy whose groups Example.Unlabelled names: the
+// model's own, or the starter's groups if it has no tree.
+func (m *Model) ForUnlabelled() *Taxonomy { return m.forUnlabelled }
+
+// ReadsKnown reports whether known tags change the model's scores.
+func (m *Model) ReadsKnown() bool { return m.knownEncoder() != nil }
+
+func (m *Model) knownEncoder() *arch.Encoder {
+	if body, ok := m.parts.Body.(*arch.Default); ok && body.Encoder.Known > 0 {
+		return &body.Encoder
+	}
+	return nil
+}
 
 // Info says how the model was made.
 func (m *Model) Info() Info { return m.parts.Info }

@@ -1,9 +1,33 @@
 package model
 
 import (
+	_ "embed" // for the mapping
 	"encoding/csv"
 	"strings"
+	"sync"
+
+	"github.com/pgtags/pgtags/model/tagtree"
 )
+
+// osmTags has the columns osm, tag and group.
+//
+//go:embed osm-tags.csv
+var osmTags string
+
+var starterTree = sync.OnceValue(func() *tagtree.Tree {
+	parents := map[string][]string{}
+	for _, record := range osmRecords() {
+		parents[record[1]] = append(parents[record[1]], record[2])
+	}
+	tree, err := tagtree.New(parents)
+	if err != nil {
+		panic("model: osm-tags.csv: " + err.Error())
+	}
+	return tree
+})
+
+// StarterTree returns the starter model's tags in their groups.
+func StarterTree() *tagtree.Tree { return starterTree() }
 
 // OSMTags returns the starter model's tag for each key and value of OpenStreetMap that has one.
 func OSMTags() map[string]map[string]string {

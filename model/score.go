@@ -21,10 +21,11 @@ func NewCPUScorer(m *Model) Scorer { return NewScorer(m, m.parts.Body.NewCPUBack
 func NewScorer(m *Model, backend quant.Backend) Scorer {
 	return &scorer{
 		Backend:    backend,
+		model:      m,
 		featurizer: m.parts.Body.NewFeaturizer(),
 		tags:       len(m.Tags()),
 		scores:     scoreTable(),
-		workspaces: sync.Pool{New: func() any { return new(workspace) }},
+		workspaces: sync.Pool{New: func() any { return &workspace{byTag: make([]float32, len(m.Tags()))} }},
 	}
 }
 
@@ -33,6 +34,7 @@ const batchSpread = 8
 
 type scorer struct {
 	quant.Backend
+	model      *Model
 	featurizer arch.Featurizer
 	tags       int
 	scores     *sigmoid
@@ -44,6 +46,14 @@ type workspace struct {
 	batch           quant.Batch
 	places          []*vectorize.Place
 	unreadableHours []bool
+
+	// One of each for each query that has known tags or a group.
+	refinements []refinement
+	known       quant.Lists[int32] // by their numbers in the Taxonomy
+
+	again  quant.Batch // places with one known tag each
+	owners []owner     // one for each of those
+	byTag  []float32   // zero between uses
 }
 
 func (s *scorer) Close() error {
@@ -84,43 +94,61 @@ func (s *scorer) scoreBatch(queries []Query, answers []Answer) error {
 	}
 	w, _ := s.workspaces.Get().(*workspace)
 	defer s.workspaces.Put(w)
-	batch := &w.batch
-	batch.Reset()
-	w.places, w.unreadableHours = w.places[:0], w.unreadableHours[:0]
-	for i := range queries {
-		w.places, w.unreadableHours = append(w.places, &queries[i].Place), append(w.unreadableHours, false)
+	if err := s.prepare(w, queries); err != nil {
+		return err
 	}
-	s.featurizer.Featurize(batch, w.places, w.unreadableHours)
-	clear(w.places)
-	s.addSelections(batch, queries)
+	if err := s.run(&w.batch); err != nil {
+		return err
+	}
+	for i := range queries {
+		a := &answers[i]
+		*a = Answer{Tags: s.appendScores(a.Tags[:0], w.batch.Winners.At(i)), Conflicts: a.Conflicts[:0], UnreadableHours: w.unreadableHours[i]}
+	}
+	return s.refine(w, queries, answers)
+}
+
+// prepare fills the batch that scores each place without its known tags.
+func (s *scorer) prepare(w *workspace, queries []Query) error {
+	w.batch.Reset()
+	w.known.Reset()
+	w.places, w.unreadableHours, w.refinements = w.places[:0], w.unreadableHours[:0], w.refinements[:0]
+	defer func() { clear(w.places) }()
+	threshold, floor, reachable := math.NaN(), int32(0), false
+	for i := range queries {
+		query := &queries[i]
+		wanted, limit := query.Threshold, s.tags
+		if len(query.Known) > 0 || query.Group != "" || query.Kind == Conflicts {
+			var err error
+			if wanted, err = s.addRefinement(w, i, query); err != nil {
+				return err
+			}
+		} else if query.TopK >= 0 {
+			limit = min(limit, query.TopK)
+		}
+		if wanted != threshold {
+			threshold = wanted
+			floor, reachable = s.scores.floor(threshold)
+		}
+		if !reachable {
+			limit = 0
+		}
+		w.batch.Floors, w.batch.Limits = append(w.batch.Floors, floor), append(w.batch.Limits, int32(limit))
+		w.places, w.unreadableHours = append(w.places, &query.Place), append(w.unreadableHours, false)
+	}
+	s.featurizer.Featurize(&w.batch, w.places, w.unreadableHours)
+	return nil
+}
+
+func (s *scorer) run(batch *quant.Batch) error {
 	if err := s.Run(batch); err != nil {
 		return fmt.Errorf("score on %s: %w", s.Device(), err)
-	}
-	for i := range queries {
-		tags := answers[i].Tags[:0]
-		for _, winner := range batch.Winners.At(i) {
-			tags = append(tags, ScoredTag{Tag: winner.Tag, Score: s.scores.score(winner.Logit)})
-		}
-		answers[i] = Answer{Tags: tags, UnreadableHours: w.unreadableHours[i]}
 	}
 	return nil
 }
 
-// addSelections turns each threshold and top-k into a floor and a limit.
-func (s *scorer) addSelections(batch *quant.Batch, queries []Query) {
-	threshold, floor, reachable := math.NaN(), int32(0), false
-	for i := range queries {
-		query := &queries[i]
-		if query.Threshold != threshold {
-			threshold = query.Threshold
-			floor, reachable = s.scores.floor(threshold)
-		}
-		limit := s.tags
-		if !reachable {
-			limit = 0
-		} else if query.TopK >= 0 {
-			limit = min(limit, query.TopK)
-		}
-		batch.Floors, batch.Limits = append(batch.Floors, floor), append(batch.Limits, int32(limit))
+func (s *scorer) appendScores(tags []ScoredTag, winners []quant.Winner) []ScoredTag {
+	for _, winner := range winners {
+		tags = append(tags, ScoredTag{Tag: winner.Tag, Score: s.scores.score(winner.Logit)})
 	}
+	return tags
 }

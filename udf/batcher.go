@@ -52,7 +52,7 @@ type lane struct {
 	queue []*job
 
 	// The head of the queue owns the rest.
-	distinct map[model.Query]int32
+	distinct map[model.QueryKey]int32
 	slots    []int32
 	queries  []model.Query
 	answers  []model.Answer
@@ -72,7 +72,7 @@ func newBatcher(scorer model.Scorer, metrics *metrics) *batcher {
 	b := &batcher{scorer: scorer, metrics: metrics}
 	b.batchRows.Store(minBatchRows)
 	for _, l := range []*lane{&b.express, &b.bulk} {
-		l.room, l.distinct = semaphore.NewWeighted(maxQueuedRows), map[model.Query]int32{}
+		l.room, l.distinct = semaphore.NewWeighted(maxQueuedRows), map[model.QueryKey]int32{}
 	}
 	return b
 }
@@ -166,10 +166,11 @@ func (b *batcher) scoreTogether(l *lane, jobs []*job) error {
 	for _, j := range jobs {
 		b.metrics.queueTime.Observe(start.Sub(j.queued).Seconds())
 		for _, query := range j.queries {
-			slot, ok := l.distinct[query]
+			key := query.Key()
+			slot, ok := l.distinct[key]
 			if !ok {
 				slot = int32(len(l.queries))
-				l.distinct[query] = slot
+				l.distinct[key] = slot
 				l.queries = append(l.queries, query)
 			}
 			l.slots = append(l.slots, slot)
@@ -185,8 +186,7 @@ func (b *batcher) scoreTogether(l *lane, jobs []*job) error {
 	slots := l.slots
 	for _, j := range jobs {
 		for i := range j.answers {
-			answer := &l.answers[slots[i]]
-			j.answers[i] = model.Answer{Tags: append(j.answers[i].Tags[:0], answer.Tags...), UnreadableHours: answer.UnreadableHours}
+			j.answers[i].Set(&l.answers[slots[i]])
 		}
 		slots = slots[len(j.answers):]
 	}

@@ -7,9 +7,10 @@ import (
 	"io"
 	"slices"
 
-	"github.com/pgtags/pgtags/internal/tagtree"
+	"github.com/pgtags/pgtags/internal/table"
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/model/eval"
+	"github.com/pgtags/pgtags/model/tagtree"
 )
 
 type evaluateCommand struct {
@@ -77,7 +78,7 @@ func (c *evaluateCommand) Run(ctx context.Context, streams Streams) error {
 
 // loadTree tells of a tree for other tags, by which every error would seem unrelated.
 func (c *evaluateCommand) loadTree(ctx context.Context, m *model.Model, warnings io.Writer) (*tagtree.Tree, error) {
-	tree, err := tagtree.Load(ctx, c.Tree)
+	tree, err := table.ReadTree(ctx, c.Tree)
 	if err != nil {
 		return nil, err
 	}

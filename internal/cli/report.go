@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/pgtags/pgtags/internal/report"
-	"github.com/pgtags/pgtags/internal/tagtree"
+	"github.com/pgtags/pgtags/internal/table"
 )
 
 type reportCommand struct {
@@ -38,7 +38,7 @@ func (c *reportCommand) Run(ctx context.Context, streams Streams) error {
 		options.ModelName = "the model " + filepath.Base(c.Model)
 	}
 	if c.Tree != "" {
-		if options.Tree, err = tagtree.Load(ctx, c.Tree); err != nil {
+		if options.Tree, err = table.ReadTree(ctx, c.Tree); err != nil {
 			return err
 		}
 	}

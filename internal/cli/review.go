@@ -121,7 +121,7 @@ func (c *reviewCommand) draw(ctx context.Context, streams Streams) (*review.Shee
 		return example, labelled, err
 	}
 	sheet, err := review.Draw(ctx, places, review.Options{
-		Tags: opened.model.Tags(), Scorer: opened.scorer, Threshold: c.Threshold, Size: c.Sample, Seed: c.Seed,
+		Tags: opened.model.Tags(), Groups: opened.model.ForUnlabelled(), Scorer: opened.scorer, Threshold: c.Threshold, Size: c.Sample, Seed: c.Seed,
 	})
 	if err != nil {
 		return nil, err

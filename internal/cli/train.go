@@ -12,7 +12,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/pgtags/pgtags/internal/table"
 	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/tagtree"
 	"github.com/pgtags/pgtags/model/train"
 )
 
@@ -21,6 +23,7 @@ type trainCommand struct {
 	Out         string `required:"" placeholder:"FILE" help:"Where to write the model."`
 	Arch        string `enum:"${architectures}" default:"default" placeholder:"NAME" help:"What to train: ${enum}."`
 	From        string `placeholder:"NAME|FILE" help:"Start from the name features of starter, a model file or a stored model, which helps with few rows."`
+	Tree        string `placeholder:"FILE" help:"A CSV file of tag and parent. The model keeps it, for its groups of tags."`
 	Checkpoint  string `placeholder:"FILE" help:"Keep the state in this file, so that the same command resumes after an interruption."`
 	Batch       uint16 `placeholder:"N" help:"Rows for each step. By default this follows from the architecture and the number of rows."`
 	Seed        uint64 `default:"1" help:"The same seed and data give the same model."`
@@ -29,7 +32,7 @@ type trainCommand struct {
 }
 
 func (c *trainCommand) Run(ctx context.Context, streams Streams) error {
-	if err := checkOutput(c.Out, c.Data, c.Dev); err != nil {
+	if err := checkOutput(c.Out, c.Data, c.Dev, c.Tree); err != nil {
 		return fmt.Errorf("--out %s: %w", c.Out, err)
 	}
 	if err := c.checkCheckpoint(); err != nil {
@@ -40,6 +43,13 @@ func (c *trainCommand) Run(ctx context.Context, streams Streams) error {
 		var err error
 		if from, err = (storedModelFlag{c.From}).load(ctx, &c.sourceFlags); err != nil {
 			return fmt.Errorf("--from: %w", err)
+		}
+	}
+	var tree *tagtree.Tree
+	if c.Tree != "" {
+		var err error
+		if tree, err = table.ReadTree(ctx, c.Tree); err != nil {
+			return fmt.Errorf("--tree: %w", err)
 		}
 	}
 	in := newInputs(streams)
@@ -54,6 +64,7 @@ func (c *trainCommand) Run(ctx context.Context, streams Streams) error {
 	sharingTags(&data, &dev)
 	trained, err := train.Train(ctx, data, train.Options{
 		Architecture: c.Arch,
+		Tree:         tree,
 		From:         from,
 		Checkpoint:   c.Checkpoint,
 		BatchSize:    int(c.Batch),
@@ -106,7 +117,7 @@ func (c *trainCommand) checkCheckpoint() error {
 	if checkpoint == out {
 		return errors.New("it must differ from --out")
 	}
-	return errors.Join(errCheckpoint, errOut, checkOutput(c.Checkpoint, c.Data, c.Dev))
+	return errors.Join(errCheckpoint, errOut, checkOutput(c.Checkpoint, c.Data, c.Dev, c.Tree))
 }
 
 func showEpoch(m *meter, p train.Progress) {
@@ -136,6 +147,7 @@ func (c *trainCommand) commandLine() string {
 	if c.Arch != model.Architectures()[0] {
 		add("--arch", c.Arch)
 	}
+	add("--tree", c.Tree)
 	add("--from", c.From)
 	if c.Batch > 0 {
 		add("--batch", strconv.Itoa(int(c.Batch)))

@@ -44,7 +44,7 @@ func (d doubtList) add(p *place) error {
 			storedScore = max(storedScore, predicted.Score)
 		}
 	}
-	recorded, err := p.Recorded()
+	recorded, err := p.Recorded(d.options.Model.ForUnlabelled())
 	if err != nil || storedScore >= doubtfulBelow {
 		return err
 	}

@@ -3,7 +3,7 @@ package report
 import (
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/pgtags/pgtags/internal/tagtree"
+	"github.com/pgtags/pgtags/model/tagtree"
 )
 
 // families is as many as the page has colours.

@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/pgtags/pgtags/internal/report"
-	"github.com/pgtags/pgtags/internal/tagtree"
 	"github.com/pgtags/pgtags/internal/test/scoredtest"
 	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/tagtree"
 	"github.com/pgtags/pgtags/vectorize"
 )
 

@@ -7,7 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/pgtags/pgtags/internal/sample"
-	"github.com/pgtags/pgtags/internal/tagtree"
+	"github.com/pgtags/pgtags/model/tagtree"
 )
 
 const (

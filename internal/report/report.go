@@ -15,8 +15,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/pgtags/pgtags/internal/scored"
-	"github.com/pgtags/pgtags/internal/tagtree"
 	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/tagtree"
 	"github.com/pgtags/pgtags/vectorize"
 	"github.com/pgtags/pgtags/vectorize/geo"
 )

@@ -17,6 +17,7 @@ import (
 type Options struct {
 	Tags      []string // the model's
 	Scorer    model.Scorer
+	Groups    *model.Taxonomy // from Model.ForUnlabelled
 	Threshold float64
 	Size      int // errors to draw; at least 1
 	Seed      uint64
@@ -74,7 +75,7 @@ func Draw(ctx context.Context, places scored.Source, options Options) (*Sheet, e
 
 // compare leaves out predictions on which the stored tags are silent, as a eval.Tally does.
 func compare(row *scored.Row, options *Options) (confirmed int, disputed []string, err error) {
-	recorded, err := row.Recorded()
+	recorded, err := row.Recorded(options.Groups)
 	if err != nil || !row.Labelled {
 		return 0, nil, err
 	}

@@ -38,7 +38,7 @@ func places(count int, name string, stored ...string) []model.Example {
 
 func draw(t *testing.T, examples []model.Example, size int, seed uint64) *review.Sheet {
 	t.Helper()
-	sheet, err := review.Draw(t.Context(), scoredtest.Source(examples), review.Options{Tags: tags, Scorer: scorer, Threshold: 0.5, Size: size, Seed: seed})
+	sheet, err := review.Draw(t.Context(), scoredtest.Source(examples), review.Options{Tags: tags, Groups: model.NewTaxonomy(tags, model.StarterTree()), Scorer: scorer, Threshold: 0.5, Size: size, Seed: seed})
 	if err != nil {
 		t.Fatal(err)
 	}

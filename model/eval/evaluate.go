@@ -87,7 +87,7 @@ func Evaluate(ctx context.Context, m *model.Model, examples model.Examples, opti
 		}
 		e.threshold = chooser.Best().Threshold
 	}
-	if err := scoreStream(ctx, scorer, examples, e.all.tags, e.add); err != nil {
+	if err := e.all.scoreStream(ctx, scorer, examples, plainQuery, e.add); err != nil {
 		return nil, err
 	}
 	result := e.result()
@@ -140,7 +140,7 @@ func (v *evaluator) add(e *dataset.Row, answer model.Answer) {
 }
 
 func (v *evaluator) sortError(predicted int32, truths []int32) {
-	tree, names := v.options.Tree, v.all.tags.Names
+	tree, names := v.options.Tree, v.all.reader.Tags.Names
 	switch {
 	case tree == nil:
 	case slices.ContainsFunc(truths, func(truth int32) bool { return tree.IsAncestor(names[predicted], names[truth]) }):

@@ -14,6 +14,7 @@ import (
 
 const (
 	thresholdSteps = 100 // thresholds are whole hundredths
+	binCount       = 10  // for calibration
 	// LowestThreshold is the score below which a Tally counts nothing.
 	LowestThreshold = 1.0 / thresholdSteps
 )
@@ -32,20 +33,22 @@ func stepOf(threshold float64) int {
 // Tags in an example's unlabelled groups are left out. A tag outside the model's
 // vocabulary, and any tag of a place with no name, is a miss.
 type Tally struct {
-	tags, sources             *dataset.Vocabulary // the model's tags, then those that it lacks
+	reader                    *dataset.Reader
 	examples, unreadableHours int
-	groups                    []model.GroupSet
 	truths                    []int // by tag, unknown ones included
 	byTag                     []histogram
-	scoreSums                 [thresholdSteps + 1]float64
+	bins                      [binCount]struct {
+		predictions, right int
+		sum                float64 // of their scores
+	}
 }
 
 // NewTally returns an empty tally for the answers of m.
 func NewTally(m *model.Model) *Tally {
 	tags := m.Tags()
 	return &Tally{
-		tags: dataset.NewVocabulary(tags...), sources: dataset.NewVocabulary(),
-		groups: model.GroupsOf(tags), truths: make([]int, len(tags)), byTag: make([]histogram, len(tags)),
+		reader: dataset.NewReaderFor(tags, m.ForUnlabelled()),
+		truths: make([]int, len(tags)), byTag: make([]histogram, len(tags)),
 	}
 }
 
@@ -57,45 +60,39 @@ func TallyQuery(place vectorize.Place) model.Query {
 	return model.Query{Place: place, Threshold: LowestThreshold, TopK: -1}
 }
 
-// Add counts the answer to TallyQuery(e.Place). It fails if e names an unknown unlabelled group.
+// Add counts the answer to TallyQuery(e.Place). In the completion test, it counts the answer to
+// CompletionQuery, and e has only the hidden tags. It fails if e names an unknown unlabelled group.
 func (t *Tally) Add(e model.Example, answer model.Answer) error {
 	e.Source = ""
-	one := func(yield func(model.Example, error) bool) { yield(e, nil) }
-	return dataset.Each(context.Background(), one, t.tags, t.sources, func(e dataset.Row) error {
-		t.AddRow(&e, answer)
-		return nil
-	})
+	row, err := t.reader.Row(&e)
+	if err == nil {
+		t.AddRow(&row, answer)
+	}
+	return err
 }
 
 // TallyExamples scores a stream of any length. s must score m.
 func TallyExamples(ctx context.Context, m *model.Model, s model.Scorer, examples model.Examples) (*Tally, error) {
 	t := NewTally(m)
-	return t, scoreStream(ctx, s, examples, t.tags, t.AddRow)
+	return t, t.scoreStream(ctx, s, examples, plainQuery, t.AddRow)
 }
 
-// TallyRows is TallyExamples for rows whose tags are numbered as the model's.
-func TallyRows(m *model.Model, s model.Scorer, rows []dataset.Row) (*Tally, error) {
-	t := NewTally(m)
-	queue := model.NewQueue(s, func(e *dataset.Row, answer model.Answer) error {
-		t.AddRow(e, answer)
-		return nil
-	})
-	for i := range rows {
-		if err := queue.Add(&rows[i], TallyQuery(rows[i].Place)); err != nil {
-			return nil, err
-		}
-	}
-	return t, queue.Flush()
-}
+func plainQuery(e *dataset.Row) model.Query { return TallyQuery(e.Place) }
 
-func scoreStream(ctx context.Context, s model.Scorer, examples model.Examples, tags *dataset.Vocabulary, use func(*dataset.Row, model.Answer)) error {
+// scoreStream passes use each row, as ask has left it, with the answer to the query that ask made.
+func (t *Tally) scoreStream(ctx context.Context, s model.Scorer, examples model.Examples,
+	ask func(*dataset.Row) model.Query, use func(*dataset.Row, model.Answer),
+) error {
 	rows := 0
 	queue := model.NewQueue(s, func(e dataset.Row, answer model.Answer) error {
 		rows++
 		use(&e, answer)
 		return nil
 	})
-	err := dataset.Each(ctx, examples, tags, dataset.NewVocabulary(), func(e dataset.Row) error { return queue.Add(e, TallyQuery(e.Place)) })
+	err := t.reader.Each(ctx, examples, func(e dataset.Row) error {
+		query := ask(&e)
+		return queue.Add(e, query)
+	})
 	if err == nil {
 		err = queue.Flush()
 	}
@@ -118,21 +115,38 @@ func (t *Tally) AddRow(e *dataset.Row, answer model.Answer) {
 		t.truths[tag]++
 	}
 	for _, predicted := range answer.Tags {
-		step := int(float64(predicted.Score) * thresholdSteps)
-		switch {
-		case slices.Contains(e.Tags, predicted.Tag):
-			t.byTag[predicted.Tag][step].right++
-		case t.recorded(e, predicted.Tag):
-			t.byTag[predicted.Tag][step].wrong++
-		default:
+		right := slices.Contains(e.Tags, predicted.Tag)
+		if !right && !t.recorded(e, predicted.Tag) {
 			continue
 		}
-		t.scoreSums[step] += float64(predicted.Score)
+		t.count(predicted.Tag, predicted.Score, right, 1)
+		if answer.OwnGuess != (model.Thresholds{}) { // it does not count at those thresholds
+			t.count(predicted.Tag, min(predicted.Score, answer.OwnGuess.UpTo), right, -1)
+			t.count(predicted.Tag, min(predicted.Score, answer.OwnGuess.Above), right, 1)
+		}
+		bin := &t.bins[min(stepReached(predicted.Score)*binCount/thresholdSteps, binCount-1)]
+		bin.predictions, bin.sum = bin.predictions+1, bin.sum+float64(predicted.Score)
+		if right {
+			bin.right++
+		}
+	}
+}
+
+func stepReached(score float32) int { return int(float64(score) * thresholdSteps) }
+
+// count changes the counts at the thresholds up to a score.
+func (t *Tally) count(tag int32, score float32, right bool, change int) {
+	if right {
+		t.byTag[tag][stepReached(score)].right += change
+	} else {
+		t.byTag[tag][stepReached(score)].wrong += change
 	}
 }
 
 // recorded reports whether the example would have the tag if it were true.
-func (t *Tally) recorded(e *dataset.Row, tag int32) bool { return t.groups[tag]&e.Unlabelled == 0 }
+func (t *Tally) recorded(e *dataset.Row, tag int32) bool {
+	return !e.Unlabelled.Holds(t.reader.Tags.Names[tag])
+}
 
 // countsOf counts one tag's predictions from a step up.
 func (t *Tally) countsOf(tag, step int) Counts {
@@ -208,7 +222,7 @@ func (t *Tally) Tags(threshold float64) []TagScores {
 	tags := []TagScores{}
 	for tag := range t.truths {
 		if counts := t.countsOf(tag, stepOf(threshold)); counts != (Counts{}) {
-			tags = append(tags, TagScores{Tag: t.tags.Names[tag], Rates: counts.rates(), Counts: counts})
+			tags = append(tags, TagScores{Tag: t.reader.Tags.Names[tag], Rates: counts.rates(), Counts: counts})
 		}
 	}
 	slices.SortFunc(tags, func(a, b TagScores) int { return cmp.Or(cmp.Compare(b.Truths, a.Truths), cmp.Compare(a.Tag, b.Tag)) })
@@ -217,23 +231,12 @@ func (t *Tally) Tags(threshold float64) []TagScores {
 
 // Calibration sorts the scores from 0.01 up by their tenths, and leaves out empty bins.
 func (t *Tally) Calibration() []CalibrationBin {
-	const binCount, stepsPerBin = 10, thresholdSteps / 10
-	var right, all [binCount]int
-	var sums [binCount]float64
-	for step := 1; step <= thresholdSteps; step++ {
-		bin := min(step/stepsPerBin, binCount-1)
-		sums[bin] += t.scoreSums[step]
-		for tag := range t.byTag {
-			counts := t.byTag[tag][step]
-			right[bin], all[bin] = right[bin]+counts.right, all[bin]+counts.right+counts.wrong
-		}
-	}
 	bins := []CalibrationBin{}
-	for bin, count := range all {
-		if count > 0 {
+	for i, bin := range t.bins {
+		if bin.predictions > 0 {
 			bins = append(bins, CalibrationBin{
-				From: max(float64(bin)/binCount, LowestThreshold), To: float64(bin+1) / binCount,
-				Predictions: count, MeanScore: sums[bin] / float64(count), ShareRight: ratio(right[bin], count),
+				From: max(float64(i)/binCount, LowestThreshold), To: float64(i+1) / binCount,
+				Predictions: bin.predictions, MeanScore: bin.sum / float64(bin.predictions), ShareRight: ratio(bin.right, bin.predictions),
 			})
 		}
 	}

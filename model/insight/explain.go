@@ -2,6 +2,7 @@ package insight
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/pgtags/pgtags/model"
@@ -11,24 +12,30 @@ import (
 // Effect says how far one piece of a place moved one tag.
 type Effect struct {
 	Tag   int32  // indexes Model.Tags
-	Input string // "name", "hours" or "location"
-	Piece string // a word of the name, the hours, the culture's code or the position
+	Input string // "name", "hours", "location" or "known"
+	Piece string // a word of the name, the hours, the culture's code, the position or a known tag
 	// Effect is the tag's score less its score without the piece, from -1 to 1.
 	Effect float32
 }
 
-// Explain scores a place without each word of its name, without its hours and
-// without its location. It lists the best tag, all that reach 0.5, and runners-up
+// Explain scores a place without each word of its name, without its hours, without its
+// location and without each of its first 48 known tags. Of the other tags, it lists the best,
+// all that reach 0.5, and runners-up
 // that reach 0.1 as far as five tags in all: best first, each with the pieces in
 // that order. A place with a blank name has no effects. Pieces share the place's memory.
-func Explain(s model.Scorer, place vectorize.Place) ([]Effect, error) {
+func Explain(s model.Scorer, place vectorize.Place, known ...string) ([]Effect, error) {
 	if place.Blank() {
 		return nil, nil
 	}
+	known = slices.Compact(slices.Sorted(slices.Values(known)))
 	omissions := omitEachPiece(place)
-	queries := []model.Query{{Place: place, TopK: -1}}
+	queries := []model.Query{{Place: place, Known: known, TopK: -1}}
 	for _, o := range omissions {
-		queries = append(queries, model.Query{Place: o.rest, TopK: -1})
+		queries = append(queries, model.Query{Place: o.rest, Known: known, TopK: -1})
+	}
+	for i, tag := range known[:min(len(known), mostWords)] {
+		omissions = append(omissions, omission{"known", tag, place})
+		queries = append(queries, model.Query{Place: place, Known: slices.Concat(known[:i], known[i+1:]), TopK: -1})
 	}
 	answers := make([]model.Answer, len(queries))
 	if err := s.Score(queries, answers); err != nil {

@@ -66,3 +66,14 @@ func TestExplainOddNames(t *testing.T) {
 		}
 	}
 }
+
+func TestExplainShowsTheKnownTags(t *testing.T) {
+	m := modeltest.Must(t, inventedModel)
+	effects, err := insight.Explain(model.NewCPUScorer(m), vectorize.Place{Name: "xyz"}, "Vault", "Sushi", "Sushi")
+	if err != nil || len(effects) < 3 || m.Tags()[effects[0].Tag] != "Restaurant" {
+		t.Fatalf("got %+v, %v", effects, err)
+	}
+	if sushi, vault := effects[1], effects[2]; sushi.Input != "known" || sushi.Piece != "Sushi" || sushi.Effect < 0.3 || vault.Piece != "Vault" || vault.Effect != 0 {
+		t.Errorf("got %+v", effects)
+	}
+}

@@ -12,8 +12,9 @@ const Masked = -1e4
 
 // Label is what is known of one place's tags.
 type Label struct {
-	Tags []int32   // distinct, and none of them masked
-	Mask []float32 // for each output, 0 or Masked
+	Tags  []int32   // distinct, and none of them masked
+	Given []int32   // those of Tags that the network was told, which leave the loss
+	Mask  []float32 // for each output, 0 or Masked
 }
 
 // crossEntropy is each place's binary cross-entropy, summed over its labelled tags.
@@ -36,6 +37,9 @@ func (l *crossEntropy) Forward(output cpu.Matrix, inputs []cpu.Matrix) {
 			cpu.Add(row, label.Mask)
 			// With the true tags negated, the sigmoid is the chance of being wrong.
 			negate(row, label.Tags)
+			for _, tag := range label.Given {
+				row[tag] = Masked
+			}
 			cpu.Sigmoid(row)
 			output.Data[i] = surprise(row)
 			negate(row, label.Tags)

@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/model/internal/dataset"
 	"github.com/pgtags/pgtags/model/network"
 )
@@ -16,11 +15,10 @@ type outcome struct{ logit, truth float64 }
 // the chance of being right. Training on disguised examples leaves it a little off.
 func calibrate(f *floatModel, data *trainingData) error {
 	const mostExamples, lowestLogit = 50_000, -3
-	groups := model.GroupsOf(data.tags)
 	var outcomes []outcome
-	err := f.forward(data.dev[:min(len(data.dev), mostExamples)], func(e *dataset.Row, graph *network.Graph, row int) {
+	err := f.forward(plainLessons(data.dev[:min(len(data.dev), mostExamples)]), func(e *dataset.Row, graph *network.Graph, row int) {
 		for tag, logit := range graph.Logits.Row(row)[:f.tags] {
-			if logit < lowestLogit || groups[tag]&e.Unlabelled != 0 {
+			if logit < lowestLogit || e.Unlabelled.Holds(data.tags[tag]) {
 				continue
 			}
 			o := outcome{logit: float64(logit)}

@@ -32,6 +32,12 @@ func trainDefault(ctx context.Context, data *trainingData, options Options, rand
 // finish quantises a trained network.
 func finish(float *floatModel, data *trainingData) (*arch.Default, error) {
 	const calibrationExamples = 16_384
-	network, err := quantize(float, data.train[:min(len(data.train), calibrationExamples)])
+	sample := plainLessons(data.train[:min(len(data.train), calibrationExamples)])
+	for i := range len(sample) / 2 {
+		for _, tag := range data.train[i].Tags {
+			sample = append(sample, lesson{&data.train[i], tag})
+		}
+	}
+	network, err := quantize(float, sample[:min(len(sample), 2*calibrationExamples)])
 	return &arch.Default{Encoder: float.encoder, Network: network}, err
 }

@@ -1,6 +1,8 @@
 package train
 
 import (
+	"context"
+
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/model/cpu"
 	"github.com/pgtags/pgtags/model/eval"
@@ -8,19 +10,30 @@ import (
 )
 
 // scoreDev records the best threshold on dev, and the scores there.
-func scoreDev(info *model.Info, m *model.Model, float floatNetwork, dev []dataset.Row) error {
+func scoreDev(ctx context.Context, info *model.Info, m *model.Model, float floatNetwork, data *trainingData) error {
+	dev := data.dev
 	if len(dev) == 0 {
 		return nil
 	}
 	scorer := model.NewCPUScorer(m)
 	defer scorer.Close()
-	tally, err := eval.TallyRows(m, scorer, dev)
+	tally, err := eval.TallyExamples(ctx, m, scorer, data.devReader.Examples(dev))
+	if err != nil {
+		return err
+	}
+	completion, err := eval.TallyCompletion(ctx, m, scorer, data.devReader.Examples(dev))
 	if err != nil {
 		return err
 	}
 	best := tally.Best()
 	info.Threshold = best.Threshold
 	info.Dev = &model.DevScores{Examples: len(dev), FloatF1: best.F1, QuantizedF1: best.F1, Precision: best.Precision, Recall: best.Recall, MacroF1: best.MacroF1}
+	if added := completion.At(model.DefaultThreshold); added.Truths > 0 {
+		tuned := completion.Best()
+		info.Dev.Completion = &model.CompletionScores{
+			Precision: added.Precision, Recall: added.Recall, F1: added.F1, TunedThreshold: tuned.Threshold, TunedF1: tuned.F1,
+		}
+	}
 	if float != nil {
 		info.Dev.FloatF1, err = floatF1(m, float, dev)
 	}

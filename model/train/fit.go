@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/model/cpu"
 	"github.com/pgtags/pgtags/model/internal/dataset"
 	"github.com/pgtags/pgtags/model/network"
@@ -25,13 +24,14 @@ func fit(ctx context.Context, f *floatModel, data *trainingData, r *recipe, rand
 	const warmUp = 0.02
 	examples := repeatComplete(data.train, r.repeats)
 	t.repeating = len(examples) > len(data.train)
-	total, at := len(examples), position{}
+	var at position
+	var lessons []lesson
 	for epoch := range r.epochs {
-		shuffle(examples, random)
-		done := 0
+		lessons = planEpoch(lessons[:0], examples, data.taxonomy, r, random)
+		total, done := len(lessons), 0
 		at.Loss = 0
-		for batch := range slices.Chunk(examples, r.batchSize) {
-			elapsed := float64(epoch*total+done+len(batch)/2) / float64(r.epochs*total)
+		for batch := range slices.Chunk(lessons, r.batchSize) {
+			elapsed := (float64(epoch) + float64(done+len(batch)/2)/float64(total)) / float64(r.epochs)
 			seed := random.Uint64()
 			done, at.Steps = done+len(batch), at.Steps+1
 			// Resuming repeats the random draws, so it ends as an unbroken run would.
@@ -61,7 +61,7 @@ func fit(ctx context.Context, f *floatModel, data *trainingData, r *recipe, rand
 func repeatComplete(examples []dataset.Row, repeats int) []*dataset.Row {
 	var all, complete []*dataset.Row
 	for i := range examples {
-		if all = append(all, &examples[i]); examples[i].Unlabelled == 0 {
+		if all = append(all, &examples[i]); examples[i].Unlabelled == nil {
 			complete = append(complete, &examples[i])
 		}
 	}
@@ -78,11 +78,11 @@ type trainer struct {
 	repeating  bool // the examples that record every group are repeated
 	graph      *network.Graph
 	optimizers []*network.Adam // one for each of Weights.All
-	masks      map[model.GroupSet][]float32
+	masks      map[*dataset.Unlabelled][]float32
 	padding    network.Label // for the spare rows of a short batch
 	// The culture rows are the end of each context's, and learn at a rate of their own.
-	names, contexts, cultures []network.Bag
-	augmenters                []augmenter // one for each task
+	names, contexts, cultures, known []network.Bag
+	augmenters                       []augmenter // one for each task
 }
 
 func newTrainer(f *floatModel, data *trainingData, r *recipe) (*trainer, error) {
@@ -99,6 +99,7 @@ func newTrainer(f *floatModel, data *trainingData, r *recipe) (*trainer, error) 
 		names:      make([]network.Bag, r.batchSize),
 		contexts:   make([]network.Bag, r.batchSize),
 		cultures:   make([]network.Bag, r.batchSize),
+		known:      make([]network.Bag, r.batchSize),
 		augmenters: slices.Repeat([]augmenter{{recipe: r, gaps: findSourceGaps(data), model: f}}, r.batchSize/network.RowsPerTask+1),
 	}
 	for _, weights := range f.weights.All() {
@@ -124,7 +125,7 @@ func (t *trainer) skip() {
 }
 
 // step learns from a batch at the given share of the peak rates, and returns its total loss.
-func (t *trainer) step(batch []*dataset.Row, pace float64, seed uint64) (float64, error) {
+func (t *trainer) step(batch []lesson, pace float64, seed uint64) (float64, error) {
 	cpu.Parallel(len(batch), network.RowsPerTask, func(from, to int) {
 		a := &t.augmenters[from/network.RowsPerTask]
 		a.start(^seed, uint64(from))
@@ -145,6 +146,7 @@ func (t *trainer) step(batch []*dataset.Row, pace float64, seed uint64) (float64
 	f.names.Step(t.names[:len(batch)], inputs, float32(pace*r.nameRate), r.gatePace)
 	f.contexts.Step(t.contexts[:len(batch)], inputs, f.names.Cols, float32(pace*r.contextRate))
 	f.contexts.Step(t.cultures[:len(batch)], inputs, f.names.Cols, float32(pace*r.cultureRate))
+	f.contexts.Step(t.known[:len(batch)], inputs, f.names.Cols, float32(pace*r.knownRate))
 	shrink := []float32{float32(-r.weightDecay * pace * r.denseRate)}
 	cpu.AddScaled(f.weights.Hidden.Data, f.weights.Hidden.Data, shrink)
 	cpu.AddScaled(f.weights.Output.Data, f.weights.Output.Data, shrink)
@@ -160,11 +162,16 @@ func (t *trainer) step(batch []*dataset.Row, pace float64, seed uint64) (float64
 }
 
 // prepare fills row i of the graph's batch.
-func (t *trainer) prepare(i int, e *dataset.Row, a *augmenter) {
-	f, name, context := t.model, &t.names[i], &t.contexts[i]
-	a.augment(name, context, e, t.repeating && e.Unlabelled == 0)
-	f.embed(t.graph.Inputs.Row(i), *name, *context, &a.scratch)
+func (t *trainer) prepare(i int, l lesson, a *augmenter) {
+	f, e, name, context := t.model, l.row, &t.names[i], &t.contexts[i]
+	a.augment(name, context, e, t.repeating && e.Unlabelled == nil)
+	known := &t.known[i]
+	f.lookUpKnown(known, l.known)
+	f.embed(t.graph.Inputs.Row(i), *name, *context, *known, &a.scratch)
 	t.graph.Labels[i] = network.Label{Tags: e.Tags, Mask: t.masks[e.Unlabelled]}
+	if l.known != nothingKnown && int(l.known) < f.tags {
+		t.graph.Labels[i].Given = e.Tags[slices.Index(e.Tags, l.known):][:1]
+	}
 
 	split := f.encoder.CultureRowsStart(context.Rows)
 	t.cultures[i] = network.Bag{Rows: context.Rows[split:], Weight: context.Weight}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/cpu"
 	"github.com/pgtags/pgtags/model/internal/arch"
 	"github.com/pgtags/pgtags/model/internal/dataset"
 	"github.com/pgtags/pgtags/model/network"
@@ -27,6 +28,7 @@ type floatModel struct {
 // The encoder's names are chosen from the first of nameKeys.
 func newFloatModel(data *trainingData, r *recipe, e arch.Encoder, nameKeys []keyCount, from *model.Model, random *rand.Rand) *floatModel {
 	f := &floatModel{tags: len(data.tags), encoder: e}
+	f.encoder.Known = data.taxonomy.Len()
 	f.contexts = network.NewTable(f.encoder.ContextRows(), r.contextWidth, random)
 	f.weights = network.NewWeights(r.nameWidth+r.contextWidth, r.hiddenUnits, padded(f.tags), random)
 	copy(f.weights.OutputBias.Data, priorLogits(data))
@@ -49,40 +51,50 @@ func (f *floatModel) lookUp(name, context *network.Bag, features *vectorize.Feat
 	name.Weight, context.Weight = nameWeight(len(name.Rows)), 1
 }
 
-// embed writes the network's inputs for a place.
-func (f *floatModel) embed(inputs []float32, name, context network.Bag, scratch *[]float32) {
-	f.names.Sum(inputs[:f.names.Cols], name, scratch)
-	f.contexts.Sum(inputs[f.names.Cols:], context)
+// lookUpKnown replaces the bag with that of a lesson's known tag or group.
+func (f *floatModel) lookUpKnown(bag *network.Bag, known int32) {
+	bag.Rows, bag.Weight = bag.Rows[:0], 1
+	if known != nothingKnown {
+		bag.Rows = append(bag.Rows, f.encoder.KnownRow(known))
+	}
 }
 
-// forward runs Gorgonia's forward pass, and calls visit for each example with
+// embed writes the network's inputs for a place.
+func (f *floatModel) embed(inputs []float32, name, context, known network.Bag, scratch *[]float32) {
+	f.names.Sum(inputs[:f.names.Cols], name, scratch)
+	f.contexts.Sum(inputs[f.names.Cols:], context)
+	cpu.Gather(inputs[f.names.Cols:], f.contexts.Data, known.Rows)
+}
+
+// forward runs Gorgonia's forward pass, and calls visit for each lesson with
 // the graph and the row of it that holds the results.
-func (f *floatModel) forward(examples []dataset.Row, visit func(e *dataset.Row, graph *network.Graph, row int)) error {
+func (f *floatModel) forward(lessons []lesson, visit func(e *dataset.Row, graph *network.Graph, row int)) error {
 	const batchSize = 256
 	graph, err := network.NewForwardGraph(f.weights, batchSize)
 	if err != nil {
 		return err
 	}
 	var extractor vectorize.Extractor
-	var name, context network.Bag
+	var name, context, known network.Bag
 	var scratch []float32
-	for batch := range slices.Chunk(examples, batchSize) {
+	for batch := range slices.Chunk(lessons, batchSize) {
 		for i := range batch {
-			f.lookUp(&name, &context, extractor.Extract(&batch[i].Place))
-			f.embed(graph.Inputs.Row(i), name, context, &scratch)
+			f.lookUp(&name, &context, extractor.Extract(&batch[i].row.Place))
+			f.lookUpKnown(&known, batch[i].known)
+			f.embed(graph.Inputs.Row(i), name, context, known, &scratch)
 		}
 		if err := graph.Run(); err != nil {
 			return err
 		}
 		for i := range batch {
-			visit(&batch[i], graph, i)
+			visit(batch[i].row, graph, i)
 		}
 	}
 	return nil
 }
 
 func (f *floatModel) logits(examples []dataset.Row, use func(*dataset.Row, []float32)) error {
-	return f.forward(examples, func(e *dataset.Row, graph *network.Graph, row int) { use(e, graph.Logits.Row(row)) })
+	return f.forward(plainLessons(examples), func(e *dataset.Row, graph *network.Graph, row int) { use(e, graph.Logits.Row(row)) })
 }
 
 // padded is the width of a layer with so many outputs.

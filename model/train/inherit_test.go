@@ -15,11 +15,11 @@ import (
 
 func TestInheritedNetworkStartsWithTheSameScores(t *testing.T) {
 	from, random := modeltest.Must(t, inventedModel), rand.New(rand.NewPCG(1, 0))
-	data := &trainingData{tags: from.Tags(), train: []dataset.Row{{Place: vectorize.Place{Name: "Sushi"}}, {Place: vectorize.Place{Name: "Corner Chips"}}}}
+	data := &trainingData{tags: from.Tags(), taxonomy: from.Taxonomy(), train: []dataset.Row{{Place: vectorize.Place{Name: "Sushi"}}, {Place: vectorize.Place{Name: "Corner Chips"}}}}
 	scorer := model.NewCPUScorer(from)
 	r := newRecipe(2, len(data.tags), from)
 	features, nameKeys := chooseFeatures(data.train, r)
-	err := newFloatModel(data, r, features, nameKeys, from, random).forward(data.train, func(e *dataset.Row, graph *network.Graph, row int) {
+	err := newFloatModel(data, r, features, nameKeys, from, random).forward(plainLessons(data.train), func(e *dataset.Row, graph *network.Graph, row int) {
 		for _, tag := range modeltest.Score(t, scorer, model.Query{Place: e.Place, TopK: -1})[0].Tags {
 			if got := 1 / (1 + math.Exp(-float64(graph.Logits.Row(row)[tag.Tag]))); math.Abs(got-float64(tag.Score)) > 0.03 {
 				t.Errorf("%s, %s: %v, want %v", e.Place.Name, from.Tags()[tag.Tag], got, tag.Score)

@@ -4,14 +4,13 @@ import (
 	"math"
 	"slices"
 
-	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/model/internal/dataset"
 	"github.com/pgtags/pgtags/model/network"
 )
 
 // tagMasks returns the mask of the loss for each set of unlabelled groups in train and dev.
-func tagMasks(data *trainingData, outputs int) map[model.GroupSet][]float32 {
-	masks, groups := map[model.GroupSet][]float32{}, model.GroupsOf(data.tags)
+func tagMasks(data *trainingData, outputs int) map[*dataset.Unlabelled][]float32 {
+	masks := map[*dataset.Unlabelled][]float32{}
 	for _, examples := range [][]dataset.Row{data.train, data.dev} {
 		for i := range examples {
 			unlabelled := examples[i].Unlabelled
@@ -19,8 +18,8 @@ func tagMasks(data *trainingData, outputs int) map[model.GroupSet][]float32 {
 				continue
 			}
 			masks[unlabelled] = slices.Repeat([]float32{network.Masked}, outputs)
-			for tag, group := range groups {
-				if group&unlabelled == 0 {
+			for tag, name := range data.tags {
+				if !unlabelled.Holds(name) {
 					masks[unlabelled][tag] = 0
 				}
 			}
@@ -46,12 +45,12 @@ func priorLogits(data *trainingData) []float32 {
 // tagRates counts the examples that have each tag, and those that could have it.
 type tagRates struct {
 	counts     []int
-	groups     []model.GroupSet
-	unlabelled map[model.GroupSet]int
+	tags       []string
+	unlabelled map[*dataset.Unlabelled]int
 }
 
 func newTagRates(tags []string) *tagRates {
-	return &tagRates{make([]int, len(tags)), model.GroupsOf(tags), map[model.GroupSet]int{}}
+	return &tagRates{make([]int, len(tags)), tags, map[*dataset.Unlabelled]int{}}
 }
 
 func (r *tagRates) add(e *dataset.Row) {
@@ -65,7 +64,7 @@ func (r *tagRates) add(e *dataset.Row) {
 func (r *tagRates) recorded(tag int) int {
 	recorded := 0
 	for set, examples := range r.unlabelled {
-		if set&r.groups[tag] == 0 {
+		if !set.Holds(r.tags[tag]) {
 			recorded += examples
 		}
 	}

@@ -2,11 +2,11 @@ package train
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
 
-	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/model/internal/arch"
 	"github.com/pgtags/pgtags/model/internal/dataset"
 	"github.com/pgtags/pgtags/vectorize"
@@ -32,6 +32,8 @@ func trainNeighbour(ctx context.Context, data *trainingData) (trained, error) {
 		rarity := 1 + math.Log(float64(len(places))/float64(frequencies[key]))
 		b.Weights = append(b.Weights, int32(unit*rarity*rarity))
 	}
+	const mostGroups = 32
+	groups := map[string]int32{} // a bit for each that is unlabelled
 	for _, e := range places {
 		if err := ctx.Err(); err != nil {
 			return trained{}, err
@@ -39,10 +41,24 @@ func trainNeighbour(ctx context.Context, data *trainingData) (trained, error) {
 		b.AddTrigrams(&b.Trigrams, extractor.NameTrigrams(e.Place.Name))
 		b.Tags.Items = append(b.Tags.Items, e.Tags...)
 		b.Tags.End()
-		b.Countries, b.Unlabelled = append(b.Countries, int32(e.Place.Country())), append(b.Unlabelled, int32(e.Unlabelled))
+		var unlabelled int32
+		for _, group := range e.Unlabelled.Groups() {
+			if groups[group] == 0 {
+				groups[group] = 1 << len(groups)
+			}
+			unlabelled |= groups[group]
+		}
+		b.Countries, b.Unlabelled = append(b.Countries, int32(e.Place.Country())), append(b.Unlabelled, unlabelled)
 	}
-	for _, group := range model.GroupsOf(data.tags) {
-		b.Groups = append(b.Groups, int32(group))
+	if len(groups) > mostGroups {
+		return trained{}, fmt.Errorf("%d different groups are unlabelled, and %s takes at most %d", len(groups), arch.NeighbourName, mostGroups)
+	}
+	b.Groups = make([]int32, len(data.tags))
+	for group, bit := range groups {
+		tags, _ := data.forUnlabelled.Group(group) // one without tags needs no bit
+		for _, tag := range tags {
+			b.Groups[tag] |= bit
+		}
 	}
 	return trained{body: b}, nil
 }
@@ -53,7 +69,7 @@ func distinctNeighbours(examples []dataset.Row) []*dataset.Row {
 	type identity struct {
 		name       string
 		country    geo.Country
-		unlabelled model.GroupSet
+		unlabelled *dataset.Unlabelled
 	}
 	var distinct []*dataset.Row
 	seen := map[identity]bool{}

@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/model/internal/dataset"
 	"github.com/pgtags/pgtags/model/network"
 	"github.com/pgtags/pgtags/model/paper"
@@ -17,7 +16,7 @@ type floatPaper struct {
 	tags    int
 	encoder *paper.Encoder
 	weights *paper.Weights
-	masks   map[model.GroupSet][]float32
+	masks   map[*dataset.Unlabelled][]float32
 	graph   *paper.Graph // forward only
 
 	// The latest batch.

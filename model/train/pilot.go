@@ -19,6 +19,7 @@ func rankByPilot(ctx context.Context, data *trainingData, r recipe, e arch.Encod
 	const growth, dropout = 5, 0.3
 	r.maxNameRows *= growth
 	r.epochs, r.repeats, r.rareCount, r.dropout.name = 1, 1, 1, dropout
+	r.withTag, r.withGroup = 0, 0
 	var options Options
 	if progress != nil {
 		options.Progress = func(p Progress) {

@@ -17,7 +17,7 @@ func TestPilotPrefersATellingWordToACommonOne(t *testing.T) {
 		}
 	}
 	random := rand.New(rand.NewPCG(1, 0))
-	data, err := readTrainingData(t.Context(), modeltest.Stream(examples), nil, random)
+	data, err := readTrainingData(t.Context(), modeltest.Stream(examples), Options{}, random)
 	if err != nil {
 		t.Fatal(err)
 	}

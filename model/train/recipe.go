@@ -19,8 +19,8 @@ type recipe struct {
 	// tags, where few do. Only those teach the tags that the others leave out.
 	repeats int
 	// The peak learning rates.
-	nameRate, contextRate, cultureRate, denseRate float64
-	gatePace                                      float32 // times nameRate, the rate of the names' gates
+	nameRate, contextRate, cultureRate, knownRate, denseRate float64
+	gatePace                                                 float32 // times nameRate, the rate of the names' gates
 	// weightDecay, times the rate, is the share by which each step shrinks the layers.
 	weightDecay float64
 
@@ -41,6 +41,8 @@ type recipe struct {
 	regionOnly float64
 	// chainAbroad is the share of a chain's places that are shown in a random culture.
 	chainAbroad float64
+	// An epoch shows an example again with each of its tags known, and each of its groups, by these chances.
+	withTag, withGroup float64
 }
 
 // featureDropout is the chance of dropping each feature.
@@ -58,6 +60,7 @@ func newRecipe(examples, tags int, from *model.Model) *recipe {
 		wordDropout: 0.07, dropout: featureDropout{0.4, 0.1}, repeatedDropout: featureDropout{0.75, 0.4}, rareCount: 30,
 		hidden:       network.Regularization{Dropout: 0.05, Sparsity: 2.5e-3},
 		withoutHours: 0.2, withoutLocation: 0.08, countryOnly: 0.2, faintName: 0.8, regionOnly: 0.15, chainAbroad: 0.3,
+		withTag: 0.3, withGroup: 0.05, knownRate: 0.3,
 	}
 	// With fewer examples the table has room for wider rows and for the rarest
 	// features, and would memorise through them.

@@ -7,12 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/model/insight"
 	"github.com/pgtags/pgtags/model/internal/arch"
 	"github.com/pgtags/pgtags/model/internal/dataset"
+	"github.com/pgtags/pgtags/model/tagtree"
 )
 
 const (
@@ -27,6 +29,9 @@ type Options struct {
 	// Dev chooses the tuned threshold, and when the paper's networks stop. If it is
 	// nil, a twentieth of the examples, at most 20,000, are held out for that.
 	Dev model.Examples
+	// Tree, if set, is kept in the model, and has the groups that examples may leave unlabelled.
+	// Otherwise those are the starter's, whose tree the model keeps if it has all the tags.
+	Tree *tagtree.Tree
 	// Seed decides all that is random. The same examples, options and kind of
 	// processor give the same file, whatever the number of cores.
 	Seed              uint64
@@ -66,7 +71,7 @@ func Train(ctx context.Context, examples model.Examples, options Options) (*mode
 		return nil, err
 	}
 	random := rand.New(rand.NewPCG(options.Seed, 0))
-	data, err := readTrainingData(ctx, examples, options.Dev, random)
+	data, err := readTrainingData(ctx, examples, options, random)
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +79,7 @@ func Train(ctx context.Context, examples model.Examples, options Options) (*mode
 	if options.Profiled != nil {
 		options.Profiled(profile)
 	}
-	parts := model.Parts{Tags: data.tags, Info: model.Info{
+	parts := model.Parts{Tags: data.tags, Tree: data.tree, Info: model.Info{
 		Architecture: name, Attribution: options.Attribution, Command: options.Command,
 		Examples: len(data.train), Profile: profile, Threshold: model.DefaultThreshold,
 	}}
@@ -101,7 +106,7 @@ func Train(ctx context.Context, examples model.Examples, options Options) (*mode
 	if parts.TypicalWords, err = insight.FindTypicalWords(m, data.train); err != nil {
 		return nil, err
 	}
-	if err := scoreDev(&parts.Info, m, result.float, data.dev); err != nil {
+	if err := scoreDev(ctx, &parts.Info, m, result.float, data); err != nil {
 		return nil, err
 	}
 	return model.New(parts)
@@ -142,18 +147,22 @@ func (o *Options) check() (architecture string, err error) {
 
 // trainingData numbers tags by their place in tags. Dev may have further ones.
 type trainingData struct {
-	train, dev []dataset.Row
-	tags       []string
-	sources    int
+	train, dev              []dataset.Row
+	tags                    []string
+	sources                 int
+	tree                    *tagtree.Tree   // the model's; may be nil
+	taxonomy, forUnlabelled *model.Taxonomy // as the model will have them
+	devReader               *dataset.Reader
 }
 
-func readTrainingData(ctx context.Context, train, dev model.Examples, random *rand.Rand) (*trainingData, error) {
-	tags, sources := dataset.NewVocabulary(), dataset.NewVocabulary()
-	examples, err := dataset.ReadNamed(ctx, train, tags, sources)
+func readTrainingData(ctx context.Context, train model.Examples, options Options, random *rand.Rand) (*trainingData, error) {
+	groups := cmp.Or(options.Tree, model.StarterTree())
+	reader := dataset.NewReader(groups)
+	examples, err := reader.ReadNamed(ctx, train)
 	if err != nil {
 		return nil, err
 	}
-	data := &trainingData{train: examples, tags: dataset.SortTags(examples, tags)}
+	data := &trainingData{train: examples, tags: dataset.SortTags(examples, reader.Tags), sources: len(reader.Sources.Names)}
 	switch {
 	case len(examples) == 0:
 		return nil, errors.New("there are no places with a name to train on")
@@ -162,11 +171,18 @@ func readTrainingData(ctx context.Context, train, dev model.Examples, random *ra
 	case len(data.tags) > maxTags:
 		return nil, fmt.Errorf("there are %d different tags, and a model takes at most %d", len(data.tags), maxTags)
 	}
+	if options.Tree != nil && !slices.ContainsFunc(data.tags, options.Tree.Has) {
+		return nil, fmt.Errorf("the tree has none of the tags, such as %.60q", data.tags[0])
+	}
+	data.tree = cmp.Or(options.Tree, model.DefaultTree(data.tags))
+	data.taxonomy = model.NewTaxonomy(data.tags, cmp.Or(data.tree, new(tagtree.Tree)))
+	data.forUnlabelled = model.NewTaxonomy(data.tags, groups)
+	data.devReader = dataset.NewReaderFor(data.tags, data.forUnlabelled)
 	shuffle(examples, random)
 
 	const devShare, mostHeldOut, fewestHeldOut = 20, 20_000, 50
-	if dev != nil {
-		if data.dev, err = dataset.ReadNamed(ctx, dev, dataset.NewVocabulary(data.tags...), dataset.NewVocabulary()); err != nil {
+	if options.Dev != nil {
+		if data.dev, err = data.devReader.ReadNamed(ctx, options.Dev); err != nil {
 			return nil, fmt.Errorf("dev: %w", err)
 		}
 		if len(data.dev) == 0 {
@@ -175,7 +191,6 @@ func readTrainingData(ctx context.Context, train, dev model.Examples, random *ra
 	} else if heldOut := min(len(examples)/devShare, mostHeldOut); heldOut >= fewestHeldOut {
 		data.dev, data.train = examples[:heldOut], examples[heldOut:]
 	}
-	data.sources = len(sources.Names)
 	return data, nil
 }
 

@@ -141,7 +141,7 @@ func TestTrainStopsWhenCancelled(t *testing.T) {
 // Each set of kernels gives the same integers, which package cpu checks.
 func TestScorerMatchesGorgonia(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
-	data, err := readTrainingData(t.Context(), modeltest.Stream(modeltest.Examples(4000)), nil, random)
+	data, err := readTrainingData(t.Context(), modeltest.Stream(modeltest.Examples(4000)), Options{}, random)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -157,11 +157,11 @@ func TestScorerMatchesGorgonia(t *testing.T) {
 		if err != nil {
 			return nil, err
 		}
-		return model.New(model.Parts{Info: model.Info{Threshold: 0.5}, Tags: data.tags, Body: body})
+		return model.New(model.Parts{Info: model.Info{Threshold: 0.5}, Tags: data.tags, Tree: data.tree, Body: body})
 	}))
 
 	var worst, total float64
-	err = float.forward(data.dev, func(e *dataset.Row, graph *network.Graph, row int) {
+	err = float.forward(plainLessons(data.dev), func(e *dataset.Row, graph *network.Graph, row int) {
 		for _, tag := range modeltest.Score(t, scorer, model.Query{Place: e.Place, TopK: -1})[0].Tags {
 			want := 1 / (1 + math.Exp(-float64(graph.Logits.Row(row)[tag.Tag])))
 			difference := math.Abs(float64(tag.Score) - want)

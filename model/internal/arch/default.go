@@ -13,6 +13,9 @@ import (
 // DefaultName names the network that sums hashed features.
 const DefaultName = "default"
 
+// knownFeatureVersion has the keys of vectorize.FeatureVersion 3, and rows for known tags.
+const knownFeatureVersion = 4
+
 // Default is the body of that network.
 type Default struct {
 	Encoder Encoder
@@ -20,7 +23,12 @@ type Default struct {
 }
 
 // FeatureVersion implements Body.
-func (b *Default) FeatureVersion() int { return vectorize.FeatureVersion }
+func (b *Default) FeatureVersion() int {
+	if b.Encoder.Known > 0 {
+		return knownFeatureVersion
+	}
+	return vectorize.FeatureVersion
+}
 
 // Settings implements Body.
 func (b *Default) Settings() any {
@@ -28,7 +36,8 @@ func (b *Default) Settings() any {
 		Countries    *[]geo.Country `json:"countries"`
 		NameWidth    *int           `json:"name_width"`
 		ContextWidth *int           `json:"context_width"`
-	}{&b.Encoder.Countries, &b.Network.Name.Width, &b.Network.Context.Width}
+		Known        *int           `json:"known"`
+	}{&b.Encoder.Countries, &b.Network.Name.Width, &b.Network.Context.Width, &b.Encoder.Known}
 }
 
 // Arrays implements Body.
@@ -52,7 +61,7 @@ func (b *Default) Prepare(tags int) error {
 	if err := n.Validate(); err != nil {
 		return err
 	}
-	if len(e.Names) == 0 || e.Names.Rows() != n.Name.Rows() || len(e.Contexts) == 0 || len(e.Cultures) == 0 || e.ContextRows() != n.Context.Rows() {
+	if e.Known < 0 || len(e.Names) == 0 || e.Names.Rows() != n.Name.Rows() || len(e.Contexts) == 0 || len(e.Cultures) == 0 || e.ContextRows() != n.Context.Rows() {
 		return errors.New("a dictionary does not match its table")
 	}
 	return nil

@@ -8,17 +8,24 @@ import (
 )
 
 // encoder turns features into rows of the name and context tables. The latter
-// has the rows of contexts, then of countries, then of cultures.
+// has the rows of contexts, then of countries, then of cultures, then of known tags.
 type Encoder struct {
 	Names, Contexts, Cultures Dictionary
 	// Countries are those that the model knows, in order. No stray key can reach their rows.
 	Countries []geo.Country
+	// Known counts the tags and groups that can be given as known. It is 0 in older models.
+	Known int
 }
 
 func (e *Encoder) firstCultureRow() int { return e.Contexts.Rows() + len(e.Countries) }
 
 // ContextRows returns the number of rows in the context table.
-func (e *Encoder) ContextRows() int { return e.firstCultureRow() + e.Cultures.Rows() }
+func (e *Encoder) ContextRows() int { return e.firstKnownRow() + e.Known }
+
+func (e *Encoder) firstKnownRow() int { return e.firstCultureRow() + e.Cultures.Rows() }
+
+// KnownRow returns the row of a known tag or group.
+func (e *Encoder) KnownRow(number int32) int32 { return int32(e.firstKnownRow()) + number }
 
 // AppendContextRows adds a place's rows of that table.
 func (e *Encoder) AppendContextRows(rows []int32, features *vectorize.Features) []int32 {

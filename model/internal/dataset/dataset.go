@@ -2,12 +2,14 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/tagtree"
 	"github.com/pgtags/pgtags/vectorize"
 )
 
@@ -16,8 +18,8 @@ type Row struct {
 	Place      vectorize.Place
 	Tags       []int32 // distinct, and outside the unlabelled groups
 	Source     int32
-	Unlabelled model.GroupSet
-	Chain      bool // its name has one of its tags all over the world; training finds that out
+	Unlabelled *Unlabelled // nil if it records every group
+	Chain      bool        // its name has one of its tags all over the world; training finds that out
 }
 
 // Vocabulary numbers strings in the order in which it meets them.
@@ -44,29 +46,56 @@ func (v *Vocabulary) number(name string) int32 {
 	return number
 }
 
-// Each reads a stream, adding its tags and sources to the vocabularies.
-func Each(ctx context.Context, stream model.Examples, tags, sources *Vocabulary, use func(Row) error) error {
-	count := 0
+// Reader turns examples into rows, and numbers the tags and sources that it meets.
+type Reader struct {
+	Tags, Sources *Vocabulary
+	tree          *tagtree.Tree
+	taxonomy      *model.Taxonomy        // nil while the vocabulary is open
+	unlabelled    map[string]*Unlabelled // by their groups
+	count         int
+}
+
+// NewReader is for examples whose tags will be a vocabulary. Call CheckGroups once that is known.
+func NewReader(tree *tagtree.Tree) *Reader {
+	return &Reader{Tags: NewVocabulary(), Sources: NewVocabulary(), tree: tree, unlabelled: map[string]*Unlabelled{}}
+}
+
+// NewReaderFor numbers tags as a model does, and further ones after those.
+func NewReaderFor(tags []string, taxonomy *model.Taxonomy) *Reader {
+	r := NewReader(taxonomy.Tree())
+	r.Tags, r.taxonomy = NewVocabulary(tags...), taxonomy
+	return r
+}
+
+// Row converts the next example.
+func (r *Reader) Row(given *model.Example) (Row, error) {
+	r.count++
+	unlabelled, err := r.findUnlabelled(given.Unlabelled)
+	if err != nil {
+		return Row{}, fmt.Errorf("place %d: unlabelled: %w", r.count, err)
+	}
+	row := Row{Place: given.Place.Clone(), Source: r.Sources.number(given.Source), Unlabelled: unlabelled}
+	for _, tag := range given.Tags {
+		if !unlabelled.Holds(tag) {
+			row.Tags = append(row.Tags, r.Tags.number(tag))
+		}
+	}
+	slices.Sort(row.Tags)
+	row.Tags = slices.Compact(row.Tags)
+	return row, nil
+}
+
+// Each reads a stream.
+func (r *Reader) Each(ctx context.Context, stream model.Examples, use func(Row) error) error {
 	for given, err := range stream {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return err
+		}
+		row, err := r.Row(&given)
 		if err != nil {
 			return err
 		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		count++
-		e := Row{Place: given.Place.Clone(), Source: sources.number(given.Source)}
-		if e.Unlabelled, err = given.UnlabelledGroups(); err != nil {
-			return fmt.Errorf("place %d: %w", count, err)
-		}
-		for k, groups := range model.GroupsOf(given.Tags) {
-			if groups&e.Unlabelled == 0 {
-				e.Tags = append(e.Tags, tags.number(given.Tags[k]))
-			}
-		}
-		slices.Sort(e.Tags)
-		e.Tags = slices.Compact(e.Tags)
-		if err := use(e); err != nil {
+		if err := use(row); err != nil {
 			return err
 		}
 	}
@@ -74,15 +103,30 @@ func Each(ctx context.Context, stream model.Examples, tags, sources *Vocabulary,
 }
 
 // ReadNamed collects the examples that have a name.
-func ReadNamed(ctx context.Context, stream model.Examples, tags, sources *Vocabulary) ([]Row, error) {
-	var examples []Row
-	err := Each(ctx, stream, tags, sources, func(e Row) error {
-		if !e.Place.Blank() {
-			examples = append(examples, e)
+func (r *Reader) ReadNamed(ctx context.Context, stream model.Examples) ([]Row, error) {
+	var rows []Row
+	err := r.Each(ctx, stream, func(row Row) error {
+		if !row.Place.Blank() {
+			rows = append(rows, row)
 		}
 		return nil
 	})
-	return examples, err
+	return rows, err
+}
+
+// Examples gives back the rows that r has read, without their sources.
+func (r *Reader) Examples(rows []Row) model.Examples {
+	return func(yield func(model.Example, error) bool) {
+		for _, row := range rows {
+			e := model.Example{Place: row.Place, Unlabelled: row.Unlabelled.Groups()}
+			for _, tag := range row.Tags {
+				e.Tags = append(e.Tags, r.Tags.Names[tag])
+			}
+			if !yield(e, nil) {
+				return
+			}
+		}
+	}
 }
 
 // SortTags renumbers the tags that the examples have, in byte order, and returns them.

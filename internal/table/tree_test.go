@@ -1,4 +1,4 @@
-package tagtree_test
+package table_test
 
 import (
 	"fmt"
@@ -8,24 +8,25 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pgtags/pgtags/internal/tagtree"
+	"github.com/pgtags/pgtags/internal/table"
+	"github.com/pgtags/pgtags/model/tagtree"
 )
 
-func load(t *testing.T, text string) (*tagtree.Tree, error) {
+func loadTree(t *testing.T, text string) (*tagtree.Tree, error) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "tree.csv")
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return tagtree.Load(t.Context(), path)
+	return table.ReadTree(t.Context(), path)
 }
 
-const invented = "tag,parent\nFood,\nAsian,Food\nRamen,Asian\nNoodles,Food\nRamen,Noodles\nSushi,Asian\nAsian,Asian\nBank,Money\n"
+const inventedTree = "tag,parent\nFood,\nAsian,Food\nRamen,Asian\nNoodles,Food\nRamen,Noodles\nSushi,Asian\nAsian,Asian\nBank,Money\n"
 
-func TestRelations(t *testing.T) {
-	saved := "\ufeffOur tree\r\n\r\n Tag ;PARENT\r\n" + strings.NewReplacer(",", " ;", "\n", "\r\n;\r\n").Replace(invented[len("tag,parent\n"):])
-	for _, text := range []string{invented, saved, strings.Replace(invented, "Sushi,Asian", "SUSHI,ａsian", 1)} {
-		tree, err := load(t, text)
+func TestTreeRelations(t *testing.T) {
+	saved := "\ufeffOur tree\r\n\r\n Tag ;PARENT\r\n" + strings.NewReplacer(",", " ;", "\n", "\r\n;\r\n").Replace(inventedTree[len("tag,parent\n"):])
+	for _, text := range []string{inventedTree, saved, strings.Replace(inventedTree, "Sushi,Asian", "SUSHI,ａsian", 1)} {
+		tree, err := loadTree(t, text)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -49,7 +50,7 @@ func TestRelations(t *testing.T) {
 }
 
 func TestTheStartersGroupsAreATree(t *testing.T) {
-	tree, err := tagtree.Load(t.Context(), "../../model/osm-tags.csv")
+	tree, err := table.ReadTree(t.Context(), "../../model/osm-tags.csv")
 	if err != nil || !tree.IsAncestor("Service", "Bank") {
 		t.Errorf("error %v", err)
 	}
@@ -66,7 +67,7 @@ func TestBadTreesAreRefused(t *testing.T) {
 		"tag,colour\na,b\n":            "parent",
 		"tag,parent\n" + deep.String(): "over 100 ancestors",
 	} {
-		if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "tree.csv") {
+		if _, err := loadTree(t, text); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "tree.csv") {
 			t.Errorf("%.30q: got %v, want %q", text, err, want)
 		}
 	}

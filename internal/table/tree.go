@@ -1,4 +1,4 @@
-package tagtree
+package table
 
 import (
 	"context"
@@ -6,19 +6,19 @@ import (
 	"os"
 	"strings"
 
-	"github.com/pgtags/pgtags/internal/table"
+	"github.com/pgtags/pgtags/model/tagtree"
 )
 
-// Load reads a CSV or TSV file with the columns tag and parent, where a top-level
+// ReadTree reads a CSV or TSV file with the columns tag and parent, where a top-level
 // tag has a blank parent. A column called group serves as parent too. Errors name the file.
-func Load(ctx context.Context, path string) (*Tree, error) {
+func ReadTree(ctx context.Context, path string) (*tagtree.Tree, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
 	parents := map[string][]string{}
-	for fields, err := range table.ReadColumns(ctx, path, file, [][]string{{"tag"}, {"parent", "group"}}) {
+	for fields, err := range ReadColumns(ctx, path, file, [][]string{{"tag"}, {"parent", "group"}}) {
 		if err != nil {
 			return nil, err
 		}
@@ -30,7 +30,7 @@ func Load(ctx context.Context, path string) (*Tree, error) {
 	if len(parents) == 0 {
 		return nil, fmt.Errorf("%s has no tags", path)
 	}
-	tree, err := New(parents)
+	tree, err := tagtree.New(parents)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

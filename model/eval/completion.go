@@ -1,0 +1,64 @@
+package eval
+
+import (
+	"context"
+	"fmt"
+	"hash/fnv"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/internal/dataset"
+	"github.com/pgtags/pgtags/vectorize"
+)
+
+// Hide splits a place's tags for the completion test. Each is hidden with chance one half, but
+// a place that would keep none keeps one. The split depends only on the place and its
+// set of tags, so every model and every run gets the same test.
+func Hide(place vectorize.Place, tags []string) (known, hidden []string) {
+	hash := fnv.New64a()
+	fmt.Fprintf(hash, "%s %.5f %.5f", place.Name, place.Lat, place.Lon)
+	random := rand.New(rand.NewPCG(hash.Sum64(), 0))
+	for _, tag := range slices.Compact(slices.Sorted(slices.Values(tags))) {
+		if random.IntN(2) == 0 {
+			known = append(known, tag)
+		} else {
+			hidden = append(hidden, tag)
+		}
+	}
+	if len(known) == 0 && len(hidden) > 0 {
+		kept := random.IntN(len(hidden))
+		known = []string{hidden[kept]}
+		hidden = slices.Delete(hidden, kept, kept+1)
+	}
+	return known, hidden
+}
+
+// CompletionQuery is TallyQuery for a place with known tags.
+func CompletionQuery(place vectorize.Place, known []string) model.Query {
+	query := TallyQuery(place)
+	query.Known, query.Kind = known, model.Candidates
+	return query
+}
+
+// TallyCompletion runs the completion test on a stream of any length: it gives the model the tags
+// that Hide leaves, and counts the additions against the hidden ones. s must score m.
+func TallyCompletion(ctx context.Context, m *model.Model, s model.Scorer, examples model.Examples) (*Tally, error) {
+	t := NewTally(m)
+	return t, t.scoreStream(ctx, s, examples, t.hide, t.AddRow)
+}
+
+// hide leaves a row its hidden tags, and returns the query with the others.
+func (t *Tally) hide(e *dataset.Row) model.Query {
+	names := t.reader.Tags.Names
+	tags := make([]string, len(e.Tags))
+	for i, tag := range e.Tags {
+		tags[i] = names[tag]
+	}
+	known, _ := Hide(e.Place, tags)
+	e.Tags = slices.DeleteFunc(e.Tags, func(tag int32) bool {
+		_, kept := slices.BinarySearch(known, names[tag])
+		return kept
+	})
+	return CompletionQuery(e.Place, known)
+}

@@ -1,0 +1,65 @@
+package dataset
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pgtags/pgtags/model/tagtree"
+)
+
+// mostCombinations bounds the masks that training keeps, one for each.
+const mostCombinations = 1000
+
+// Unlabelled is a set of groups that a row does not record. Rows with the same set share one. Nil is the empty set.
+type Unlabelled struct {
+	groups []string // as the tree spells them, in order
+	tree   *tagtree.Tree
+}
+
+// Groups lists them.
+func (u *Unlabelled) Groups() []string {
+	if u == nil {
+		return nil
+	}
+	return u.groups
+}
+
+// Holds reports whether a tag is in one of the groups.
+func (u *Unlabelled) Holds(tag string) bool {
+	return u != nil && slices.ContainsFunc(u.groups, func(group string) bool { return u.tree.Holds(group, tag) })
+}
+
+func (u *Unlabelled) String() string { return strings.Join(u.Groups(), "\x00") }
+
+func (r *Reader) findUnlabelled(names []string) (*Unlabelled, error) {
+	if len(names) == 0 {
+		return nil, nil
+	}
+	if met := r.unlabelled[strings.Join(names, "\x00")]; met != nil {
+		return met, nil
+	}
+	u := &Unlabelled{tree: r.tree}
+	for _, name := range names {
+		if r.taxonomy != nil {
+			if _, err := r.taxonomy.Group(name); err != nil {
+				return nil, err
+			}
+		}
+		group, found := r.tree.Group(name)
+		if !found {
+			return nil, fmt.Errorf("%.60q is not a group of the tag tree; train --tree takes groups of your own", name)
+		}
+		u.groups = append(u.groups, group)
+	}
+	slices.Sort(u.groups)
+	u.groups = slices.Compact(u.groups)
+	if met := r.unlabelled[u.String()]; met != nil {
+		return met, nil
+	}
+	if len(r.unlabelled) == mostCombinations {
+		return nil, fmt.Errorf("there are over %d different combinations of groups", mostCombinations)
+	}
+	r.unlabelled[u.String()] = u
+	return u, nil
+}
