@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"time"
 
 	"github.com/golang-migrate/migrate/v4/database"
 	"github.com/jackc/pgx/v5"
@@ -19,29 +18,21 @@ type transactionDriver struct {
 	tx  pgx.Tx
 }
 
-// lockTimeout keeps a migration from queueing all of a database's calls behind one long one.
-const lockTimeout = 10 * time.Second
-
-func (d transactionDriver) Lock() error {
-	return d.exec(fmt.Sprintf("SET LOCAL lock_timeout = %d; SELECT pg_advisory_xact_lock(hashtext('pgtags.schema_migrations'))", lockTimeout.Milliseconds()))
-}
-
 func (d transactionDriver) Run(migration io.Reader) error {
 	script, err := io.ReadAll(migration)
 	if err != nil {
 		return err
 	}
-	return d.exec(string(script))
+	return exec(d.ctx, d.tx, string(script))
 }
 
 func (d transactionDriver) SetVersion(version int, dirty bool) error {
 	if version == database.NilVersion && !dirty {
-		return d.exec("DROP TABLE pgtags.schema_migrations; DROP SCHEMA pgtags")
+		return exec(d.ctx, d.tx, "DROP TABLE pgtags.schema_migrations; DROP SCHEMA pgtags")
 	}
 	// IF NOT EXISTS would need CREATE on the database even where a DBA has made the schema.
-	return d.exec(fmt.Sprintf(`DO $$ BEGIN IF to_regnamespace('pgtags') IS NULL THEN CREATE SCHEMA pgtags; END IF; END $$;
+	return exec(d.ctx, d.tx, fmt.Sprintf(`DO $$ BEGIN IF to_regnamespace('pgtags') IS NULL THEN CREATE SCHEMA pgtags; END IF; END $$;
 		CREATE TABLE IF NOT EXISTS pgtags.schema_migrations (version bigint PRIMARY KEY, dirty boolean NOT NULL DEFAULT false);
-		GRANT SELECT ON pgtags.schema_migrations TO PUBLIC;
 		DELETE FROM pgtags.schema_migrations;
 		INSERT INTO pgtags.schema_migrations VALUES (%d, %t);
 		ALTER TABLE pgtags.schema_migrations ALTER version SET DEFAULT %[1]d`, version, dirty))
@@ -50,18 +41,15 @@ func (d transactionDriver) SetVersion(version int, dirty bool) error {
 // recoverVersion refills the version table after a restore without data, from the
 // column's default, which is part of the schema.
 func (d transactionDriver) recoverVersion() error {
-	if err := d.Lock(); err != nil {
-		return err
-	}
 	if exists, err := d.hasVersionTable(); err != nil || !exists {
 		return err
 	}
-	return d.fillIfEmpty("pgtags.schema_migrations")
+	return FillIfEmpty(d.ctx, d.tx, "pgtags.schema_migrations")
 }
 
-// fillIfEmpty writes only if it must, so that a current schema passes on a standby.
-func (d transactionDriver) fillIfEmpty(table string) error {
-	return d.exec(fmt.Sprintf("DO $$ BEGIN IF NOT EXISTS (SELECT FROM %s) THEN INSERT INTO %[1]s DEFAULT VALUES; END IF; END $$", table))
+// FillIfEmpty gives a table its one row, of defaults. It writes only if it must, so that it passes on a standby.
+func FillIfEmpty(ctx context.Context, tx pgx.Tx, table string) error {
+	return exec(ctx, tx, fmt.Sprintf("DO $$ BEGIN IF NOT EXISTS (SELECT FROM %s) THEN INSERT INTO %[1]s DEFAULT VALUES; END IF; END $$", table))
 }
 
 func (d transactionDriver) hasVersionTable() (exists bool, err error) {
@@ -82,14 +70,16 @@ func (d transactionDriver) Version() (version int, dirty bool, err error) {
 	return version, dirty, err
 }
 
-func (d transactionDriver) exec(script string) error {
-	_, err := d.tx.Exec(d.ctx, script)
+func exec(ctx context.Context, tx pgx.Tx, script string) error {
+	_, err := tx.Exec(ctx, script)
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Detail != "" {
 		return fmt.Errorf("%w: %s", err, failure.Detail)
 	}
 	return err
 }
 
+// The transaction has its lock already.
+func (transactionDriver) Lock() error   { return nil }
 func (transactionDriver) Unlock() error { return nil }
 func (transactionDriver) Close() error  { return nil }
 func (transactionDriver) Drop() error   { return errors.ErrUnsupported }

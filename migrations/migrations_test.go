@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/pgtags/pgtags/internal/schema"
 	"github.com/pgtags/pgtags/internal/test/pgtest"
 	"github.com/pgtags/pgtags/migrations"
 	"github.com/pgtags/pgtags/vectorize/geo"
@@ -18,7 +19,7 @@ func TestMain(m *testing.M) { pgtest.Main(m) }
 func migrated(t *testing.T) (*pgx.ConnConfig, *pgx.Conn) {
 	t.Helper()
 	config := pgtest.NewDatabase(t)
-	if err := migrations.Up(t.Context(), config); err != nil {
+	if err := schema.Up(t.Context(), config); err != nil {
 		t.Fatal(err)
 	}
 	return config, pgtest.Connect(t, config)
@@ -37,25 +38,25 @@ func TestUpAndDownLeaveNothingBehind(t *testing.T) {
 	config := pgtest.NewDatabase(t)
 	conn := pgtest.Connect(t, config)
 	const clean = "to_regnamespace('pgtags') IS NULL AND NOT EXISTS (SELECT FROM pg_proc WHERE pronamespace = 'public'::regnamespace)"
-	if err := migrations.Check(t.Context(), config); !errors.Is(err, migrations.ErrOutdated) || !holds(t, conn, clean) {
+	if err := schema.Check(t.Context(), config); !errors.Is(err, migrations.ErrOutdated) || !holds(t, conn, clean) {
 		t.Fatalf("Check of an empty database = %v, want ErrOutdated and no change", err)
 	}
 
 	var racers sync.WaitGroup
 	for range 3 {
 		racers.Go(func() {
-			if err := migrations.Up(t.Context(), config); err != nil {
+			if err := schema.Up(t.Context(), config); err != nil {
 				t.Error(err)
 			}
 		})
 	}
 	racers.Wait()
-	if err := migrations.Check(t.Context(), config); err != nil {
+	if err := schema.Check(t.Context(), config); err != nil {
 		t.Fatal(err)
 	}
 
 	for range 2 {
-		if err := migrations.Down(t.Context(), config); err != nil || !holds(t, conn, clean) {
+		if err := schema.Down(t.Context(), config); err != nil || !holds(t, conn, clean) {
 			t.Fatalf("Down = %v, want a clean database", err)
 		}
 	}
@@ -64,10 +65,10 @@ func TestUpAndDownLeaveNothingBehind(t *testing.T) {
 func TestFailedDownChangesNothing(t *testing.T) {
 	config, conn := migrated(t)
 	pgtest.Exec(t, conn, "CREATE VIEW suggested AS SELECT complete_tags('x', NULL, NULL, NULL)")
-	if err := migrations.Down(t.Context(), config); err == nil || !strings.Contains(err.Error(), "view public.suggested") {
+	if err := schema.Down(t.Context(), config); err == nil || !strings.Contains(err.Error(), "view public.suggested") {
 		t.Errorf("Down = %v, want the view named", err)
 	}
-	if err := migrations.Check(t.Context(), config); err != nil {
+	if err := schema.Check(t.Context(), config); err != nil {
 		t.Error(err)
 	}
 }
@@ -75,10 +76,10 @@ func TestFailedDownChangesNothing(t *testing.T) {
 func TestUpMendsARestoreWithoutData(t *testing.T) {
 	config, conn := migrated(t)
 	pgtest.Exec(t, conn, "TRUNCATE pgtags.secret, pgtags.schema_migrations")
-	if err := migrations.Check(t.Context(), config); !errors.Is(err, migrations.ErrOutdated) {
+	if err := schema.Check(t.Context(), config); !errors.Is(err, migrations.ErrOutdated) {
 		t.Errorf("Check = %v, want ErrOutdated", err)
 	}
-	if err := errors.Join(migrations.Up(t.Context(), config), migrations.Up(t.Context(), config), migrations.Check(t.Context(), config)); err != nil {
+	if err := errors.Join(schema.Up(t.Context(), config), schema.Up(t.Context(), config), schema.Check(t.Context(), config)); err != nil {
 		t.Fatal(err)
 	}
 	if !holds(t, conn, "array_agg(length(key)) = '{32}' FROM pgtags.secret") {
@@ -89,11 +90,11 @@ func TestUpMendsARestoreWithoutData(t *testing.T) {
 func TestUpNeedsNoUsualSettings(t *testing.T) {
 	config := pgtest.NewDatabase(t)
 	config.RuntimeParams["standard_conforming_strings"] = "off"
-	if err := migrations.Up(t.Context(), config); err != nil {
+	if err := schema.Up(t.Context(), config); err != nil {
 		t.Fatal(err)
 	}
 	config.RuntimeParams["default_transaction_read_only"] = "on"
-	if err := migrations.Up(t.Context(), config); err != nil {
+	if err := schema.Up(t.Context(), config); err != nil {
 		t.Errorf("Up of a current schema, read-only: %v", err)
 	}
 }
@@ -105,7 +106,7 @@ func TestUpWorksInAnyEncoding(t *testing.T) {
 		other := config.Copy()
 		other.Database += strings.ToLower(encoding)
 		pgtest.Exec(t, conn, "CREATE DATABASE "+other.Database+" TEMPLATE template0 LOCALE 'C' ENCODING "+encoding)
-		if err := errors.Join(migrations.Up(t.Context(), other), migrations.Up(t.Context(), other)); err != nil {
+		if err := errors.Join(schema.Up(t.Context(), other), schema.Up(t.Context(), other)); err != nil {
 			t.Errorf("%s: %v", encoding, err)
 		}
 	}
@@ -114,7 +115,7 @@ func TestUpWorksInAnyEncoding(t *testing.T) {
 func TestNewerSchemaIsRefused(t *testing.T) {
 	config, conn := migrated(t)
 	pgtest.Exec(t, conn, "UPDATE pgtags.schema_migrations SET version = 999")
-	for _, err := range []error{migrations.Check(t.Context(), config), migrations.Up(t.Context(), config)} {
+	for _, err := range []error{schema.Check(t.Context(), config), schema.Up(t.Context(), config)} {
 		if err == nil || !strings.Contains(err.Error(), "upgrade pgtags") {
 			t.Errorf("got %v, want advice to upgrade", err)
 		}
@@ -128,7 +129,7 @@ func TestOrdinaryOwnerMigratesAndKeepsTheSecret(t *testing.T) {
 		"ALTER DEFAULT PRIVILEGES FOR ROLE keeper GRANT SELECT ON TABLES TO reader, PUBLIC")
 	config = config.Copy()
 	config.User, config.Password = "keeper", "pw"
-	if err := migrations.Up(t.Context(), config); err != nil {
+	if err := schema.Up(t.Context(), config); err != nil {
 		t.Fatal(err)
 	}
 	if holds(t, conn, "has_table_privilege('reader', 'pgtags.secret', 'select')") {
@@ -154,5 +155,68 @@ func TestStreamedCulturesAreValid(t *testing.T) {
 		if holds(t, conn, "pgtags.can_pack(NULL, NULL, "+arguments+")") {
 			t.Errorf("can_pack accepts %s", arguments)
 		}
+	}
+}
+
+func TestEditedFunctionsReachAnExistingDatabase(t *testing.T) {
+	config, conn := migrated(t)
+	pgtest.Exec(t, conn, `
+		CREATE VIEW suggested AS SELECT best_tag('x', NULL, NULL, NULL);
+		CREATE ROLE trusted; GRANT INSERT ON pgtags.models TO trusted;
+		REVOKE SELECT ON pgtags.tags FROM PUBLIC;
+		REVOKE EXECUTE ON FUNCTION best_tag, pgtags.parse_hours FROM PUBLIC;
+		CREATE OR REPLACE FUNCTION pgtags.deny() RETURNS boolean LANGUAGE sql AS 'SELECT true -- of another build';
+		CREATE OR REPLACE FUNCTION pgtags.functions_checksum() RETURNS text LANGUAGE sql AS $$ SELECT 'another' $$`)
+	if err := schema.Check(t.Context(), config); !errors.Is(err, migrations.ErrOutdated) {
+		t.Errorf("Check = %v, want ErrOutdated", err)
+	}
+	if err := errors.Join(schema.Up(t.Context(), config), schema.Check(t.Context(), config)); err != nil {
+		t.Fatal(err)
+	}
+	for _, condition := range []string{
+		"NOT EXISTS (SELECT FROM pg_proc WHERE prosrc LIKE '%of another build')",
+		"to_regclass('suggested') IS NOT NULL",
+		"has_table_privilege('trusted', 'pgtags.models', 'insert')",
+		"NOT has_table_privilege('trusted', 'pgtags.tags', 'select')",
+		"NOT has_function_privilege('trusted', 'best_tag'::regproc, 'execute')",
+		"NOT has_function_privilege('trusted', 'pgtags.parse_hours'::regproc, 'execute')",
+	} {
+		if !holds(t, conn, condition) {
+			t.Errorf("after the upgrade, this is false: %s", condition)
+		}
+	}
+}
+
+func TestUsersOwnFunctionsAreNeitherReplacedNorDropped(t *testing.T) {
+	config := pgtest.NewDatabase(t)
+	conn := pgtest.Connect(t, config)
+	pgtest.Exec(t, conn, `CREATE FUNCTION best_tag(name text, hours text, lat float8, lon float8, culture text, model text) RETURNS text RETURN 'mine'`)
+	if err := schema.Up(t.Context(), config); err == nil || !strings.Contains(err.Error(), "its own function public.best_tag") {
+		t.Fatalf("Up = %v, want the function named", err)
+	}
+	pgtest.Exec(t, conn, "ALTER FUNCTION best_tag RENAME TO mine; CREATE FUNCTION best_tag(integer) RETURNS text RETURN 'mine'")
+	if err := errors.Join(schema.Up(t.Context(), config), schema.Down(t.Context(), config)); err != nil {
+		t.Fatal(err)
+	}
+	if !holds(t, conn, "best_tag(1) = mine('', '', 0, 0, '', '')") {
+		t.Error("the user's functions have changed")
+	}
+}
+
+func TestAdministratorsUpgradeKeepsTheOwner(t *testing.T) {
+	admin := pgtest.NewDatabase(t)
+	conn := pgtest.Connect(t, admin)
+	pgtest.Exec(t, conn, "CREATE ROLE holder LOGIN PASSWORD 'pw'; ALTER DATABASE "+admin.Database+" OWNER TO holder")
+	owner := admin.Copy()
+	owner.User, owner.Password = "holder", "pw"
+	if err := schema.Up(t.Context(), owner); err != nil {
+		t.Fatal(err)
+	}
+	pgtest.Exec(t, conn, "DROP FUNCTION pgtags.functions_checksum, pgtags.model_file")
+	if err := schema.Up(t.Context(), admin); err != nil {
+		t.Fatal(err)
+	}
+	if !holds(t, conn, "bool_and(proowner = 'holder'::regrole) FROM pg_proc WHERE pronamespace = 'pgtags'::regnamespace") {
+		t.Error("a new function belongs to the administrator")
 	}
 }

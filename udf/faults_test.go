@@ -10,9 +10,9 @@ import (
 
 	"github.com/pgtags/pgtags/internal/postgres"
 	"github.com/pgtags/pgtags/internal/proxy"
+	"github.com/pgtags/pgtags/internal/schema"
 	"github.com/pgtags/pgtags/internal/test/pgtest"
 	"github.com/pgtags/pgtags/internal/test/proxytest"
-	"github.com/pgtags/pgtags/migrations"
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/udf"
 )
@@ -134,7 +134,7 @@ func TestReinstalledSchemaIsPickedUp(t *testing.T) {
 	s := newStack(t)
 	c := s.connect()
 	c.expect(countBanks, banks)
-	if err := errors.Join(migrations.Down(t.Context(), s.direct), migrations.Up(t.Context(), s.direct)); err != nil {
+	if err := errors.Join(schema.Down(t.Context(), s.direct), schema.Up(t.Context(), s.direct)); err != nil {
 		t.Fatal(err)
 	}
 	c.expect(countBanks, banks)
@@ -144,7 +144,7 @@ func TestAClientsDatabaseRunsNoCodeAsTheService(t *testing.T) {
 	t.Parallel()
 	s := newStack(t)
 	theirs := pgtest.NewDatabase(t)
-	if err := migrations.Up(t.Context(), theirs); err != nil {
+	if err := schema.Up(t.Context(), theirs); err != nil {
 		t.Fatal(err)
 	}
 	pgtest.Exec(t, pgtest.Connect(t, theirs), `CREATE SEQUENCE ran; ALTER TABLE pgtags.secret RENAME TO kept;

@@ -12,9 +12,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/pgtags/pgtags/internal/proxy"
+	"github.com/pgtags/pgtags/internal/schema"
 	"github.com/pgtags/pgtags/internal/test/pgtest"
 	"github.com/pgtags/pgtags/internal/test/proxytest"
-	"github.com/pgtags/pgtags/migrations"
 	"github.com/pgtags/pgtags/model"
 )
 
@@ -67,7 +67,7 @@ func newStack(t *testing.T) *stack {
 // migrated is a stack with no places and no proxy.
 func migrated(t *testing.T, direct *pgx.ConnConfig) *stack {
 	t.Helper()
-	if err := migrations.Up(t.Context(), direct); err != nil {
+	if err := schema.Up(t.Context(), direct); err != nil {
 		t.Fatal(err)
 	}
 	return &stack{t: t, direct: direct, admin: pgtest.Connect(t, direct), metrics: prometheus.NewRegistry()}

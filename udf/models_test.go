@@ -13,9 +13,9 @@ import (
 	"github.com/pgtags/pgtags/internal/postgres"
 	"github.com/pgtags/pgtags/internal/proxy"
 	"github.com/pgtags/pgtags/internal/registry"
+	"github.com/pgtags/pgtags/internal/schema"
 	"github.com/pgtags/pgtags/internal/test/pgtest"
 	"github.com/pgtags/pgtags/internal/test/proxytest"
-	"github.com/pgtags/pgtags/migrations"
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/udf"
 )
@@ -189,7 +189,7 @@ func TestEachDatabaseHasItsOwnModels(t *testing.T) {
 	here.expectModel("Bank")
 	here.expectError(named("a"), "42704")
 
-	if err := errors.Join(migrations.ForceDown(t.Context(), elsewhere.direct), migrations.Up(t.Context(), elsewhere.direct)); err != nil {
+	if err := errors.Join(schema.ForceDown(t.Context(), elsewhere.direct), schema.Up(t.Context(), elsewhere.direct)); err != nil {
 		t.Fatal(err)
 	}
 	there.expectModel("Bank")

@@ -15,8 +15,8 @@ import (
 
 	"github.com/pgtags/pgtags/bench/peer"
 	"github.com/pgtags/pgtags/internal/postgres"
+	"github.com/pgtags/pgtags/internal/schema"
 	"github.com/pgtags/pgtags/internal/test/rig"
-	"github.com/pgtags/pgtags/migrations"
 )
 
 // Larger tables are copies of this many rows.
@@ -51,7 +51,7 @@ func main() {
 
 func (b *bench) run(ctx context.Context, bed *rig.Bed) error {
 	b.Bed, b.peer.Bed = bed, bed
-	if err := errors.Join(migrations.Up(ctx, b.Conn.Config()), b.LoadSource(ctx, b.data, min(b.rows, mostSourceRows))); err != nil {
+	if err := errors.Join(schema.Up(ctx, b.Conn.Config()), b.LoadSource(ctx, b.data, min(b.rows, mostSourceRows))); err != nil {
 		return err
 	}
 	plain := contender{name: "Plain UPDATE", command: []string{b.Server.Program("psql"), "-Xqc", "UPDATE places SET tags = '{Restaurant}'", b.URL()}}

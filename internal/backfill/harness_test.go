@@ -12,9 +12,9 @@ import (
 
 	"github.com/pgtags/pgtags/internal/cli"
 	"github.com/pgtags/pgtags/internal/proxy"
+	"github.com/pgtags/pgtags/internal/schema"
 	"github.com/pgtags/pgtags/internal/test/pgtest"
 	"github.com/pgtags/pgtags/internal/test/proxytest"
-	"github.com/pgtags/pgtags/migrations"
 )
 
 // actAsCommand turns the test binary into pgtags.
@@ -51,7 +51,7 @@ type database struct {
 func newDatabase(t *testing.T, rows int) database {
 	t.Helper()
 	config := pgtest.NewDatabase(t)
-	check(t, migrations.Up(t.Context(), config))
+	check(t, schema.Up(t.Context(), config))
 	db := database{t, config, pgtest.Connect(t, config), config.ConnString()}
 	db.exec(strings.Replace(seedTable, "$rows", fmt.Sprint(rows), 1))
 	return db

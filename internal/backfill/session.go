@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/pgtags/pgtags/internal/registry"
+	"github.com/pgtags/pgtags/internal/schema"
 	"github.com/pgtags/pgtags/migrations"
 )
 
@@ -34,7 +35,7 @@ func connect(ctx context.Context, config *pgx.ConnConfig, lockTimeout time.Durat
 
 // open connects to a database whose schema is current.
 func open(ctx context.Context, config *pgx.ConnConfig, lockTimeout time.Duration) (session, error) {
-	if err := migrations.Check(ctx, config); errors.Is(err, migrations.ErrOutdated) {
+	if err := schema.Check(ctx, config); errors.Is(err, migrations.ErrOutdated) {
 		return session{}, fmt.Errorf(`%w: run "pgtags migrate up" on it`, err)
 	} else if err != nil {
 		return session{}, err

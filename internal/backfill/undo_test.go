@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pgtags/pgtags/internal/schema"
 	"github.com/pgtags/pgtags/internal/test/pgtest"
-	"github.com/pgtags/pgtags/migrations"
 )
 
 func TestLaterEditsSurviveUndo(t *testing.T) {
@@ -35,12 +35,12 @@ func TestJobsAreUndoneInAnyOrderThatIsExact(t *testing.T) {
 	db.backfill("undo", "places", "--job=1")
 	db.wantRefusal("2 jobs to undo: name one, such as the latest with --job 3", "undo", "places")
 	db.backfill("undo", "places", "--job=3")
-	if err := migrations.Down(t.Context(), db.config); err == nil || !strings.Contains(err.Error(), "backfill history") {
+	if err := schema.Down(t.Context(), db.config); err == nil || !strings.Contains(err.Error(), "backfill history") {
 		t.Errorf("Down = %v, want the history kept", err)
 	}
 	wantText(t, db.backfill("undo", "places"), "job 2 is undone")
 	db.wantSame(placesTags, seedTags)
-	check(t, migrations.Down(t.Context(), db.config))
+	check(t, schema.Down(t.Context(), db.config))
 }
 
 func TestGuessesInAPartitionAreLeftOutOfTheWhole(t *testing.T) {

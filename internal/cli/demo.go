@@ -14,7 +14,7 @@ import (
 	"github.com/pgtags/pgtags/internal/demo"
 	"github.com/pgtags/pgtags/internal/postgres"
 	"github.com/pgtags/pgtags/internal/proxy"
-	"github.com/pgtags/pgtags/migrations"
+	"github.com/pgtags/pgtags/internal/schema"
 )
 
 const demoDrainTimeout = time.Second
@@ -44,7 +44,7 @@ func (c *demoCommand) Run(ctx context.Context, streams Streams) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := migrations.Up(ctx, upstream); err != nil {
+	if err := schema.Up(ctx, upstream); err != nil {
 		return err
 	}
 

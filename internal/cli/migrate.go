@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/pgtags/pgtags/internal/schema"
 	"github.com/pgtags/pgtags/migrations"
 )
 
@@ -26,7 +27,7 @@ func (c *migrateCommand) ProvideUpstream() (*pgx.ConnConfig, error) {
 type migrateUpCommand struct{}
 
 func (migrateUpCommand) Run(ctx context.Context, streams Streams, upstream *pgx.ConnConfig) error {
-	if err := migrations.Up(ctx, upstream); err != nil {
+	if err := schema.Up(ctx, upstream); err != nil {
 		return err
 	}
 	return migrateVersionCommand{}.Run(ctx, streams, upstream)
@@ -37,9 +38,9 @@ type migrateDownCommand struct {
 }
 
 func (c *migrateDownCommand) Run(ctx context.Context, streams Streams, upstream *pgx.ConnConfig) error {
-	down := migrations.Down
+	down := schema.Down
 	if c.Force {
-		down = migrations.ForceDown
+		down = schema.ForceDown
 	}
 	if err := down(ctx, upstream); errors.Is(err, migrations.ErrHoldsData) {
 		return fmt.Errorf("%w; add --force to delete them", err)
@@ -52,10 +53,10 @@ func (c *migrateDownCommand) Run(ctx context.Context, streams Streams, upstream 
 type migrateVersionCommand struct{}
 
 func (migrateVersionCommand) Run(ctx context.Context, streams Streams, upstream *pgx.ConnConfig) error {
-	installed, latest, err := migrations.Version(ctx, upstream)
+	installed, err := schema.Version(ctx, upstream)
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(streams.Out, "installed: %d\nlatest: %d\n", installed, latest)
+	_, err = fmt.Fprintf(streams.Out, "installed: %d\nlatest: %d\n", installed, migrations.Latest())
 	return err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/pgtags/pgtags/internal/proxy"
+	"github.com/pgtags/pgtags/internal/schema"
 	"github.com/pgtags/pgtags/internal/trainer"
 	"github.com/pgtags/pgtags/migrations"
 	"github.com/pgtags/pgtags/pgwire"
@@ -148,9 +149,9 @@ func (c *serveCommand) Run(ctx context.Context, streams Streams) error {
 
 func (c *serveCommand) prepareSchema(ctx context.Context, upstream *pgx.ConnConfig) error {
 	if c.Migrate {
-		return migrations.Up(ctx, upstream)
+		return schema.Up(ctx, upstream)
 	}
-	err := migrations.Check(ctx, upstream)
+	err := schema.Check(ctx, upstream)
 	if errors.Is(err, migrations.ErrOutdated) {
 		return fmt.Errorf(`%w: run "pgtags migrate up --upstream URL", or add --migrate`, err)
 	}

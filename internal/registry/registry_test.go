@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/pgtags/pgtags/internal/registry"
+	"github.com/pgtags/pgtags/internal/schema"
 	"github.com/pgtags/pgtags/internal/test/pgtest"
 	"github.com/pgtags/pgtags/internal/test/proxytest"
 	"github.com/pgtags/pgtags/migrations"
@@ -33,7 +34,7 @@ func newShelf(t *testing.T) *shelf {
 	owner := s.newLogin("owner")
 	pgtest.Exec(t, s.admin, "ALTER DATABASE "+owner.Database+" OWNER TO "+owner.User+";"+
 		"ALTER DEFAULT PRIVILEGES FOR ROLE "+owner.User+" GRANT ALL ON TABLES TO PUBLIC")
-	s.check(migrations.Up(t.Context(), owner))
+	s.check(schema.Up(t.Context(), owner))
 	s.Conn = pgtest.Connect(t, owner)
 	for _, name := range []string{"a", "b"} {
 		s.check(registry.Push(t.Context(), s, name, proxytest.TinyModel(t, name)))
@@ -224,19 +225,19 @@ func TestEachChangeNeedsItsGrant(t *testing.T) {
 func TestDownKeepsModelsAndHistoryUnlessForced(t *testing.T) {
 	s := newShelf(t)
 	s.check(registry.Activate(t.Context(), s, "a"))
-	s.refused(migrations.Down(t.Context(), s.config), "stored models")
+	s.refused(schema.Down(t.Context(), s.config), "stored models")
 	s.expectActive("a")
 	pgtest.Exec(t, s.Conn, "SELECT pgtags.rollback(), pgtags.delete_model('a'), pgtags.delete_model('b')")
-	if err := migrations.Down(t.Context(), s.config); !errors.Is(err, migrations.ErrHoldsData) {
+	if err := schema.Down(t.Context(), s.config); !errors.Is(err, migrations.ErrHoldsData) {
 		t.Errorf("Down = %v, want the history kept", err)
 	}
-	s.check(migrations.ForceDown(t.Context(), s.config))
+	s.check(schema.ForceDown(t.Context(), s.config))
 	s.expect("SELECT (to_regnamespace('pgtags') IS NULL)::text", "true")
 }
 
 func TestUpListsTheStarterOfThisRelease(t *testing.T) {
 	s := newShelf(t)
 	pgtest.Exec(t, s.Conn, `UPDATE pgtags.stored_models SET description = description || '{"tags": ["Old"]}' WHERE name = 'starter'`)
-	s.check(migrations.Up(t.Context(), s.config))
+	s.check(schema.Up(t.Context(), s.config))
 	s.expect("SELECT count(*)::text FROM pgtags.tags WHERE tag = 'Old'", "0")
 }

@@ -13,9 +13,9 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/pgtags/pgtags/internal/registry"
+	"github.com/pgtags/pgtags/internal/schema"
 	"github.com/pgtags/pgtags/internal/test/compat/stack"
 	"github.com/pgtags/pgtags/internal/test/pgtest"
-	"github.com/pgtags/pgtags/migrations"
 )
 
 //go:embed testdata/dependents.sql
@@ -95,14 +95,14 @@ func TestDumpAndRestore(t *testing.T) {
 		conn := pgtest.Connect(t, target)
 		_, err := conn.Exec(t.Context(), insert)
 		wantCode(t, err, pgerrcode.ObjectNotInPrerequisiteState)
-		stack.Check(t, migrations.Up(t.Context(), target))
+		stack.Check(t, schema.Up(t.Context(), target))
 		pgtest.Exec(t, conn, insert)
 	})
 }
 
 func (s *site) checkRestored(t *testing.T, login *pgx.ConnConfig) {
 	t.Helper()
-	stack.Check(t, migrations.Check(t.Context(), login))
+	stack.Check(t, schema.Check(t.Context(), login))
 	conn := pgtest.Connect(t, login)
 	if name, _, err := registry.Resolve(t.Context(), conn, ""); err != nil || name != "copy" {
 		t.Errorf("the active model is %q (%v), want the stored one", name, err)

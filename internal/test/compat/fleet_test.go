@@ -15,10 +15,10 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/pgtags/pgtags/internal/postgres"
+	"github.com/pgtags/pgtags/internal/schema"
 	"github.com/pgtags/pgtags/internal/test/compat/stack"
 	"github.com/pgtags/pgtags/internal/test/pgtest"
 	"github.com/pgtags/pgtags/internal/test/rig"
-	"github.com/pgtags/pgtags/migrations"
 )
 
 // A fleet is what docs/scaling.md describes: HAProxy, three proxies with TLS, a primary
@@ -34,7 +34,7 @@ func newFleet(t *testing.T, rows int) *fleet {
 	t.Helper()
 	f := &fleet{primary: pgtest.NewServer(t, postgres.Options{})}
 	direct := pgtest.NewDatabaseOn(t, f.primary)
-	stack.Check(t, migrations.Up(t.Context(), direct))
+	stack.Check(t, schema.Up(t.Context(), direct))
 	f.direct = pgtest.Connect(t, direct)
 	f.load(t, rows)
 	f.standby = pgtest.NewStandby(t, f.primary)

@@ -11,8 +11,8 @@ import (
 
 	"github.com/pgtags/pgtags/internal/demo"
 	"github.com/pgtags/pgtags/internal/postgres"
+	"github.com/pgtags/pgtags/internal/schema"
 	"github.com/pgtags/pgtags/internal/test/pgtest"
-	"github.com/pgtags/pgtags/migrations"
 )
 
 // As on a managed Postgres: TLS alone, the provider's certificate, and no superuser. The
@@ -38,7 +38,7 @@ func TestLeastPrivilegeOnAPrimaryAndItsStandby(t *testing.T) {
 		check(t, err)
 		return config
 	}
-	check(t, migrations.Up(t.Context(), asOwner(primary)))
+	check(t, schema.Up(t.Context(), asOwner(primary)))
 
 	for name, server := range map[string]*postgres.Server{"primary": primary, "standby": pgtest.NewStandby(t, primary)} {
 		proxy := serve(t, asOwner(server), "--migrate=false", "--tls-cert", proxyCert, "--tls-key", proxyKey)

@@ -12,9 +12,9 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/pgtags/pgtags/internal/proxy"
+	"github.com/pgtags/pgtags/internal/schema"
 	"github.com/pgtags/pgtags/internal/test/pgtest"
 	"github.com/pgtags/pgtags/internal/trainer"
-	"github.com/pgtags/pgtags/migrations"
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/model/device"
 )
@@ -33,7 +33,7 @@ type Stack struct {
 func New(t testing.TB) Stack {
 	t.Helper()
 	direct := pgtest.NewDatabase(t)
-	if err := migrations.Up(t.Context(), direct); err != nil {
+	if err := schema.Up(t.Context(), direct); err != nil {
 		t.Fatal(err)
 	}
 	return Stack{Direct: direct, Proxied: Start(t, proxy.Config{Upstream: direct})}

@@ -2,7 +2,7 @@
 -- and sends the model back. So all that is read or written is in the caller's transaction.
 
 -- training_step sends a step, whose first byte says which, and passes the proxy's notices on.
-CREATE FUNCTION pgtags.training_step(message bytea, from_model text DEFAULT NULL) RETURNS jsonb
+CREATE OR REPLACE FUNCTION pgtags.training_step(message bytea, from_model text DEFAULT NULL) RETURNS jsonb
 LANGUAGE plpgsql STABLE
 SET search_path = pg_catalog, pg_temp
 AS $$
@@ -16,7 +16,7 @@ BEGIN
   RETURN reply;
 END $$;
 
-CREATE FUNCTION pgtags.begin_training(name text, from_model text, options jsonb) RETURNS void
+CREATE OR REPLACE FUNCTION pgtags.begin_training(name text, from_model text, options jsonb) RETURNS void
 LANGUAGE plpgsql STABLE
 SET search_path = pg_catalog, pg_temp
 AS $$
@@ -29,18 +29,18 @@ BEGIN
   PERFORM pgtags.training_step('b'::bytea || convert_to(options::text, 'UTF8'), from_model);
 END $$;
 
-CREATE FUNCTION pgtags.send_rows(lines bytea[]) RETURNS jsonb
+CREATE OR REPLACE FUNCTION pgtags.send_rows(lines bytea[]) RETURNS jsonb
 LANGUAGE sql STABLE
 RETURN pgtags.training_step('r'::bytea || array_send(lines));
 
-CREATE FUNCTION pgtags.column_names(one_row json) RETURNS bytea
+CREATE OR REPLACE FUNCTION pgtags.column_names(one_row json) RETURNS bytea
 LANGUAGE sql STABLE
 RETURN convert_to(to_json(ARRAY(SELECT json_object_keys(one_row)))::text, 'UTF8');
 
 -- send_query sends the names of the columns, then each row as text. It is STABLE, so the query
 -- has the caller's snapshot and cannot be a write. It keeps the caller's search_path for the
 -- query, and so qualifies every name.
-CREATE FUNCTION pgtags.send_query(query text) RETURNS void
+CREATE OR REPLACE FUNCTION pgtags.send_query(query text) RETURNS void
 LANGUAGE plpgsql STABLE
 SET extra_float_digits = 3
 AS $$
@@ -69,7 +69,7 @@ BEGIN
 END $$;
 
 -- finish_training waits for the model, which comes in pieces, the last with its description.
-CREATE FUNCTION pgtags.finish_training(name text) RETURNS void
+CREATE OR REPLACE FUNCTION pgtags.finish_training(name text) RETURNS void
 LANGUAGE plpgsql
 SET search_path = pg_catalog, pg_temp
 AS $$
@@ -91,8 +91,8 @@ BEGIN
   RAISE NOTICE 'stored model "%"', name USING HINT = format('To make it the default, run: SELECT pgtags.activate(%L);', name);
 END $$;
 
-CREATE PROCEDURE pgtags.train(name text, query text, from_model text DEFAULT NULL, architecture text DEFAULT NULL,
-                              epochs integer DEFAULT NULL, seed bigint DEFAULT 1)
+CREATE OR REPLACE PROCEDURE pgtags.train(name text, query text, from_model text DEFAULT NULL, architecture text DEFAULT NULL,
+                                         epochs integer DEFAULT NULL, seed bigint DEFAULT 1)
 LANGUAGE plpgsql
 AS $$
 BEGIN
@@ -102,6 +102,3 @@ BEGIN
   PERFORM pgtags.finish_training(name);
 END $$;
 COMMENT ON PROCEDURE pgtags.train IS 'Trains a model on the places and tags that a query gives, and stores it. Needs the pgtags proxy.';
-
-GRANT EXECUTE ON ROUTINE pgtags.training_step, pgtags.begin_training, pgtags.send_rows, pgtags.column_names, pgtags.send_query,
-  pgtags.finish_training, pgtags.train TO PUBLIC;

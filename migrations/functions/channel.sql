@@ -1,61 +1,16 @@
 -- The channel between a backend and the proxy. The backend speaks in INFO messages. The
 -- proxy replies in comments, sent as queries on a service connection and read here from
 -- pg_stat_get_activity, which ignores snapshots and works on a standby.
---
--- Functions that run for each row have no SET clause, which would cost more than their
--- work. They have SQL-standard bodies, bound at creation, or qualify every name.
--- PL/pgSQL bodies are parsed under the caller's settings, so backslashes go in E strings.
 
-GRANT USAGE ON SCHEMA pgtags TO PUBLIC;
-
--- "migrate up" adds the one row whenever it is missing.
-CREATE TABLE pgtags.secret (key bytea NOT NULL DEFAULT sha256(uuid_send(gen_random_uuid()) || uuid_send(gen_random_uuid())));
-COMMENT ON TABLE pgtags.secret IS 'Seals messages between the functions and the proxy. Only the service role may read it.';
-
--- revoke_all undoes what ALTER DEFAULT PRIVILEGES may have granted.
-CREATE FUNCTION pgtags.revoke_all(relation regclass) RETURNS void
-LANGUAGE plpgsql
-SET search_path = pg_catalog, pg_temp
-AS $$
-DECLARE
-  reader oid;
-BEGIN
-  FOR reader IN
-    SELECT DISTINCT grantee FROM pg_class, aclexplode(relacl) WHERE oid = relation AND grantee <> relowner
-  LOOP
-    EXECUTE format('REVOKE ALL ON %s FROM %s', relation, CASE reader WHEN 0 THEN 'PUBLIC' ELSE reader::regrole::text END);
-  END LOOP;
-END $$;
-SELECT pgtags.revoke_all('pgtags.secret');
-
--- guard_down stops a "migrate down" that is not forced from dropping a table that has rows.
-CREATE FUNCTION pgtags.guard_down(relation regclass, contents text, condition text DEFAULT 'true') RETURNS void
-LANGUAGE plpgsql
-SET search_path = pg_catalog, pg_temp
-AS $$
-DECLARE
-  in_use boolean;
-BEGIN
-  EXECUTE format('LOCK %s', relation);
-  EXECUTE format('SELECT EXISTS (SELECT FROM %s WHERE %s)', relation, condition) INTO in_use;
-  IF in_use AND current_setting('pgtags.force', true) IS DISTINCT FROM 'on' THEN
-    RAISE USING ERRCODE = 'PT002', MESSAGE = contents;
-  END IF;
-END $$;
-
--- A domain's constraints run with the caller's rights, so a SECURITY DEFINER function that
--- takes one knows that its caller passed them. The constraint comes with the public functions.
-CREATE DOMAIN pgtags.permit AS boolean;
-
-CREATE FUNCTION pgtags.sign(key bytea, message bytea) RETURNS text
+CREATE OR REPLACE FUNCTION pgtags.sign(key bytea, message bytea) RETURNS text
 LANGUAGE sql IMMUTABLE
 RETURN left(encode(sha256(key || sha256(message)), 'hex'), 24);
 
-CREATE FUNCTION pgtags.bits(bytes bytea) RETURNS varbit
+CREATE OR REPLACE FUNCTION pgtags.bits(bytes bytea) RETURNS varbit
 LANGUAGE sql IMMUTABLE
 RETURN varbit_in(textout('x' || encode(bytes, 'hex')), 0, -1);
 
-CREATE FUNCTION pgtags.not_filled(relation text) RETURNS void
+CREATE OR REPLACE FUNCTION pgtags.not_filled(relation text) RETURNS void
 LANGUAGE plpgsql STABLE
 SET search_path = pg_catalog, pg_temp
 AS $$
@@ -68,7 +23,7 @@ END $$;
 -- transmit sends a message to the proxy and waits for the reply. It runs with the rights and
 -- settings of pgtags.exchange. All messages are signed. They are encrypted too, since they may
 -- hold columns that a view hides from the client, but for read-ahead's ('R') and public weights ('P').
-CREATE FUNCTION pgtags.transmit(kind text, message bytea) RETURNS jsonb
+CREATE OR REPLACE FUNCTION pgtags.transmit(kind text, message bytea) RETURNS jsonb
 LANGUAGE plpgsql VOLATILE
 AS $$
 DECLARE
@@ -161,5 +116,73 @@ BEGIN
   RETURN convert_from(decode(array_to_string(frames, ''), 'escape'), 'UTF8')::jsonb;
 END $$;
 
-GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA pgtags TO PUBLIC;
-GRANT USAGE ON DOMAIN pgtags.permit TO PUBLIC;
+-- exchange is the one way to the proxy. It leads each request with the model that it is for,
+-- and sends that model's file, a part at a time, to a proxy that lacks it. So the proxy needs
+-- no connection or right of its own to load one. The settings keep debug_print_plan from
+-- showing the key.
+CREATE OR REPLACE FUNCTION pgtags.exchange(permit pgtags.permit, kind text, message bytea, model text DEFAULT NULL,
+                                           caller pgtags.caller DEFAULT NULL) RETURNS jsonb
+LANGUAGE plpgsql VOLATILE SECURITY DEFINER
+SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan
+SET client_min_messages = error
+AS $$
+DECLARE
+  wanted text COLLATE "C" := coalesce(left(btrim(model), 100), '');
+  header bytea;
+  found_name text COLLATE "C";
+  found_checksum text COLLATE "C";
+  reply jsonb;
+  part bytea;
+  part_kind text;
+BEGIN
+  IF permit IS NULL OR (kind COLLATE "C" IN ('A', 'R', 'M', 'F', 'T')) IS NOT TRUE THEN
+    RAISE insufficient_privilege USING MESSAGE = 'permission denied for function pgtags.exchange';
+  ELSIF kind = 'R' THEN
+    RETURN pgtags.transmit(kind, message);
+  ELSIF kind = 'T' THEN
+    PERFORM pgtags.require(caller, 'INSERT', 'train a model');
+  END IF;
+
+  SELECT timestamptz_send(now()) || timestamptz_send(a.since) || xidsend(a.xmin)
+         || boolsend(a.written_in IS DISTINCT FROM pg_current_xact_id_if_assigned()), m.name, m.checksum
+  INTO header, found_name, found_checksum
+  FROM pgtags.active a LEFT JOIN pgtags.stored_models m ON m.name = coalesce(nullif(wanted, ''), a.model) WHERE a.one_row;
+  IF NOT FOUND THEN
+    PERFORM pgtags.not_filled('pgtags.active');
+  END IF;
+  message := header || convert_to(wanted, 'UTF8') || E'\\x00'::bytea || convert_to(coalesce(found_name, ''), 'UTF8') || E'\\x00'::bytea
+    || convert_to(coalesce(found_checksum, ''), 'UTF8') || E'\\x00'::bytea || message;
+
+  LOOP
+    reply := pgtags.transmit(kind, message);
+    EXIT WHEN NOT reply ? 'part';
+    WHILE reply ? 'part' LOOP
+      SELECT int4send(length(m.file)) || int4send(p.start) || substr(m.file, p.start + 1, p.bytes),
+             CASE WHEN m.description @> '{"holds_rows": true}' THEN 'Q' ELSE 'P' END
+      INTO part, part_kind
+      FROM pgtags.stored_models m, jsonb_to_record(reply -> 'part') AS p (start integer, bytes integer)
+      WHERE m.name = found_name AND m.checksum = found_checksum;
+      IF NOT FOUND THEN
+        PERFORM pgtags.no_such_model(found_name);
+      END IF;
+      reply := pgtags.transmit(part_kind, convert_to(found_checksum, 'UTF8') || E'\\x00'::bytea || part);
+    END LOOP;
+    EXIT WHEN reply ? 'code';
+  END LOOP;
+  RETURN reply;
+END $$;
+
+-- request sends a message, and raises the error if the reply is one.
+CREATE OR REPLACE FUNCTION pgtags.request(kind text, message bytea, model text) RETURNS jsonb
+LANGUAGE plpgsql STABLE
+SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+  reply jsonb := pgtags.exchange(true, kind, message, model, current_user);
+BEGIN
+  IF reply ? 'code' THEN
+    RAISE USING ERRCODE = reply ->> 'code', MESSAGE = reply ->> 'message', HINT = reply ->> 'hint';
+  END IF;
+  RETURN reply;
+END $$;

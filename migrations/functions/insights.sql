@@ -1,12 +1,8 @@
 -- Functions that look into a model, or into how it reads a value. A call of those about tags
 -- is one request, whose first byte says which. The others are answered as predictions are.
 
-CREATE FUNCTION pgtags.pack_text(value text) RETURNS bytea
-LANGUAGE sql STABLE
-RETURN coalesce(convert_to(left(value, 65537), 'UTF8'), '') || '\x00'::bytea;
-
 -- The answer has the index of the last piece, each input and piece, then each tag and its effects.
-CREATE FUNCTION public.explain_tags(name text, hours text, lat float8, lon float8, culture text DEFAULT NULL, model text DEFAULT NULL)
+CREATE OR REPLACE FUNCTION public.explain_tags(name text, hours text, lat float8, lon float8, culture text DEFAULT NULL, model text DEFAULT NULL)
 RETURNS TABLE (tag text, input text, piece text, effect real)
 LANGUAGE plpgsql STABLE PARALLEL UNSAFE ROWS 10
 AS $$
@@ -30,9 +26,10 @@ BEGIN
     END LOOP;
   END LOOP;
 END $$;
-COMMENT ON FUNCTION public.explain_tags IS 'How far each word of the name, the hours and the location moved each likely tag. Needs the pgtags proxy.';
+COMMENT ON FUNCTION public.explain_tags(text, text, float8, float8, text, text) IS
+  'How far each word of the name, the hours and the location moved each likely tag. Needs the pgtags proxy.';
 
-CREATE FUNCTION pgtags.similar_tags(tag text, model text DEFAULT NULL) RETURNS TABLE (tag text, score real)
+CREATE OR REPLACE FUNCTION pgtags.similar_tags(tag text, model text DEFAULT NULL) RETURNS TABLE (tag text, score real)
 LANGUAGE sql STABLE PARALLEL UNSAFE ROWS 10
 BEGIN ATOMIC
   SELECT * FROM jsonb_to_recordset(pgtags.request('F', 's'::bytea || pgtags.pack_text(similar_tags.tag), model) -> 'rows')
@@ -40,7 +37,7 @@ BEGIN ATOMIC
 END;
 COMMENT ON FUNCTION pgtags.similar_tags IS 'The tags that the model gives to the same kind of names. Similar is not equivalent. Needs the pgtags proxy.';
 
-CREATE FUNCTION pgtags.translate_tag(tag text, from_culture text, to_culture text, model text DEFAULT NULL)
+CREATE OR REPLACE FUNCTION pgtags.translate_tag(tag text, from_culture text, to_culture text, model text DEFAULT NULL)
 RETURNS TABLE (tag text, score real)
 LANGUAGE sql STABLE PARALLEL UNSAFE ROWS 10
 BEGIN ATOMIC
@@ -51,7 +48,7 @@ END;
 COMMENT ON FUNCTION pgtags.translate_tag IS
   'What the names that get a tag in one culture get in another. Similar is not equivalent. Needs the pgtags proxy.';
 
-CREATE FUNCTION pgtags.parse_hours(hours text) RETURNS text
+CREATE OR REPLACE FUNCTION pgtags.parse_hours(hours text) RETURNS text
 LANGUAGE plpgsql STABLE STRICT PARALLEL UNSAFE COST 10000
 AS $$
 DECLARE
@@ -62,5 +59,3 @@ BEGIN
   RETURN (pgtags.answer(staged, 3, NULL, hours, NULL, NULL, NULL, NULL, NULL, NULL))[1];
 END $$;
 COMMENT ON FUNCTION pgtags.parse_hours IS 'The week that hours are read as, in OpenStreetMap''s syntax, or NULL if they are unreadable. Needs the pgtags proxy.';
-
-GRANT EXECUTE ON FUNCTION pgtags.pack_text, pgtags.similar_tags, pgtags.translate_tag, pgtags.parse_hours TO PUBLIC;

@@ -1,78 +1,12 @@
--- The history of "pgtags backfill". Only the schema's owner may touch the three tables. Others
--- go through views, not row security, which would stop a backup role's pg_dump.
-
-CREATE TABLE pgtags.backfills (
-  id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-  -- A regclass follows a rename, and is dumped by name. Column numbers would not survive a dump.
-  target regclass NOT NULL,
-  -- A dropped table is dumped as a number, which a restore may give to another. So these say what
-  -- the target was called and numbered when the job began, and where that number was valid.
-  first_name text NOT NULL,
-  first_oid oid NOT NULL,
-  home_cluster bigint NOT NULL DEFAULT (pg_control_system()).system_identifier,
-  home oid NOT NULL DEFAULT 'pgtags.backfills'::regclass,
-  key_columns text[] NOT NULL,
-  tags_column text NOT NULL,
-  -- Not a regrole, which would fail a restore where the role is missing.
-  role name NOT NULL DEFAULT current_user,
-  model text NOT NULL,
-  checksum text NOT NULL,
-  -- Compared with those of a command that would resume the job. Never run as SQL.
-  settings jsonb NOT NULL,
-  state text NOT NULL DEFAULT 'unfinished' CHECK (state IN ('unfinished', 'done', 'abandoned', 'undoing', 'undone')),
-  started timestamptz NOT NULL DEFAULT now(),
-  ended timestamptz
-);
-CREATE UNIQUE INDEX backfills_one_open ON pgtags.backfills (target, tags_column, role) WHERE state IN ('unfinished', 'undoing');
-
--- The work that is left: the keys in (after, through], or else those listed. A key is its
--- column as text, or for several columns the text of an array of those.
-CREATE TABLE pgtags.backfill_chunks (
-  job bigint NOT NULL REFERENCES pgtags.backfills ON DELETE CASCADE,
-  id bigint GENERATED ALWAYS AS IDENTITY,
-  after text,
-  through text,
-  unsplit boolean NOT NULL DEFAULT false,
-  keys text[],
-  due timestamptz NOT NULL DEFAULT now(),
-  PRIMARY KEY (job, id)
-);
-
--- What one transaction did. keys, tags, scores and were_null have an element for each tag
--- added. A NULL tag stands for a NULL that became '{}'.
-CREATE TABLE pgtags.backfill_records (
-  job bigint NOT NULL REFERENCES pgtags.backfills ON DELETE CASCADE,
-  id bigint GENERATED ALWAYS AS IDENTITY,
-  rows_read integer NOT NULL,
-  rows_changed integer NOT NULL,
-  tags_added integer NOT NULL,
-  rows_rejected integer NOT NULL,
-  unreadable_hours integer NOT NULL,
-  keys text[] NOT NULL,
-  tags text[] NOT NULL,
-  scores real[] NOT NULL,
-  were_null boolean[] NOT NULL,
-  rejected_keys text[] NOT NULL,
-  reasons text[] NOT NULL,
-  due timestamptz NOT NULL DEFAULT now(),
-  PRIMARY KEY (job, id)
-);
-
--- The default compression would cost a third as much as the UPDATE itself.
-ALTER TABLE pgtags.backfill_records ALTER scores SET STORAGE EXTERNAL;
-DO $$
-BEGIN
-  ALTER TABLE pgtags.backfill_records ALTER keys SET COMPRESSION lz4, ALTER tags SET COMPRESSION lz4, ALTER were_null SET COMPRESSION lz4;
-EXCEPTION WHEN feature_not_supported THEN
-  ALTER TABLE pgtags.backfill_records ALTER keys SET STORAGE EXTERNAL, ALTER tags SET STORAGE EXTERNAL;
-END $$;
+-- The history of "pgtags backfill". Only the schema's owner may touch its tables. Others go
+-- through these views, not row security, which would stop a backup role's pg_dump.
 
 -- Under row security a role may not see every row, so it sees only its own jobs.
 --
 -- After a restore, a job is the target's if the name is the same. Under another name, a new number
 -- shows that some dump named the table. But it may have been dropped since, so only the job's own
 -- role sees it.
-CREATE VIEW pgtags.readable_backfills WITH (security_barrier) AS
+CREATE OR REPLACE VIEW pgtags.readable_backfills WITH (security_barrier) AS
 SELECT * FROM pgtags.backfills
 WHERE has_table_privilege(target, 'SELECT')
   AND has_schema_privilege((SELECT relnamespace FROM pg_class WHERE oid = target), 'USAGE')
@@ -83,21 +17,21 @@ WHERE has_table_privilege(target, 'SELECT')
       AND key_columns || tags_column <@ ARRAY(SELECT attname::text COLLATE "default" FROM pg_attribute WHERE attrelid = target));
 
 -- A role writes only its own jobs, and only for a column that it could update anyway.
-CREATE VIEW pgtags.own_backfills WITH (security_barrier) AS
+CREATE OR REPLACE VIEW pgtags.own_backfills WITH (security_barrier) AS
 SELECT * FROM pgtags.readable_backfills
 WHERE role = current_user
   AND has_column_privilege(target, (SELECT attnum FROM pg_attribute WHERE attrelid = target AND attname = tags_column), 'UPDATE')
 WITH CHECK OPTION;
 
-CREATE VIEW pgtags.own_backfill_chunks WITH (security_barrier) AS
+CREATE OR REPLACE VIEW pgtags.own_backfill_chunks WITH (security_barrier) AS
 SELECT * FROM pgtags.backfill_chunks WHERE job = ANY (ARRAY(SELECT id FROM pgtags.own_backfills))
 WITH CHECK OPTION;
 
-CREATE VIEW pgtags.own_backfill_records WITH (security_barrier) AS
+CREATE OR REPLACE VIEW pgtags.own_backfill_records WITH (security_barrier) AS
 SELECT * FROM pgtags.backfill_records WHERE job = ANY (ARRAY(SELECT id FROM pgtags.own_backfills))
 WITH CHECK OPTION;
 
-CREATE VIEW pgtags.backfill_jobs WITH (security_barrier) AS
+CREATE OR REPLACE VIEW pgtags.backfill_jobs WITH (security_barrier) AS
 SELECT id AS job, target, key_columns, tags_column, role, model, checksum, settings, state, started, ended, totals.*
 FROM pgtags.readable_backfills b, LATERAL (
   SELECT coalesce(sum(rows_read), 0) AS rows_read, coalesce(sum(rows_changed), 0) AS rows_changed,
@@ -106,25 +40,18 @@ FROM pgtags.readable_backfills b, LATERAL (
   FROM pgtags.backfill_records WHERE job = b.id) totals;
 COMMENT ON VIEW pgtags.backfill_jobs IS 'The backfill jobs of the tables that you may read.';
 
-CREATE VIEW pgtags.backfill_tags WITH (security_barrier) AS
+CREATE OR REPLACE VIEW pgtags.backfill_tags WITH (security_barrier) AS
 SELECT job, target, model, unnest(keys) AS key, unnest(tags) AS tag, unnest(scores) AS score, unnest(were_null) AS was_null
 FROM pgtags.backfill_records JOIN pgtags.readable_backfills b ON b.id = job;
 COMMENT ON VIEW pgtags.backfill_tags IS 'The tags that backfill added. A NULL tag is a NULL that became an empty array.';
 
-CREATE VIEW pgtags.backfill_rejects WITH (security_barrier) AS
+CREATE OR REPLACE VIEW pgtags.backfill_rejects WITH (security_barrier) AS
 SELECT job, target, unnest(rejected_keys) AS key, unnest(reasons) AS reason
 FROM pgtags.backfill_records JOIN pgtags.readable_backfills b ON b.id = job;
 COMMENT ON VIEW pgtags.backfill_rejects IS 'The rows that backfill could not tag.';
 
-SELECT pgtags.revoke_all(oid) FROM pg_class
-WHERE relnamespace = 'pgtags'::regnamespace AND relname LIKE '%backfill%' AND relkind IN ('r', 'v', 'S');
-GRANT SELECT ON pgtags.backfill_jobs, pgtags.backfill_tags, pgtags.backfill_rejects TO PUBLIC;
-GRANT SELECT, DELETE, INSERT (target, first_name, first_oid, key_columns, tags_column, model, checksum, settings), UPDATE (state, ended)
-  ON pgtags.own_backfills TO PUBLIC;
-GRANT SELECT, INSERT, UPDATE, DELETE ON pgtags.own_backfill_chunks, pgtags.own_backfill_records TO PUBLIC;
-
 -- key_parts writes the SQL that turns a recorded key back into the values of its columns.
-CREATE FUNCTION pgtags.key_parts(relation regclass, key_columns text[], expression text) RETURNS text[]
+CREATE OR REPLACE FUNCTION pgtags.key_parts(relation regclass, key_columns text[], expression text) RETURNS text[]
 LANGUAGE sql STABLE
 RETURN ARRAY(
   SELECT format(CASE cardinality(key_columns) WHEN 1 THEN '%1$s::%3$s' ELSE '(%s::text[])[%s]::%s' END, expression, n, format_type(atttypid, -1))
@@ -132,7 +59,7 @@ RETURN ARRAY(
   ORDER BY n);
 
 -- remove_each takes out one copy of each tag, since a second is somebody's own.
-CREATE FUNCTION pgtags.remove_each(tags text[], added text[], was_null boolean) RETURNS text[]
+CREATE OR REPLACE FUNCTION pgtags.remove_each(tags text[], added text[], was_null boolean) RETURNS text[]
 LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
 AS $$
 DECLARE
@@ -151,7 +78,7 @@ BEGIN
 END $$;
 
 -- remove_added is inlined, so most rows never reach PL/pgSQL.
-CREATE FUNCTION pgtags.remove_added(tags text[], added text[], was_null boolean) RETURNS text[]
+CREATE OR REPLACE FUNCTION pgtags.remove_added(tags text[], added text[], was_null boolean) RETURNS text[]
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN CASE
   WHEN added IS NULL THEN tags
@@ -160,7 +87,7 @@ RETURN CASE
 END;
 
 -- The planner cannot know how many tags a record holds, so it is kept from nested loops.
-CREATE FUNCTION pgtags.without_guesses(source anyelement) RETURNS SETOF anyelement
+CREATE OR REPLACE FUNCTION pgtags.without_guesses(source anyelement) RETURNS SETOF anyelement
 LANGUAGE plpgsql STABLE
 SET enable_nestloop = off
 SET jit = off
@@ -206,5 +133,3 @@ BEGIN
   RETURN QUERY EXECUTE query;
 END $$;
 COMMENT ON FUNCTION pgtags.without_guesses IS 'A table''s rows without the tags that backfill added: SELECT * FROM pgtags.without_guesses(NULL::places).';
-
-GRANT EXECUTE ON FUNCTION pgtags.key_parts, pgtags.remove_each, pgtags.remove_added, pgtags.without_guesses TO PUBLIC;

@@ -1,54 +1,18 @@
 -- Stored models, which one is active, and the functions that change either. The rights to
 -- do so are INSERT, UPDATE and DELETE on the view pgtags.models.
 
--- "migrate up" adds the row of the starter model, whose file is in the program.
-CREATE TABLE pgtags.stored_models (
-  name text COLLATE "C" PRIMARY KEY,
-  checksum text COLLATE "C" NOT NULL,
-  created_at timestamptz NOT NULL DEFAULT now(),
-  created_by text NOT NULL DEFAULT current_user,
-  description jsonb NOT NULL,
-  file bytea,
-  CONSTRAINT file_matches_checksum CHECK (encode(sha256(file), 'hex') = checksum),
-  CONSTRAINT only_the_starter_is_built_in CHECK ((file IS NULL) = (name = 'starter'))
-);
--- Uncompressed, so that a part can be read without the rest.
-ALTER TABLE pgtags.stored_models ALTER file SET STORAGE EXTERNAL;
-
-CREATE FUNCTION pgtags.refuse_change() RETURNS trigger
+CREATE OR REPLACE FUNCTION pgtags.refuse_change() RETURNS trigger
 LANGUAGE plpgsql
 AS $$
 BEGIN
   RAISE object_not_in_prerequisite_state USING
     MESSAGE = 'a stored model cannot be changed', HINT = 'Store the new one under another name.';
 END $$;
-CREATE TRIGGER immutable BEFORE UPDATE ON pgtags.stored_models
+
+CREATE OR REPLACE TRIGGER immutable BEFORE UPDATE ON pgtags.stored_models
 FOR EACH ROW WHEN (OLD.name <> 'starter') EXECUTE FUNCTION pgtags.refuse_change();
 
-CREATE TABLE pgtags.activations (
-  id integer PRIMARY KEY,
-  action text NOT NULL,
-  model text COLLATE "C" NOT NULL,
-  checksum text COLLATE "C" NOT NULL,
-  activated_at timestamptz NOT NULL,
-  activated_by text NOT NULL,
-  previous integer
-);
-COMMENT ON TABLE pgtags.activations IS 'Every change of the active model.';
-COMMENT ON COLUMN pgtags.activations.previous IS 'The activation that a rollback returns to. 0 is the state before the first.';
-
--- "migrate up" adds the one row whenever it is missing.
-CREATE TABLE pgtags.active (
-  model text COLLATE "C" NOT NULL DEFAULT 'starter' REFERENCES pgtags.stored_models,
-  activation integer NOT NULL DEFAULT 0,
-  since timestamptz NOT NULL DEFAULT clock_timestamp(),
-  -- Proxies must not act on an activation that may yet be rolled back.
-  written_in xid8 NOT NULL DEFAULT pg_current_xact_id(),
-  -- A published table needs a key to be updated.
-  one_row boolean PRIMARY KEY DEFAULT true CHECK (one_row)
-);
-
-CREATE VIEW pgtags.models AS
+CREATE OR REPLACE VIEW pgtags.models AS
 SELECT m.name, a.model IS NOT NULL AS active, m.description ->> 'architecture' AS architecture,
        jsonb_array_length(m.description -> 'tags') AS tags, (m.description ->> 'examples')::bigint AS examples,
        (m.description ->> 'micro_f1')::float8 AS micro_f1, (m.description ->> 'threshold')::float8 AS threshold,
@@ -56,18 +20,11 @@ SELECT m.name, a.model IS NOT NULL AS active, m.description ->> 'architecture' A
 FROM pgtags.stored_models m LEFT JOIN pgtags.active a ON a.model = m.name;
 COMMENT ON VIEW pgtags.models IS 'The models of this database. Grant INSERT to train and push, UPDATE to activate, DELETE to delete.';
 
-CREATE VIEW pgtags.tags AS
+CREATE OR REPLACE VIEW pgtags.tags AS
 SELECT m.name AS model, tag FROM pgtags.stored_models m, jsonb_array_elements_text(m.description -> 'tags') AS tag;
 COMMENT ON VIEW pgtags.tags IS 'The vocabulary of each model.';
 
-SELECT pgtags.revoke_all(relation)
-FROM unnest('{pgtags.stored_models, pgtags.activations, pgtags.active, pgtags.models, pgtags.tags}'::regclass[]) AS relation;
-GRANT SELECT ON pgtags.activations, pgtags.active, pgtags.models, pgtags.tags TO PUBLIC;
-
--- The constraint is checked before a SECURITY DEFINER function starts, so it learns who called.
-CREATE DOMAIN pgtags.caller AS name CONSTRAINT is_the_current_user CHECK (VALUE = current_user);
-
-CREATE FUNCTION pgtags.require(caller name, privilege text, action text) RETURNS void
+CREATE OR REPLACE FUNCTION pgtags.require(caller name, privilege text, action text) RETURNS void
 LANGUAGE plpgsql STABLE
 SET search_path = pg_catalog, pg_temp
 AS $$
@@ -78,7 +35,7 @@ BEGIN
   END IF;
 END $$;
 
-CREATE FUNCTION pgtags.no_such_model(name text) RETURNS void
+CREATE OR REPLACE FUNCTION pgtags.no_such_model(name text) RETURNS void
 LANGUAGE plpgsql STABLE
 SET search_path = pg_catalog, pg_temp
 AS $$
@@ -86,7 +43,7 @@ BEGIN
   RAISE undefined_object USING MESSAGE = format('model "%s" does not exist', left(name, 80)), HINT = 'pgtags.models lists the models of this database.';
 END $$;
 
-CREATE FUNCTION pgtags.check_new_name(name text) RETURNS void
+CREATE OR REPLACE FUNCTION pgtags.check_new_name(name text) RETURNS void
 LANGUAGE plpgsql STABLE
 SET search_path = pg_catalog, pg_temp
 AS $$
@@ -101,7 +58,7 @@ END $$;
 
 -- file_fault says what is wrong with a model file, as far as SQL can see, or gives NULL.
 -- model/file.go describes the format.
-CREATE FUNCTION pgtags.file_fault(file bytea, description jsonb) RETURNS text
+CREATE OR REPLACE FUNCTION pgtags.file_fault(file bytea, description jsonb) RETURNS text
 LANGUAGE plpgsql STABLE
 SET search_path = pg_catalog, pg_temp
 AS $$
@@ -137,13 +94,13 @@ EXCEPTION WHEN data_exception THEN
   RETURN 'its header or description is unreadable';
 END $$;
 
-CREATE FUNCTION pgtags.little_endian(file bytea, start integer) RETURNS bigint
+CREATE OR REPLACE FUNCTION pgtags.little_endian(file bytea, start integer) RETURNS bigint
 LANGUAGE sql IMMUTABLE
 RETURN get_byte(file, start) + (get_byte(file, start + 1) << 8) + (get_byte(file, start + 2) << 16) + (get_byte(file, start + 3)::bigint << 24);
 
 -- store_model takes a file, and the description that pgtags wrote on opening it. Storing the
 -- same model under the same name again changes nothing.
-CREATE FUNCTION pgtags.store_model(name text, file bytea, description jsonb, caller pgtags.caller DEFAULT current_user) RETURNS void
+CREATE OR REPLACE FUNCTION pgtags.store_model(name text, file bytea, description jsonb, caller pgtags.caller DEFAULT current_user) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp
 AS $$
@@ -166,7 +123,7 @@ END $$;
 
 -- model_file is open to whoever may predict, unless the file holds the rows that it was trained
 -- on. It is NULL for the starter model.
-CREATE FUNCTION pgtags.model_file(name text, permit pgtags.permit DEFAULT true, caller pgtags.caller DEFAULT current_user) RETURNS bytea
+CREATE OR REPLACE FUNCTION pgtags.model_file(name text, permit pgtags.permit DEFAULT true, caller pgtags.caller DEFAULT current_user) RETURNS bytea
 LANGUAGE plpgsql STABLE SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp
 AS $$
@@ -184,66 +141,9 @@ BEGIN
   RETURN stored.file;
 END $$;
 
--- exchange is the one way to the proxy. It leads each request with the model that it is for,
--- and sends that model's file, a part at a time, to a proxy that lacks it. So the proxy needs
--- no connection or right of its own to load one. The settings keep debug_print_plan from
--- showing the key.
-CREATE FUNCTION pgtags.exchange(permit pgtags.permit, kind text, message bytea, model text DEFAULT NULL,
-                                caller pgtags.caller DEFAULT NULL) RETURNS jsonb
-LANGUAGE plpgsql VOLATILE SECURITY DEFINER
-SET search_path = pg_catalog, pg_temp
-SET plan_cache_mode = force_generic_plan
-SET client_min_messages = error
-AS $$
-DECLARE
-  wanted text COLLATE "C" := coalesce(left(btrim(model), 100), '');
-  header bytea;
-  found_name text COLLATE "C";
-  found_checksum text COLLATE "C";
-  reply jsonb;
-  part bytea;
-  part_kind text;
-BEGIN
-  IF permit IS NULL OR (kind COLLATE "C" IN ('A', 'R', 'M', 'F', 'T')) IS NOT TRUE THEN
-    RAISE insufficient_privilege USING MESSAGE = 'permission denied for function pgtags.exchange';
-  ELSIF kind = 'R' THEN
-    RETURN pgtags.transmit(kind, message);
-  ELSIF kind = 'T' THEN
-    PERFORM pgtags.require(caller, 'INSERT', 'train a model');
-  END IF;
-
-  SELECT timestamptz_send(now()) || timestamptz_send(a.since) || xidsend(a.xmin)
-         || boolsend(a.written_in IS DISTINCT FROM pg_current_xact_id_if_assigned()), m.name, m.checksum
-  INTO header, found_name, found_checksum
-  FROM pgtags.active a LEFT JOIN pgtags.stored_models m ON m.name = coalesce(nullif(wanted, ''), a.model) WHERE a.one_row;
-  IF NOT FOUND THEN
-    PERFORM pgtags.not_filled('pgtags.active');
-  END IF;
-  message := header || convert_to(wanted, 'UTF8') || E'\\x00'::bytea || convert_to(coalesce(found_name, ''), 'UTF8') || E'\\x00'::bytea
-    || convert_to(coalesce(found_checksum, ''), 'UTF8') || E'\\x00'::bytea || message;
-
-  LOOP
-    reply := pgtags.transmit(kind, message);
-    EXIT WHEN NOT reply ? 'part';
-    WHILE reply ? 'part' LOOP
-      SELECT int4send(length(m.file)) || int4send(p.start) || substr(m.file, p.start + 1, p.bytes),
-             CASE WHEN m.description @> '{"holds_rows": true}' THEN 'Q' ELSE 'P' END
-      INTO part, part_kind
-      FROM pgtags.stored_models m, jsonb_to_record(reply -> 'part') AS p (start integer, bytes integer)
-      WHERE m.name = found_name AND m.checksum = found_checksum;
-      IF NOT FOUND THEN
-        PERFORM pgtags.no_such_model(found_name);
-      END IF;
-      reply := pgtags.transmit(part_kind, convert_to(found_checksum, 'UTF8') || E'\\x00'::bytea || part);
-    END LOOP;
-    EXIT WHEN reply ? 'code';
-  END LOOP;
-  RETURN reply;
-END $$;
-
 -- switch_to has its caller's rights, so only the functions below can use it. They have
 -- locked the row of pgtags.active.
-CREATE FUNCTION pgtags.switch_to(name text, action text, previous integer, caller name) RETURNS text
+CREATE OR REPLACE FUNCTION pgtags.switch_to(name text, action text, previous integer, caller name) RETURNS text
 LANGUAGE plpgsql
 SET search_path = pg_catalog, pg_temp
 AS $$
@@ -264,7 +164,7 @@ BEGIN
   RETURN target.name;
 END $$;
 
-CREATE FUNCTION pgtags.activate(name text, caller pgtags.caller DEFAULT current_user) RETURNS text
+CREATE OR REPLACE FUNCTION pgtags.activate(name text, caller pgtags.caller DEFAULT current_user) RETURNS text
 LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp
 AS $$
@@ -280,7 +180,7 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION pgtags.activate IS 'Makes a model the one that calls use by default, from their next transaction on.';
 
-CREATE FUNCTION pgtags.rollback(caller pgtags.caller DEFAULT current_user) RETURNS text
+CREATE OR REPLACE FUNCTION pgtags.rollback(caller pgtags.caller DEFAULT current_user) RETURNS text
 LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp
 AS $$
@@ -303,7 +203,7 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION pgtags.rollback IS 'Undoes the latest activation that still stands, and gives the name of the model that is active again.';
 
-CREATE FUNCTION pgtags.delete_model(name text, caller pgtags.caller DEFAULT current_user) RETURNS void
+CREATE OR REPLACE FUNCTION pgtags.delete_model(name text, caller pgtags.caller DEFAULT current_user) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp
 AS $$
@@ -320,7 +220,3 @@ BEGIN
   END IF;
 END $$;
 COMMENT ON FUNCTION pgtags.delete_model IS 'Deletes a model that is not active. Its history stays.';
-
-GRANT USAGE ON DOMAIN pgtags.caller TO PUBLIC;
-GRANT EXECUTE ON FUNCTION pgtags.require, pgtags.no_such_model, pgtags.check_new_name, pgtags.store_model, pgtags.model_file,
-  pgtags.exchange, pgtags.activate, pgtags.rollback, pgtags.delete_model TO PUBLIC;

@@ -1,0 +1,61 @@
+// Package schema readies a database for this program: it runs the migrations, and adds the rows
+// that the functions need. Each call has its own connection, and does all or nothing.
+package schema
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/pgtags/pgtags/internal/registry"
+	"github.com/pgtags/pgtags/migrations"
+)
+
+// Up installs or upgrades the schema. It also mends a restore without data.
+func Up(ctx context.Context, config *pgx.ConnConfig) error {
+	return inTransaction(ctx, config, func(tx pgx.Tx) error {
+		if err := migrations.Up(ctx, tx); err != nil {
+			return err
+		}
+		if err := registry.RecordStarter(ctx, tx); err != nil {
+			return err
+		}
+		if err := migrations.FillIfEmpty(ctx, tx, "pgtags.active"); err != nil {
+			return err
+		}
+		return migrations.FillIfEmpty(ctx, tx, "pgtags.secret")
+	})
+}
+
+// Down removes the schema. It fails with [migrations.ErrHoldsData] if that holds models or history.
+func Down(ctx context.Context, config *pgx.ConnConfig) error {
+	return inTransaction(ctx, config, func(tx pgx.Tx) error { return migrations.Down(ctx, tx, false) })
+}
+
+// ForceDown is like [Down], but deletes stored models and history too.
+func ForceDown(ctx context.Context, config *pgx.ConnConfig) error {
+	return inTransaction(ctx, config, func(tx pgx.Tx) error { return migrations.Down(ctx, tx, true) })
+}
+
+// Version gives the schema's version, or 0 if it is missing.
+func Version(ctx context.Context, config *pgx.ConnConfig) (installed uint, err error) {
+	err = inTransaction(ctx, config, func(tx pgx.Tx) error {
+		installed, err = migrations.Installed(ctx, tx)
+		return err
+	})
+	return installed, err
+}
+
+// Check fails unless the schema is the one that this program speaks to. It changes nothing.
+func Check(ctx context.Context, config *pgx.ConnConfig) error {
+	return inTransaction(ctx, config, func(tx pgx.Tx) error { return migrations.Check(ctx, tx) })
+}
+
+func inTransaction(ctx context.Context, config *pgx.ConnConfig, work func(pgx.Tx) error) error {
+	conn, err := registry.Connect(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.Close(context.WithoutCancel(ctx)) }()
+	return pgx.BeginTxFunc(ctx, conn, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, work)
+}

@@ -1,0 +1,1 @@
+ALTER TABLE pgtags.secret DROP one_row;

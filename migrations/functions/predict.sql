@@ -1,0 +1,82 @@
+-- The public functions that predict, and the right to call them.
+
+CREATE OR REPLACE FUNCTION public.complete_tags(name text, hours text, lat float8, lon float8, culture text DEFAULT NULL,
+                                                threshold float8 DEFAULT 0.5, top_k integer DEFAULT NULL,
+                                                known text[] DEFAULT NULL, model text DEFAULT NULL) RETURNS text[]
+LANGUAGE plpgsql STABLE PARALLEL UNSAFE
+AS $$
+DECLARE
+  seed pg_catalog.int8 := pgtags.staged_seed();
+  key pg_catalog.int8 := pgtags.key(seed, 0, name, hours, lat, lon, culture, threshold, top_k, model);
+  staged pg_catalog.text := pgtags.staged(seed, key);
+  tag pg_catalog.text;
+BEGIN
+  IF known IS NULL THEN
+    RETURN pgtags.answer(staged, 0, name, hours, lat, lon, culture, threshold, top_k, model);
+  END IF;
+  IF pg_catalog.int4gt(pg_catalog.array_ndims(known), 1) THEN
+    known := ARRAY(SELECT pg_catalog.unnest(known));
+  END IF;
+  FOREACH tag IN ARRAY coalesce(pgtags.answer(staged, 0, name, hours, lat, lon, culture, threshold, top_k, model), '{}') LOOP
+    IF pg_catalog.array_position(known COLLATE pg_catalog."C", tag) IS NULL THEN
+      known := pg_catalog.array_append(known, tag);
+    END IF;
+  END LOOP;
+  RETURN known;
+END $$;
+COMMENT ON FUNCTION public.complete_tags(text, text, float8, float8, text, float8, integer, text[], text) IS
+  'A place''s known tags, then its predicted ones, best first. Needs the pgtags proxy.';
+
+CREATE OR REPLACE FUNCTION public.best_tag(name text, hours text, lat float8, lon float8, culture text DEFAULT NULL,
+                                           model text DEFAULT NULL) RETURNS text
+LANGUAGE plpgsql STABLE PARALLEL UNSAFE
+AS $$
+DECLARE
+  seed pg_catalog.int8 := pgtags.staged_seed();
+  key pg_catalog.int8 := pgtags.key(seed, 0, name, hours, lat, lon, culture, 0, 1, model);
+  staged pg_catalog.text := pgtags.staged(seed, key);
+BEGIN
+  RETURN (pgtags.answer(staged, 0, name, hours, lat, lon, culture, 0, 1, model))[1];
+END $$;
+COMMENT ON FUNCTION public.best_tag(text, text, float8, float8, text, text) IS
+  'A place''s likeliest tag, however low its score. Needs the pgtags proxy.';
+
+CREATE OR REPLACE FUNCTION public.tag_scores(name text, hours text, lat float8, lon float8, culture text DEFAULT NULL,
+                                             threshold float8 DEFAULT 0.5, top_k integer DEFAULT NULL,
+                                             known text[] DEFAULT NULL, model text DEFAULT NULL) RETURNS TABLE (tag text, score real)
+LANGUAGE plpgsql STABLE PARALLEL UNSAFE ROWS 1
+AS $$
+DECLARE
+  seed pg_catalog.int8 := pgtags.staged_seed();
+  key pg_catalog.int8 := pgtags.key(seed, 1, name, hours, lat, lon, culture, threshold, top_k, model);
+  staged pg_catalog.text := pgtags.staged(seed, key);
+  answer pg_catalog.text[] := pgtags.answer(staged, 1, name, hours, lat, lon, culture, threshold, top_k, model);
+BEGIN
+  IF known IS NOT NULL THEN
+    known := ARRAY(SELECT pg_catalog.unnest(known));
+    RETURN QUERY SELECT pg_catalog.unnest(known), 1::real;
+  END IF;
+  FOR i IN 2 .. coalesce(pg_catalog.cardinality(answer), 0) BY 2 LOOP
+    tag := answer[pg_catalog.int4mi(i, 1)];
+    score := answer[i]::real;
+    IF pg_catalog.array_position(known COLLATE pg_catalog."C", tag) IS NULL THEN
+      RETURN NEXT;
+    END IF;
+  END LOOP;
+END $$;
+COMMENT ON FUNCTION public.tag_scores(text, text, float8, float8, text, float8, integer, text[], text) IS
+  'The tags of complete_tags as rows, with their scores. Needs the pgtags proxy.';
+
+CREATE OR REPLACE FUNCTION pgtags.deny() RETURNS boolean
+LANGUAGE plpgsql STABLE
+AS $$
+BEGIN
+  RAISE insufficient_privilege USING MESSAGE = 'permission denied for function complete_tags';
+END $$;
+
+ALTER DOMAIN pgtags.permit DROP CONSTRAINT IF EXISTS may_predict;
+ALTER DOMAIN pgtags.permit ADD CONSTRAINT may_predict CHECK (
+  has_function_privilege('public.complete_tags(text,text,float8,float8,text,float8,integer,text[],text)'::regprocedure, 'execute')
+  OR has_function_privilege('public.tag_scores(text,text,float8,float8,text,float8,integer,text[],text)'::regprocedure, 'execute')
+  OR has_function_privilege('public.best_tag(text,text,float8,float8,text,text)'::regprocedure, 'execute')
+  OR pgtags.deny());

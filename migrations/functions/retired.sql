@@ -1,0 +1,4 @@
+-- What earlier releases installed and nothing uses now. These are dropped last, once the
+-- functions that called them have been replaced.
+
+DROP FUNCTION IF EXISTS pgtags.revoke_all(regclass), pgtags.guard_down(regclass, text, text);

@@ -1,0 +1,45 @@
+-- Sets the rights on what this upgrade has made. Objects that existed keep theirs, so that
+-- a DBA's GRANT and REVOKE survive. Default privileges count for nothing in schema pgtags.
+DO $$
+DECLARE
+  existing oid[] := current_setting('pgtags.existing');
+  statement text;
+BEGIN
+  FOR statement IN
+    SELECT DISTINCT format('REVOKE ALL ON %s FROM %s', oid::regclass, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
+    FROM pg_class, aclexplode(relacl)
+    WHERE relnamespace = 'pgtags'::regnamespace AND grantee <> relowner AND oid <> ALL (existing)
+  LOOP
+    EXECUTE statement;
+  END LOOP;
+
+  FOR statement IN
+    SELECT format('GRANT %s ON %s TO PUBLIC', privileges, relation)
+    FROM (VALUES
+      ('pgtags.schema_migrations'::regclass, 'SELECT'),
+      ('pgtags.activations', 'SELECT'),
+      ('pgtags.active', 'SELECT'),
+      ('pgtags.models', 'SELECT'),
+      ('pgtags.tags', 'SELECT'),
+      ('pgtags.backfill_jobs', 'SELECT'),
+      ('pgtags.backfill_tags', 'SELECT'),
+      ('pgtags.backfill_rejects', 'SELECT'),
+      ('pgtags.own_backfills', 'SELECT, DELETE, UPDATE (state, ended),
+        INSERT (target, first_name, first_oid, key_columns, tags_column, model, checksum, settings)'),
+      ('pgtags.own_backfill_chunks', 'SELECT, INSERT, UPDATE, DELETE'),
+      ('pgtags.own_backfill_records', 'SELECT, INSERT, UPDATE, DELETE')
+    ) AS shared (relation, privileges)
+    WHERE relation <> ALL (existing)
+    UNION ALL
+    -- Each routine checks for itself what its caller may do.
+    SELECT format('GRANT EXECUTE ON ROUTINE %s TO PUBLIC', oid::regprocedure)
+    FROM pg_proc WHERE pronamespace = 'pgtags'::regnamespace AND oid <> ALL (existing)
+    UNION ALL
+    SELECT format('GRANT USAGE ON DOMAIN %s TO PUBLIC', oid::regtype)
+    FROM pg_type WHERE typnamespace = 'pgtags'::regnamespace AND typtype = 'd' AND oid <> ALL (existing)
+    UNION ALL
+    SELECT 'GRANT USAGE ON SCHEMA pgtags TO PUBLIC' WHERE 'pgtags.schema_migrations'::regclass <> ALL (existing)
+  LOOP
+    EXECUTE statement;
+  END LOOP;
+END $$;
