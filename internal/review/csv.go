@@ -18,9 +18,13 @@ var formulaStart = regexp.MustCompile(`(^|[;\t\r\n])([\s"]*[=+\-@])`)
 
 // CSV returns the sheet's file. Its byte-order mark tells Excel that it is UTF-8.
 func (s *Sheet) CSV() []byte {
-	text := appendRow([]byte("\uFEFF"), s.header)
+	lines := append(slices.Clone(s.titles), s.header)
 	for _, r := range s.rows {
-		text = appendRow(text, r.cells)
+		lines = append(lines, r.cells)
+	}
+	text := []byte("\uFEFF")
+	for _, cells := range append(lines, s.footer...) {
+		text = appendRow(text, cells)
 	}
 	return text
 }
@@ -55,6 +59,7 @@ func Read(ctx context.Context, name string, input io.Reader) (*Sheet, error) {
 		case errors.Is(err, io.EOF) && len(sheet.rows) == 0:
 			return nil, fmt.Errorf("%s has no rows", name)
 		case errors.Is(err, io.EOF):
+			sheet.titles, sheet.footer = rows.Margins()
 			return sheet, nil
 		case err != nil:
 			return nil, err

@@ -92,3 +92,13 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestSavingKeepsTheLinesAroundTheTable(t *testing.T) {
+	const table = "name,predicted,verdict,key\nA,Bank,yes,p4-e2-n1-w1-t1of1\n"
+	text := "sep=;\r\nSpring review;by the office\r\n\r\n" + strings.ReplaceAll(table, ",", ";") + ";;;\nNote: ask again, in May;;;\n"
+	const want = "\uFEFFSpring review,by the office\n\n" + table + "\n\"Note: ask again, in May\",,,\n"
+	got := string(read(t, text).CSV())
+	if again := string(read(t, got).CSV()); got != want || again != want {
+		t.Errorf("got %q, then %q", got, again)
+	}
+}

@@ -21,6 +21,8 @@ type Sheet struct {
 	header  []string
 	columns map[string]int
 	rows    []*row // in the order of the file
+
+	titles, footer [][]string // the user's own lines around the table
 }
 
 // The columns of a sheet.

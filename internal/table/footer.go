@@ -50,7 +50,10 @@ func (s *textSource) skipsRow() bool {
 	case s.named > 1 && slices.Equal(s.fields, s.header): // files that were joined
 		s.skipped.add(s.line, s.fields[0])
 	case firstOnly && s.isFooter(strings.TrimSpace(s.fields[0])):
-		s.inFooter = true
+		if s.afterGap && !s.inFooter {
+			s.footer = append(s.footer, []string{""})
+		}
+		s.inFooter, s.footer = true, append(s.footer, slices.Clone(s.fields))
 		s.skipped.add(s.line, s.fields[0])
 	default:
 		s.footerState = footerState{sparsePlace: s.sparsePlace || firstOnly}

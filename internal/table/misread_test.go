@@ -14,19 +14,20 @@ func TestTheRecordsOfPlacesAPIsAreRead(t *testing.T) {
 	want := model.Example{Place: vectorize.Place{Name: "Luna", Hours: "24/7", Lat: 1, Lon: 2, HasPosition: true}, Tags: []string{"Bar"}}
 	const rest = `,"regularOpeningHours":"24/7","tags":"Bar"}` + "\n"
 	for source, text := range map[string]string{
-		"Google":             `{"name":"places/ChIJinvented","displayName":{"text":"Luna","languageCode":"en"},"location":{"latitude":1,"longitude":2}` + rest,
-		"without its id":     `{"displayName":{"text":"Luna"},"location":{"latitude":1,"longitude":2}` + rest,
-		"its Python client":  `{"name":"places/ChIJinvented","display_name":{"text":"Luna"},"location":{"latitude":1,"longitude":2}` + rest,
-		"with a plain name":  `{"name":"places/ChIJinvented","displayName":"Luna","location":{"lat":1,"lng":2}` + rest,
-		"after a bare row":   `{"name":"places/ChIJbare"}` + `{"name":"places/ChIJinvented","displayName":{"text":"Luna"},"location":{"latitude":1,"longitude":2}` + rest,
-		"flattened":          "name,displayName.text,location.latitude,location.longitude,regularOpeningHours.periods,tags\nplaces/ChIJinvented,Luna,1,2,24/7,Bar",
-		"Google, legacy":     `{"name":"Luna","geometry":{"location":{"lat":1,"lng":2},"viewport":{}}` + rest,
-		"Yelp":               `{"name":"Luna","location":{"city":"Rome"},"coordinates":{"latitude":1,"longitude":2}` + rest,
-		"Foursquare":         `{"name":"Luna","location":{"country":"IT"},"geocodes":{"main":{"latitude":1,"longitude":2}}` + rest,
-		"schema.org":         `{"name":"Luna","geo":{"@type":"GeoCoordinates","latitude":"1","longitude":"2"}` + rest,
-		"MongoDB":            `{"name":"Luna","location":{"type":"Point","coordinates":[2,1]}` + rest,
-		"Nominatim":          `{"name":"Luna","display_name":"Luna, 1 Invented Street, Rome","lat":"1","lon":"2"` + rest,
-		"0, 0 and a polygon": `{"name":"Luna","lat":0,"lon":0,"geometry":"POLYGON((1 0,3 2,1 0))"` + rest,
+		"Google":              `{"name":"places/ChIJinvented","displayName":{"text":"Luna","languageCode":"en"},"location":{"latitude":1,"longitude":2}` + rest,
+		"without its id":      `{"displayName":{"text":"Luna"},"location":{"latitude":1,"longitude":2}` + rest,
+		"its Python client":   `{"name":"places/ChIJinvented","display_name":{"text":"Luna"},"location":{"latitude":1,"longitude":2}` + rest,
+		"with a plain name":   `{"name":"places/ChIJinvented","displayName":"Luna","location":{"lat":1,"lng":2}` + rest,
+		"after a bare row":    `{"name":"places/ChIJbare"}` + `{"name":"places/ChIJinvented","displayName":{"text":"Luna"},"location":{"latitude":1,"longitude":2}` + rest,
+		"flattened":           "name,displayName.text,location.latitude,location.longitude,regularOpeningHours.periods,tags\nplaces/ChIJinvented,Luna,1,2,24/7,Bar",
+		"Google, legacy":      `{"name":"Luna","geometry":{"location":{"lat":1,"lng":2},"viewport":{}}` + rest,
+		"Yelp":                `{"name":"Luna","location":{"city":"Rome"},"coordinates":{"latitude":1,"longitude":2}` + rest,
+		"Foursquare":          `{"name":"Luna","location":{"country":"IT"},"geocodes":{"main":{"latitude":1,"longitude":2}}` + rest,
+		"schema.org":          `{"name":"Luna","geo":{"@type":"GeoCoordinates","latitude":"1","longitude":"2"}` + rest,
+		"MongoDB":             `{"name":"Luna","location":{"type":"Point","coordinates":[2,1]}` + rest,
+		"a stray lat and lon": `{"name":"Bare","lat":5,"lon":6}{"name":"Luna","location":{"lat":1,"lng":2}` + rest,
+		"Nominatim":           `{"name":"Luna","display_name":"Luna, 1 Invented Street, Rome","lat":"1","lon":"2"` + rest,
+		"0, 0 and a polygon":  `{"name":"Luna","lat":0,"lon":0,"geometry":"POLYGON((1 0,3 2,1 0))"` + rest,
 	} {
 		if got, err := readExamples(text); err != nil || len(got) != 1 || !reflect.DeepEqual(got[0], want) {
 			t.Errorf("%s: got %+v, %v", source, got, err)

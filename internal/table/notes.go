@@ -1,6 +1,31 @@
 package table
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
+
+// Margins returns the rows of a CSV file that lie above its header and, once all is read, below its places.
+func (r *Reader) Margins() (titles, footer [][]string) {
+	if r.text == nil {
+		return nil, nil
+	}
+	return r.text.titles, r.text.footer
+}
+
+func (s *textSource) keepTitles(text string) {
+	for text != "" {
+		fields, length, err := s.splitRow(nil, text, true)
+		if err != nil { // a title need not be CSV
+			length = strings.IndexAny(text, "\r\n") + 1
+			fields = []string{text[:length-1]}
+		}
+		if !strings.HasPrefix(text, "sep=") { // tells a spreadsheet the separator, so is no part of the sheet
+			s.titles = append(s.titles, fields)
+		}
+		text = text[length:]
+	}
+}
 
 // Notes says what the rows read so far held that was left out, for the user to see.
 func (r *Reader) Notes() []string {

@@ -94,9 +94,9 @@ func (s *sampledSource) withDisplayName(header []string, names Names) Names {
 	return found
 }
 
-// findPosition gives a table without a position the column that proves to hold one.
+// findPosition gives a table without a geometry the column that proves to hold one.
 func (s *sampledSource) findPosition(cs *Columns) {
-	if cs.has(Lat) || cs.has(Geometry) || cs.fields[Lat].given || cs.fields[Geometry].given {
+	if cs.has(Geometry) || cs.fields[Lat].given || cs.fields[Geometry].given {
 		return
 	}
 	for _, key := range positionKeys {

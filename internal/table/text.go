@@ -33,7 +33,8 @@ type textSource struct {
 	fields       []string
 
 	footerState
-	skipped skippedRows
+	skipped        skippedRows
+	titles, footer [][]string
 }
 
 func (s *textSource) where() Location { return Location{Line: s.line} }
@@ -67,6 +68,7 @@ func (s *textSource) readHeader(example string, countKnown func(header []string)
 	if s.marked = slices.Contains(header, PredictedColumn); s.marked {
 		header, _, _ = s.splitRow(nil, s.text[headerStart:], true) // it split before
 	}
+	s.keepTitles(s.text[:headerStart])
 	s.skip(headerEnd)
 	s.header = slices.Clone(header)
 	s.width, s.named = len(header), len(header)
