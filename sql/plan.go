@@ -142,10 +142,11 @@ type column struct{ alias, name string }
 
 func (p *plan) expression(text string) expression {
 	list := p.dialect.lex(text)
-	e := expression{text: text, portable: len(list) > 0 && len(list.calls()) == 0}
+	// A comment at its end would hide the SQL that follows it.
+	e := expression{text: text, portable: len(list) > 0 && list[len(list)-1].end() == len(text) && len(list.calls()) == 0}
 	for i, t := range list {
 		// EXPLAIN quotes any identifier that has capitals.
-		if t.kind == kindParameter || t.text == "SubPlan" || t.text == "InitPlan" || t.text == "OVER" {
+		if t.kind == kindParameter || t.is(";") || t.text == "SubPlan" || t.text == "InitPlan" || t.text == "OVER" {
 			e.portable = false
 		}
 		isTypeOrFunction := list.at(i-1).is(":") || list.at(i-1).text == "COLLATE" || list.at(i+3).is("(")

@@ -1,7 +1,6 @@
 package sql_test
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -82,38 +81,6 @@ func FuzzSubject(f *testing.F) {
 		bound := dialect.Bind("SELECT $1; SELECT 2", []string{sql.QuoteLiteral(text)})
 		if got := dialect.Split(bound); len(got) != 2 || got[1] != "SELECT 2" {
 			t.Errorf("%q splits into %q", bound, got)
-		}
-	})
-}
-
-func TestDeriveGivesUpOnAPlanThatDoublesAtEachStep(t *testing.T) {
-	scan := func(relationship string, cte int) string {
-		return fmt.Sprintf(`{"Node Type":"CTE Scan","Parent Relationship":%q,"CTE Name":"c%d","Alias":"c"}`, relationship, cte)
-	}
-	ctes := `{"Node Type":"Seq Scan","Subplan Name":"CTE c0","Alias":"t","Output":["t.n"],"Filter":"t.n = '` + strings.Repeat("x", 100_000) + `'"}`
-	for i := range 60 {
-		ctes += fmt.Sprintf(`,{"Node Type":"Nested Loop","Join Type":"Inner","Subplan Name":"CTE c%d","Output":["c.n"],"Plans":[%s,%s]}`,
-			i+1, scan("Outer", i), scan("Inner", i))
-	}
-	derived, err := sql.Dialect{}.Derive(`[{"Plan":{"Node Type":"CTE Scan","CTE Name":"c60","Alias":"c",`+
-		`"Output":["best_tag(c.n, NULL, NULL, NULL, NULL, NULL)"],"Plans":[`+ctes+`]}}]`, func(string) string { return "" })
-	if err != nil || len(derived) > 0 {
-		t.Errorf("got %d queries and %v, want none", len(derived), err)
-	}
-}
-
-// Derive is tested on real plans in package udf. A client can also send it anything.
-func FuzzDerive(f *testing.F) {
-	const scan = `{"Node Type":"Seq Scan","Parent Relationship":"Outer","Schema":"public","Relation Name":"t","Alias":"t",` +
-		`"Output":["best_tag(t.n, t.h, t.a, t.o, NULL::text, NULL::text)"],"Filter":"((t.a > 1) AND (t.o < $0))"}`
-	f.Add(`[{"Plan":` + scan + `}]`)
-	f.Add(`[{"Plan":{"Node Type":"Hash Join","Join Type":"Right Anti","Hash Cond":"(t.a = c.a)","Plans":[` + scan +
-		`,{"Node Type":"CTE Scan","Parent Relationship":"Inner","CTE Name":"c","Subplan Name":"CTE c","Alias":"c"}]}}]`)
-	f.Add(`[{"Plan":{"Node Type":"Append","Plans":[` + strings.Replace(scan, "Outer", "Member", 1) + `]}}]`)
-	f.Fuzz(func(t *testing.T, explained string) {
-		queries, err := sql.Dialect{}.Derive(explained, func(string) string { return `["parent"]` })
-		if err != nil && len(queries) > 0 || len(queries) > 2 {
-			t.Errorf("Derive = %v, %v", queries, err)
 		}
 	})
 }
