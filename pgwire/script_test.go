@@ -30,7 +30,12 @@ func newRawClient(t testing.TB, conn net.Conn) *rawClient {
 }
 
 func logInRaw(t testing.TB, config *pgconn.Config) *rawClient {
-	hijacked := must(must(pgconn.ConnectConfig(bounded(t), config)).Hijack())
+	conn := must(pgconn.ConnectConfig(bounded(t), config))
+	// After a slow write, pgconn reads in the background, and would take the first reply.
+	if err := conn.SyncConn(bounded(t)); err != nil {
+		t.Fatal(err)
+	}
+	hijacked := must(conn.Hijack())
 	client := newRawClient(t, hijacked.Conn)
 	client.pid = hijacked.PID
 	return client

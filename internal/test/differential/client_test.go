@@ -32,6 +32,7 @@ func dial(t *testing.T, config *pgx.ConnConfig, p protocol) *client {
 	t.Helper()
 	conn, err := pgconn.ConnectConfig(t.Context(), &config.Config)
 	check(t, err)
+	check(t, conn.SyncConn(t.Context())) // Stops the background reader that a slow write starts.
 	hijacked, err := conn.Hijack()
 	check(t, err)
 	t.Cleanup(func() { hijacked.Conn.Close() })
