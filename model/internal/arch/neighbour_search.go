@@ -74,7 +74,6 @@ type groupNeighbour struct{ groups, place int32 }
 func (x *neighbourIndex) Run(batch *quant.Batch) error {
 	b := x.body
 	s, _ := x.searches.Get().(*neighbourSearch)
-	defer x.searches.Put(s)
 	batch.Winners.Reset()
 	for i := range batch.Len() {
 		s.trigrams, s.country, s.norm = append(s.trigrams[:0], batch.Name.At(i)...), batch.Context.At(i)[0], 0
@@ -94,6 +93,8 @@ func (x *neighbourIndex) Run(batch *quant.Batch) error {
 		}
 		batch.AddWinners(s.tags, s.logits)
 	}
+	// Not deferred: a search that panicked has weights and dots left over, which would spoil the next.
+	x.searches.Put(s)
 	return nil
 }
 
