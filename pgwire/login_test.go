@@ -207,6 +207,20 @@ func testUnchallengedLogins(t *testing.T, server *secureServer) {
 	unknown := startProxyOn(t, overSocket, anonymousListener{must(net.Listen("tcp", "127.0.0.1:0"))})
 	wantCode(t, unknown.try(t, "user=trusted"), pgerrcode.InvalidAuthorizationSpecification)
 	mustLogIn(t, unknown)
+
+	// Over TCP the rule may be ident, if this host has a server that would name the proxy's user.
+	mustLogIn(t, startProxyOn(t, pgwire.Config{Upstream: server.upstream()}, anonymousListener{must(net.Listen("tcp", "127.0.0.1:0"))}), "user=trusted")
+	if runtime.GOOS == "linux" {
+		identServer := must(net.Listen("tcp", "127.0.0.1:0"))
+		defer identServer.Close()
+		own := startProxy(t, pgwire.Config{Upstream: server.upstream()})
+		unknown = startProxyOn(t, pgwire.Config{Upstream: server.upstream()}, anonymousListener{must(net.Listen("tcp", "127.0.0.1:0"))})
+		own.SetIdentPort(identServer.Addr().(*net.TCPAddr).Port)
+		unknown.SetIdentPort(identServer.Addr().(*net.TCPAddr).Port)
+		mustLogIn(t, own, "user=trusted")
+		wantCode(t, unknown.try(t, "user=trusted"), pgerrcode.InvalidAuthorizationSpecification)
+		mustLogIn(t, unknown)
+	}
 }
 
 // anonymousListener gives connections that are no plain sockets, and whose owner cannot be found.

@@ -35,6 +35,7 @@ type Server struct {
 	upstream *upstream
 	metrics  *metrics
 	pollers  []*poller
+	ident    identWatch
 
 	// All sessions share these bytes, for large rows on disk and large notices in memory.
 	tempRoom, claimRoom *semaphore.Weighted
@@ -76,6 +77,7 @@ func NewServer(config Config) (*Server, error) {
 		upstream:  newUpstream(config.Upstream),
 		tempRoom:  semaphore.NewWeighted(config.MaxTempBytes),
 		claimRoom: semaphore.NewWeighted(maxClaimBytes),
+		ident:     identWatch{port: identPort},
 		sessions:  map[*session]struct{}{},
 		byKey:     map[string]*session{},
 	}
