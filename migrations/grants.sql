@@ -26,6 +26,12 @@ BEGIN
       ('pgtags.backfill_rejects', 'SELECT'),
       ('pgtags.own_backfills', 'SELECT, DELETE, UPDATE (state, ended),
         INSERT (target, first_name, first_oid, key_columns, tags_column, model, checksum, settings)'),
+      ('pgtags.readable_backfill_evidence', 'SELECT'),
+      ('pgtags.readable_backfill_records', 'SELECT'),
+      ('pgtags.readable_backfill_rewrites', 'SELECT'),
+      ('pgtags.readable_backfill_edits', 'SELECT'),
+      ('pgtags.own_backfill_evidence', 'SELECT, UPDATE (tracked, inferable)'),
+      ('pgtags.own_backfill_rewrites', 'INSERT'),
       ('pgtags.own_backfill_chunks', 'SELECT, INSERT, UPDATE, DELETE'),
       ('pgtags.own_backfill_records', 'SELECT, INSERT, UPDATE, DELETE')
     ) AS shared (relation, privileges)

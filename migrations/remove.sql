@@ -1,3 +1,6 @@
+-- This takes backfill's triggers off users' tables.
+DROP FUNCTION pgtags.note_edit CASCADE;
+
 -- Drops the functions and views. The transaction has just replaced each of them, which tells
 -- them from a user's own. Nothing cascades, so a user's object that needs one stops this.
 DO $$

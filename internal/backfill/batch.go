@@ -4,15 +4,12 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgtype"
 
-	"github.com/pgtags/pgtags/internal/table"
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/vectorize"
 )
@@ -56,22 +53,10 @@ type version struct {
 type found struct {
 	version
 	key, name, hours, culture, known span
-	lat, lon                         coordinate
+	position
 }
 
 type span struct{ from, to int }
-
-type coordinate struct {
-	degrees float64
-	valid   bool
-}
-
-func (c *coordinate) pointer() *float64 {
-	if !c.valid {
-		return nil
-	}
-	return &c.degrees
-}
 
 // The columns of a read. The inputs are in the order of inputRoles.
 const (
@@ -86,6 +71,7 @@ const (
 	cultureField
 	latField
 	lonField
+	// The geometry comes last. It has no limit of size, and is not kept.
 )
 
 func (b *batch) selectList(inside string) string {
@@ -152,10 +138,7 @@ func (b *batch) keep(values [][]byte, fields []pgconn.FieldDescription) (err err
 		return fmt.Errorf("the tags have %d dimensions, not one", dimensions)
 	}
 	row := found{version: version{tid: [6]byte(values[tidField]), xmin: binary.BigEndian.Uint32(values[xminField]), wasNull: tags == nil}}
-	if row.lat, err = readCoordinate(table.Lat, values[latField], fields[latField]); err != nil {
-		return err
-	}
-	if row.lon, err = readCoordinate(table.Lon, values[lonField], fields[lonField]); err != nil {
+	if row.position, err = readPosition(values[latField:], fields[latField:]); err != nil {
 		return err
 	}
 	row.key, row.name = b.keepText(values[keyField]), b.keepText(values[nameField])
@@ -175,21 +158,6 @@ func (b *batch) keep(values [][]byte, fields []pgconn.FieldDescription) (err err
 func (b *batch) keepText(text []byte) span {
 	b.text = append(b.text, text...)
 	return span{len(b.text) - len(text), len(b.text)}
-}
-
-func readCoordinate(axis table.Column, value []byte, field pgconn.FieldDescription) (coordinate, error) {
-	if value != nil && field.DataTypeOID == pgtype.Float8OID {
-		return coordinate{math.Float64frombits(binary.BigEndian.Uint64(value)), true}, nil
-	}
-	text := strings.TrimSpace(string(value))
-	if text == "" {
-		return coordinate{}, nil
-	}
-	degrees, err := strconv.ParseFloat(text, 64)
-	if err != nil {
-		return coordinate{}, fmt.Errorf("%s %.40q is not a number of degrees", axis, text)
-	}
-	return coordinate{degrees, true}, nil
 }
 
 // score works out the changes that complete_tags(..., known => tags) would make.

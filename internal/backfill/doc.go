@@ -2,7 +2,7 @@
 // them out again. It connects straight to Postgres, and scores in this process.
 //
 // [Run] starts, resumes or joins a job, [DryRun] only counts, and [Undo] reverses a job.
-// [Jobs] and [Rejects] read the history.
+// [Jobs], [Rejects] and [UnsureRows] read the history.
 //
 // All state is in schema pgtags, so any number of processes can share a job and any of them
 // can die. These invariants hold after every commit:
@@ -12,6 +12,8 @@
 //   - A row's new tags and their record commit together.
 //   - A row is written only if it is still the version that was scored, and nobody holds its
 //     lock. Other rows go back on the queue, as a list of keys.
+//   - Undo takes out only the tags that pgtags.find_guesses knows to be the job's, and only from
+//     the version of the row that it judged.
 //
 // Locking each row as it is read would be simpler. It would write every row to the WAL twice,
 // and make other sessions wait while the model runs.

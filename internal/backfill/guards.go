@@ -26,7 +26,7 @@ const (
 // checkContents refuses a table that the model would fill with nonsense.
 func (p *plan) checkContents(ctx context.Context, s session) error {
 	return s.transact(ctx, func() error {
-		if !p.options.AllowSwapped && p.has(table.Lat) {
+		if !p.options.AllowSwapped && p.hasPosition() {
 			if err := p.checkPositions(ctx, s); err != nil {
 				return err
 			}
@@ -86,20 +86,20 @@ func (p *plan) checkOverlap(ctx context.Context, s session) error {
 
 // checkPositions compares how many rows make sense only as they are, and only when swapped.
 func (p *plan) checkPositions(ctx context.Context, s session) error {
-	lat, lon := p.input(table.Lat), p.input(table.Lon)
-	sample, err := p.sample(ctx, s, lat+", "+lon+", "+p.country(), fmt.Sprintf("%s IS NOT NULL AND %s IS NOT NULL AND %s", lat, lon, p.filter()))
+	inputs := p.input(table.Lat) + ", " + p.input(table.Lon) + ", " + p.input(table.Geometry)
+	sample, err := p.sample(ctx, s, p.country()+", "+inputs, fmt.Sprintf("num_nonnulls(%s) > 0 AND %s", inputs, p.filter()))
 	if err != nil {
 		return err
 	}
 	var rows, onlyAsGiven, onlySwapped int
 	for _, row := range sample.Rows {
-		lat, _ := readCoordinate(table.Lat, row[0], sample.FieldDescriptions[0]) // a bad one is not valid
-		lon, _ := readCoordinate(table.Lon, row[1], sample.FieldDescriptions[1])
+		at, _ := readPosition(row[1:], sample.FieldDescriptions[1:]) // a bad one is not valid
+		lat, lon := at.lat, at.lon
 		if !lat.valid || !lon.valid {
 			continue
 		}
 		rows++
-		stated, _ := geo.ParseCulture(string(row[2])) // 0 unless it is a country
+		stated, _ := geo.ParseCulture(string(row[0])) // 0 unless it is a country
 		asGiven, swapped := plausibility(lat.degrees, lon.degrees, stated), plausibility(lon.degrees, lat.degrees, stated)
 		if asGiven > swapped {
 			onlyAsGiven++
@@ -112,8 +112,12 @@ func (p *plan) checkPositions(ctx context.Context, s session) error {
 	if float64(onlySwapped) <= leastShare*float64(rows) || onlySwapped < min(fewestRows, rows) || onlySwapped < leastRatio*onlyAsGiven {
 		return nil
 	}
+	remedy := fmt.Sprintf("Give --column lat=%s --column lon=%s", p.inputs[table.Lon].Name, p.inputs[table.Lat].Name)
+	if !p.has(table.Lat) {
+		remedy = fmt.Sprintf("Put longitude first in column %q, as ST_FlipCoordinates would", p.inputs[table.Geometry].Name)
+	}
 	return fmt.Errorf("lat and lon look swapped in %s: %d of %d sampled rows are out of range, at sea or in the wrong country, and would not be the other way round. "+
-		"Give --column lat=%s --column lon=%s, or --allow-swapped if they are right", p.label, onlySwapped, rows, p.inputs[table.Lon].Name, p.inputs[table.Lat].Name)
+		"%s, or give --allow-swapped if they are right", p.label, onlySwapped, rows, remedy)
 }
 
 // country is the SQL for the country that a row says it is in.

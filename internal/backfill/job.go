@@ -62,6 +62,28 @@ func Jobs(ctx context.Context, config *pgx.ConnConfig, table string) ([]Job, err
 
 // Rejects passes each reject of a table's job to yield. Job 0 is the latest.
 func Rejects(ctx context.Context, config *pgx.ConnConfig, table string, job int64, yield func(Reject) error) error {
+	var reject Reject
+	return listOfJob(ctx, config, table, job, "SELECT key, reason FROM pgtags.backfill_rejects WHERE job = $1",
+		[]any{&reject.Key, &reject.Reason}, func() error { return yield(reject) })
+}
+
+// An UnsureRow is one in which undo leaves a job's tags.
+type UnsureRow struct {
+	// Tags are those that the job added, as an array literal.
+	Key, Tags string
+	// Found is false if no row has the key any more.
+	Found bool
+}
+
+// UnsureRows passes each such row of a table's job to yield. Job 0 is the latest.
+func UnsureRows(ctx context.Context, config *pgx.ConnConfig, table string, job int64, yield func(UnsureRow) error) error {
+	var row UnsureRow
+	return listOfJob(ctx, config, table, job, "SELECT key, tags::text, found FROM pgtags.unsure_guesses($1)",
+		[]any{&row.Key, &row.Tags, &row.Found}, func() error { return yield(row) })
+}
+
+// listOfJob runs a query that takes a job, and scans each of its rows into fields.
+func listOfJob(ctx context.Context, config *pgx.ConnConfig, table string, job int64, query string, fields []any, scanned func() error) error {
 	s, err := open(ctx, config, 0)
 	if err != nil {
 		return err
@@ -74,9 +96,8 @@ func Rejects(ctx context.Context, config *pgx.ConnConfig, table string, job int6
 	if len(jobs) == 0 {
 		return errNoJob(table)
 	}
-	var reject Reject
-	rows, _ := s.Query(ctx, "SELECT key, reason FROM pgtags.backfill_rejects WHERE job = $1", jobs[len(jobs)-1].ID) // ForEachRow reports it
-	_, err = pgx.ForEachRow(rows, []any{&reject.Key, &reject.Reason}, func() error { return yield(reject) })
+	rows, _ := s.Query(ctx, query, jobs[len(jobs)-1].ID) // ForEachRow reports it
+	_, err = pgx.ForEachRow(rows, fields, scanned)
 	return err
 }
 
@@ -108,7 +129,7 @@ const isOpen = "state IN ('unfinished', 'undoing')"
 func stopJob(ctx context.Context, s session, id int64, state string) error {
 	err := s.transact(ctx, func() error {
 		return s.exec(ctx, `UPDATE pgtags.own_backfills SET state = $2, ended = now()
-			WHERE id = $1 AND (state = 'unfinished' OR $2 = 'undoing' AND state IN ('done', 'abandoned'))`, id, state)
+			WHERE id = $1 AND (state = 'unfinished' OR $2 = 'undoing' AND state IN ('done', 'abandoned', 'undone'))`, id, state)
 	})
 	// A transaction for which the DELETE waits may queue chunks that it cannot see.
 	for left := true; left && err == nil; {

@@ -33,12 +33,15 @@ type Options struct {
 	ChunkRows int
 	// Abandon starts a new job in place of an unfinished one, whose tags stay.
 	Abandon bool
+	// Trigger lets a new job put triggers on the table, by which undo knows the guesses of edited rows.
+	Trigger bool
 	// AllowOtherTags and AllowSwapped each turn off a check of the table's contents.
 	AllowOtherTags, AllowSwapped bool
 
 	Pace
-	// Started, if set, is told of the job and of the inputs that the table lacks, before any row is tagged.
-	Started func(job Job, missingInputs []string)
+	// Started, if set, is called before any row is tagged. It is told of the job, of the inputs
+	// that the table lacks, and of what kept a new job from making its triggers.
+	Started func(job Job, missingInputs []string, untracked error)
 }
 
 // A plan is a table, a model, and the way to apply one to the other.
@@ -47,6 +50,8 @@ type plan struct {
 	options Options
 	// inputs has the table's column for each of inputRoles that it has.
 	inputs map[table.Column]column
+	// untracked says why the job that the plan started has no triggers, though they were wanted.
+	untracked error
 	// current is the role's open job on the column, or the zero Job.
 	current Job
 
@@ -54,7 +59,7 @@ type plan struct {
 	scorer model.Scorer
 }
 
-var inputRoles = []table.Column{table.Name, table.Hours, table.Culture, table.Lat, table.Lon}
+var inputRoles = []table.Column{table.Name, table.Hours, table.Culture, table.Lat, table.Lon, table.Geometry}
 
 // newPlan changes nothing in the database. The caller closes the plan's scorer.
 func newPlan(ctx context.Context, s session, options Options) (*plan, error) {
@@ -105,9 +110,9 @@ func (p *plan) openJob(ctx context.Context, s session) (Job, error) {
 }
 
 func (p *plan) findColumns() error {
-	header := make([]string, len(p.columns))
-	for i, c := range p.columns {
-		header[i] = c.Name
+	header, err := p.header()
+	if err != nil {
+		return err
 	}
 	found, err := table.FindColumns(header, p.options.Columns)
 	if err != nil {
@@ -123,18 +128,15 @@ func (p *plan) findColumns() error {
 		case index == table.Absent:
 			continue
 		case !found.Whole(role):
-			return fmt.Errorf("%s is inside column %q of %s: backfill needs it in a column of its own, which may be generated", role, header[index], p.label)
+			return fmt.Errorf("%s is inside column %q of %s: backfill needs it in a column of its own, which may be generated", role, p.columns[index].Name, p.label)
 		case role == table.Tags:
-			err = p.useTags(header[index])
+			err = p.useTags(p.columns[index].Name)
 		default:
 			err = p.useInput(role, p.columns[index])
 		}
 		if err != nil {
 			return err
 		}
-	}
-	if index, _ := found.Index(table.Geometry); index != table.Absent && !p.has(table.Lat) { // FindColumns has reported its error
-		return fmt.Errorf("the position of %s is in column %q: add generated columns lat and lon, or give --column geometry= to go without", p.label, header[index])
 	}
 	return nil
 }
@@ -143,7 +145,12 @@ func (p *plan) useInput(role table.Column, c column) error {
 	const text, number, enum = "S", "N", "E"
 	switch {
 	case c.Category == text:
-	case role == table.Hours && (c.Base == pgtype.JSONOID || c.Base == pgtype.JSONBOID):
+	case (role == table.Hours || role == table.Geometry) && (c.Base == pgtype.JSONOID || c.Base == pgtype.JSONBOID):
+	case role == table.Geometry && c.PostGIS != "":
+	case role == table.Geometry && p.has(table.Lat):
+		return nil
+	case role == table.Geometry:
+		return p.errType(c, "a geometry must be of PostGIS, text or JSON: add generated columns lat and lon, or give --column geometry= to go without")
 	case role == table.Hours:
 		return p.errType(c, "hours must be text or JSON; --column hours= goes without")
 	case role == table.Lat || role == table.Lon:
@@ -163,10 +170,11 @@ func (p *plan) has(role table.Column) bool {
 }
 
 func (p *plan) missingInputs() (missing []string) {
-	for _, role := range inputRoles {
-		if !p.has(role) && role != table.Culture {
-			missing = append(missing, role.String())
-		}
+	if !p.has(table.Hours) {
+		missing = append(missing, table.Hours.String())
+	}
+	if !p.hasPosition() {
+		missing = append(missing, table.Lat.String(), table.Lon.String())
 	}
 	return missing
 }
@@ -178,6 +186,8 @@ func (p *plan) input(role table.Column) string {
 	switch {
 	case !found:
 		return "NULL::text"
+	case c.PostGIS != "":
+		return verticesInDegrees(c)
 	case c.Base == pgtype.Float8OID || c.Base == pgtype.Float4OID:
 		return quote(c.Name) + "::float8"
 	}
@@ -192,6 +202,8 @@ func (p *plan) filter() string {
 	return "(\n" + p.options.Where + "\n) IS TRUE"
 }
 
+const geometrySetting = "column geometry"
+
 // settings are what, besides the model, decides a job's result. The keys name the flags.
 func (p *plan) settings() map[string]string {
 	settings := map[string]string{"threshold": strconv.FormatFloat(p.options.Threshold, 'g', -1, 64)}
@@ -200,6 +212,9 @@ func (p *plan) settings() map[string]string {
 	}
 	if p.options.Where != "" {
 		settings["where"] = p.options.Where
+	}
+	if _, given := p.options.Columns[table.Geometry.String()]; given {
+		settings[geometrySetting] = ""
 	}
 	for role, c := range p.inputs {
 		settings["column "+role.String()] = c.Name

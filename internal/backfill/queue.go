@@ -28,6 +28,8 @@ const (
 	workerLockTimeout = 50 * time.Millisecond
 	// later is when work that met a lock is next due.
 	later = "clock_timestamp() + interval '0.2 s'"
+	// never is when a row is due that stays in its view, but is no longer work.
+	never = "'infinity'"
 	// Once rows are locked, a process that has frozen must not keep them for long.
 	beforeLocking = "SET LOCAL idle_in_transaction_session_timeout = '20s'"
 	// restart takes back all that a task has done, but keeps its row of the queue.
@@ -117,7 +119,8 @@ func (q *queue) work(ctx context.Context, s session, wait time.Duration, lastPro
 }
 
 func (q *queue) rows() string {
-	return fmt.Sprintf("FROM %s WHERE job = %d AND EXISTS (SELECT FROM pgtags.own_backfills WHERE id = %[2]d AND state = '%s')", q.view, q.job, q.state)
+	return fmt.Sprintf("FROM %s WHERE job = %d AND due < %s AND EXISTS (SELECT FROM pgtags.own_backfills WHERE id = %[2]d AND state = '%[4]s')",
+		q.view, q.job, never, q.state)
 }
 
 // step runs the task on one row that is due, if there is one that no other worker has.

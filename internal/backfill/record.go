@@ -9,8 +9,8 @@ import (
 )
 
 const insertRecord = `INSERT INTO pgtags.own_backfill_records
-	(job, rows_read, rows_changed, tags_added, rows_rejected, unreadable_hours, keys, tags, scores, were_null, rejected_keys, reasons)
-	VALUES (%d, %d, %d, %d, %d, %d, $1, $2, $3, $4, $5, $6)`
+	(job, rows_read, rows_changed, tags_added, rows_rejected, unreadable_hours, keys, tags, scores, were_null, rejected_keys, reasons, version)
+	VALUES (%d, %d, %d, %d, %d, %d, $1, $2, $3, $4, $5, $6, '%d')`
 
 // record stores what the transaction has done.
 func (t *tagger) record(ctx context.Context) error {
@@ -42,8 +42,25 @@ func (t *tagger) record(ctx context.Context) error {
 		add(&t.rejectedKeys, reject.Key)
 		add(&t.reasons, reject.Reason)
 	}
-	statement := fmt.Sprintf(insertRecord, t.job, totals.RowsRead, totals.RowsChanged, totals.TagsAdded, totals.RowsRejected, totals.UnreadableHours)
-	return t.session.queryArrays(ctx, statement, &t.keys, &t.addedTags, &t.scores, &t.wereNull, &t.rejectedKeys, &t.reasons).Err
+	statement := fmt.Sprintf(insertRecord, t.job, totals.RowsRead, totals.RowsChanged, totals.TagsAdded, totals.RowsRejected, totals.UnreadableHours, t.written)
+	if err := t.session.queryArrays(ctx, statement, &t.keys, &t.addedTags, &t.scores, &t.wereNull, &t.rejectedKeys, &t.reasons).Err; err != nil {
+		return err
+	}
+	return t.recordRewrite(ctx)
+}
+
+// recordRewrite keeps the guesses of other jobs known in the rows that were written.
+func (t *tagger) recordRewrite(ctx context.Context) error {
+	if !t.hasOtherJobs || len(t.changes) == 0 {
+		return nil
+	}
+	t.keys.reset(pgtype.TextOID)
+	t.xmins.reset(pgtype.XIDOID)
+	for i := range t.changes {
+		add(&t.keys, t.changes[i].key)
+		t.xmins.addWord(t.changes[i].xmin)
+	}
+	return t.session.queryArrays(ctx, fmt.Sprintf("%s VALUES (%d, '%d', $1, $2)", insertRewrite, t.job, t.written), &t.keys, &t.xmins).Err
 }
 
 func (b *batch) totals() Totals {

@@ -29,8 +29,11 @@ func Run(ctx context.Context, config *pgx.ConnConfig, options Options) (Job, err
 	if err != nil {
 		return Job{}, err
 	}
+	if err := p.findOtherJobs(ctx, s, job.ID); err != nil {
+		return job, err
+	}
 	if options.Started != nil {
-		options.Started(job, p.missingInputs())
+		options.Started(job, p.missingInputs(), p.untracked)
 	}
 
 	q := queue{view: "pgtags.own_backfill_chunks", job: job.ID, state: unfinished, target: p.target, newTask: func(s session) task {
@@ -98,7 +101,11 @@ func (p *plan) createJob(ctx context.Context, s session) error {
 	if err != nil || len(created) == 0 || last == nil {
 		return err
 	}
-	return s.exec(ctx, "INSERT INTO pgtags.own_backfill_chunks (job, through, unsplit) VALUES ($1, $2, true)", created[0], last)
+	err = s.exec(ctx, "INSERT INTO pgtags.own_backfill_chunks (job, through, unsplit) VALUES ($1, $2, true)", created[0], last)
+	if err == nil && p.options.Trigger {
+		p.untracked, err = p.track(ctx, s, created[0])
+	}
+	return err
 }
 
 func (p *plan) checkResumable(job Job) error {
@@ -112,6 +119,9 @@ func (p *plan) checkResumable(job Job) error {
 		return differs("model", fmt.Sprintf("%s (%.12s)", job.Model, job.Checksum), fmt.Sprintf("%s (%.12s)", p.modelName, p.checksum))
 	}
 	settings := p.settings()
+	if _, recorded := job.Settings[geometrySetting]; !recorded {
+		delete(settings, geometrySetting) // a job of an older pgtags overlooked the column
+	}
 	for _, flag := range slices.Concat(slices.Sorted(maps.Keys(settings)), slices.Sorted(maps.Keys(job.Settings))) {
 		if settings[flag] != job.Settings[flag] {
 			return differs("--"+flag, fmt.Sprintf("%q", job.Settings[flag]), fmt.Sprintf("%q", settings[flag]))

@@ -24,6 +24,8 @@ const (
 type tagger struct {
 	session session
 	job     int64
+	// written is the xmin of the rows that it last wrote.
+	written uint32
 	batch
 	buffers
 }

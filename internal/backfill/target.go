@@ -28,6 +28,8 @@ type target struct {
 	// keyParts has, for each key column, the SQL that takes its value from keyMark.
 	keyParts []string
 	tags     column
+	// hasOtherJobs says that the rows may hold guesses besides those of the job at hand.
+	hasOtherJobs bool
 }
 
 type column struct {
@@ -36,6 +38,8 @@ type column struct {
 	Base                          uint32
 	Category                      string
 	NotNull, Generated, Updatable bool
+	// PostGIS is the extension's quoted schema if the column is a geometry or a geography, and otherwise blank.
+	PostGIS string
 }
 
 // A name is taken as it stands if there is such a table, and otherwise as SQL.
@@ -56,7 +60,9 @@ const describeTable = `
 
 const describeColumns = `
 	SELECT attname::text, format_type(atttypid, atttypmod), coalesce(nullif(typbasetype, 0), t.oid), typcategory::text,
-		attnotnull OR typnotnull, attgenerated <> '', has_column_privilege(attrelid, attnum, 'UPDATE')
+		attnotnull OR typnotnull, attgenerated <> '', has_column_privilege(attrelid, attnum, 'UPDATE'),
+		coalesce((SELECT extnamespace::regnamespace::text FROM pg_extension, pg_type b
+			WHERE extname = 'postgis' AND b.oid IN (t.oid, t.typbasetype) AND b.typnamespace = extnamespace AND b.typname IN ('geometry', 'geography')), '')
 	FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
 	WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum`
 

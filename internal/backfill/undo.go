@@ -4,54 +4,112 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
 )
 
-// Undo takes out the tags that a job added, and gives the job as it was before. Job 0 is the
-// role's only one on the table that is unfinished or changed anything. Like Run, it can be
-// resumed and shared.
-func Undo(ctx context.Context, config *pgx.ConnConfig, table string, id int64, pace Pace) (Job, error) {
-	s, err := open(ctx, config, pace.Wait)
+// UndoOptions say which job to undo, and how.
+type UndoOptions struct {
+	Table string
+	// Job 0 is the role's only one on the table that is unfinished or changed anything.
+	Job int64
+	// IncludeUnsure also takes out the tags that a person may have written.
+	IncludeUnsure bool
+	Pace
+}
+
+// An UndoResult says what became of a job's rows.
+type UndoResult struct {
+	Job int64
+	// Tags and Rows count what this process took back, and GoneRows those that had nothing to give.
+	Tags, Rows, GoneRows int64
+	// UnsureRows keep tags that may be a person's. The keys of MissingRows are not in the table.
+	UnsureRows, MissingRows int64
+	// KeptTriggers says why the table still has triggers that no job needs.
+	KeptTriggers error
+}
+
+// Undo takes out the tags that are known to be a job's guesses, and keeps the record of the
+// others. Like Run, it can be resumed and shared.
+func Undo(ctx context.Context, config *pgx.ConnConfig, options UndoOptions) (UndoResult, error) {
+	s, err := open(ctx, config, options.Wait)
 	if err != nil {
-		return Job{}, err
+		return UndoResult{}, err
 	}
 	defer s.close()
-	var (
-		t   *target
-		job Job
-	)
+	u := &undoer{includeUnsure: options.IncludeUnsure}
+	job, err := u.start(ctx, s, options)
+	if err != nil {
+		return UndoResult{}, err
+	}
+	q := queue{view: "pgtags.own_backfill_records", job: job.ID, state: undoing, target: u.target, newTask: func(s session) task {
+		return func(ctx context.Context, record int64) (bool, error) { return u.undoRecord(ctx, s, record) }
+	}}
+	err = q.drain(ctx, config, options.Pace, func() error {
+		now, err := findJob(ctx, s, job.ID)
+		options.Progress(job.RowsChanged-now.RowsChanged, job.RowsChanged)
+		return err
+	})
+	if err != nil {
+		return UndoResult{}, err
+	}
+	if _, err := q.finish(ctx, s, undone); err != nil {
+		return UndoResult{}, err
+	}
+	result := UndoResult{Job: job.ID, Tags: u.tagsTaken.Load(), Rows: u.rowsTaken.Load(), GoneRows: u.rowsGone.Load()}
+	err = s.QueryRow(ctx, "SELECT count(*) FILTER (WHERE found), count(*) FILTER (WHERE NOT found) FROM pgtags.unsure_guesses($1)", job.ID).
+		Scan(&result.UnsureRows, &result.MissingRows)
+	if err != nil {
+		return result, err
+	}
 	err = s.transact(ctx, func() (err error) {
-		if t, err = describe(ctx, s, table); err != nil {
+		result.KeptTriggers, err = u.untrack(ctx, s, job.ID)
+		return err
+	})
+	return result, err
+}
+
+// An undoer is shared by the workers of one command.
+type undoer struct {
+	*target
+	job                  int64
+	infer, includeUnsure bool
+
+	tagsTaken, rowsTaken, rowsGone atomic.Int64
+}
+
+// start stops the job, and queues its records.
+func (u *undoer) start(ctx context.Context, s session, options UndoOptions) (job Job, err error) {
+	err = s.transact(ctx, func() (err error) {
+		if u.target, err = describe(ctx, s, options.Table); err != nil {
 			return err
 		}
-		if job, err = t.jobToUndo(ctx, s, id); err != nil {
+		if job, err = u.jobToUndo(ctx, s, options.Job); err != nil {
 			return err
 		}
-		return t.prepareUndo(ctx, s, job)
+		return u.prepareUndo(ctx, s, job)
 	})
 	if err != nil {
 		return Job{}, err
 	}
+	u.job = job.ID
 	if err := stopJob(ctx, s, job.ID, undoing); err != nil {
 		return Job{}, err
 	}
-	if job, err = findJob(ctx, s, job.ID); err != nil {
+	err = s.transact(ctx, func() error {
+		// Undo deletes the records that speak against inferring, so the verdict is stored first.
+		err := s.QueryRow(ctx, "UPDATE pgtags.own_backfill_evidence SET inferable = inferable AND pgtags.may_infer(id) WHERE id = $1 RETURNING inferable", job.ID).Scan(&u.infer)
+		if err != nil {
+			return err
+		}
+		return s.exec(ctx, "UPDATE pgtags.own_backfill_records SET due = now() WHERE job = $1 AND due = "+never, job.ID)
+	})
+	if err != nil {
 		return Job{}, err
 	}
-
-	q := queue{view: "pgtags.own_backfill_records", job: job.ID, state: undoing, target: t, newTask: func(s session) task {
-		return func(ctx context.Context, record int64) (bool, error) { return t.undoRecord(ctx, s, job.ID, record) }
-	}}
-	err = q.drain(ctx, config, pace, func() error {
-		now, err := findJob(ctx, s, job.ID)
-		pace.Progress(job.RowsChanged-now.RowsChanged, job.RowsChanged)
-		return err
-	})
-	if err == nil {
-		_, err = q.finish(ctx, s, undone)
-	}
-	return job, err
+	return findJob(ctx, s, job.ID)
 }
 
 // jobToUndo does not guess among several, or a command repeated after a kill could undo two.
@@ -61,6 +119,10 @@ func (t *target) jobToUndo(ctx context.Context, s session, id int64) (Job, error
 		return Job{}, err
 	}
 	jobs, err := findJobs(ctx, s, "target = $1::oid AND (job = $2 OR $2 = 0 AND role = current_user AND (rows_changed > 0 OR "+isOpen+"))", t.oid, id)
+	// What an undo has left is taken up again only if there is no other job.
+	if standing := slices.DeleteFunc(slices.Clone(jobs), func(job Job) bool { return job.State == undone }); len(standing) > 0 {
+		jobs = standing
+	}
 	switch {
 	case err != nil:
 		return Job{}, err
@@ -88,6 +150,9 @@ func (t *target) prepareUndo(ctx context.Context, s session, job Job) error {
 	if err := t.useKey(ctx, s, job.KeyColumns); err != nil {
 		return err
 	}
+	if err := t.findOtherJobs(ctx, s, job.ID); err != nil {
+		return err
+	}
 	return t.checkOrder(ctx, s, job)
 }
 
@@ -102,7 +167,7 @@ func (t *target) checkOrder(ctx context.Context, s session, job Job) error {
 		if other.State == unfinished || other.State == undoing {
 			return fmt.Errorf("job %d on %s is %s: finish or undo it first", other.ID, t.label, other.State)
 		}
-		if other.ID > job.ID && other.RowsChanged > 0 {
+		if other.ID > job.ID && other.RowsChanged > 0 && other.State != undone {
 			laterJobs = append(laterJobs, other.ID)
 		}
 	}
@@ -121,46 +186,4 @@ func (t *target) checkOrder(ctx context.Context, s session, job Job) error {
 		return err
 	}
 	return fmt.Errorf("job %d added to rows that job %d filled: undo job %[1]d first", above, job.ID)
-}
-
-const theRecord = "pgtags.own_backfill_records WHERE job = $1 AND id = $2"
-
-// undoStatement updates the rows of a record that are not locked, and gives the keys of the
-// others that still have its tags. It works from each row's latest version, so edits survive.
-func (t *target) undoStatement() string {
-	tags := "t." + quote(t.tags.Name) + `::text[] COLLATE "C"`
-	isDue := fmt.Sprintf("%s AND (%s && u.added OR %[2]s = u.added)", t.hasKey("t"), tags)
-	return fmt.Sprintf(`
-		WITH entries AS MATERIALIZED (
-			SELECT key, array_remove(array_agg(tag), NULL) AS added, bool_or(was_null) AND %[1]t AS was_null
-			FROM (SELECT unnest(keys) AS key, unnest(tags) AS tag, unnest(were_null) AS was_null FROM %[2]s) e GROUP BY key
-		), written AS (
-			UPDATE %[3]s t SET %[4]s = pgtags.remove_added(%[5]s, u.added, u.was_null) FROM entries u WHERE %[6]s AND %[7]s RETURNING u.key
-		)
-		SELECT ARRAY(SELECT key FROM entries u WHERE key NOT IN (SELECT key FROM written) AND (SELECT true FROM %[3]s t WHERE %[6]s))`,
-		!t.tags.NotNull, theRecord, t.name, quote(t.tags.Name), tags, isDue, t.isFree(t.hasKey))
-}
-
-// keepEntries cuts a record down to the keys in $3, and says whether that is fewer than it had.
-const keepEntries = `
-	WITH old AS (SELECT * FROM ` + theRecord + `)
-	UPDATE pgtags.own_backfill_records SET (keys, tags, scores, were_null, tags_added) = (
-		SELECT array_agg(key), array_agg(tag), array_agg(score), array_agg(was_null), count(tag)
-		FROM old, unnest(old.keys, old.tags, old.scores, old.were_null) e (key, tag, score, was_null) WHERE key = ANY ($3)
-	), rows_changed = cardinality($3::text[]), due = ` + later + `
-	WHERE job = $1 AND id = $2 RETURNING rows_changed < (SELECT rows_changed FROM old)`
-
-func (t *target) undoRecord(ctx context.Context, s session, job, record int64) (progressed bool, err error) {
-	if err := s.exec(ctx, beforeLocking); err != nil {
-		return false, err
-	}
-	var left []string
-	if err := s.QueryRow(ctx, t.undoStatement(), job, record).Scan(&left); err != nil {
-		return false, fmt.Errorf("update %s: %w", t.label, err)
-	}
-	if len(left) == 0 {
-		return true, s.exec(ctx, "DELETE FROM "+theRecord, job, record)
-	}
-	err = s.QueryRow(ctx, keepEntries, job, record, left).Scan(&progressed)
-	return progressed, err
 }

@@ -1,15 +1,13 @@
 package backfill_test
 
 import (
-	"os/exec"
 	"strings"
 	"testing"
 
 	"github.com/pgtags/pgtags/internal/schema"
-	"github.com/pgtags/pgtags/internal/test/pgtest"
 )
 
-func TestLaterEditsSurviveUndo(t *testing.T) {
+func TestLaterEditsSurviveAnUndoThatIncludesUnsureRows(t *testing.T) {
 	db := newDatabase(t, 0)
 	db.exec(`CREATE TABLE cases (n serial, before text[], edited text[], undone text[]);
 		INSERT INTO cases (before, edited, undone) VALUES
@@ -19,8 +17,13 @@ func TestLaterEditsSurviveUndo(t *testing.T) {
 		INSERT INTO places (n, name, tags) SELECT n, 'Inn', before FROM cases UNION ALL SELECT 0, 'Doomed', NULL`)
 	db.backfill(adding(t, "New")...)
 	db.exec("UPDATE places SET tags = edited FROM cases WHERE places.n = cases.n; DELETE FROM places WHERE n = 0")
-	db.wantSame("SELECT n, tags FROM pgtags.without_guesses(NULL::places)", "SELECT n, undone FROM cases")
-	db.backfill("undo", "places")
+	db.wantSame("SELECT n, tags FROM pgtags.without_guesses(NULL::places)", "SELECT n, edited FROM cases")
+	const unsure = "1,{New},written since\n"
+	wantText(t, db.backfill("unsure", "places"), "key,tags,reason\n", unsure, "0,{New},not found\n")
+	wantText(t, db.backfill("undo", "places"), "0 tags taken back from 0 rows", "3 rows no longer had", "7 rows left alone", "1 row not found")
+	db.wantSame(placesTags, "SELECT n, edited FROM cases")
+	wantText(t, db.backfill("unsure", "places"), unsure)
+	wantText(t, db.backfill("undo", "places", "--include-unsure"), "6 tags taken back from 7 rows", "1 row not found")
 	db.wantSame(placesTags, "SELECT n, undone FROM cases")
 	wantText(t, db.backfill("undo", "places", "--job=1"), "from 0 rows")
 }
@@ -67,16 +70,7 @@ func TestHistoryFollowsARenameAndADump(t *testing.T) {
 		CREATE TABLE places (LIKE geo.venues INCLUDING ALL)`)
 	db.wantRefusal("no job to undo", "undo", "places")
 
-	server, config := pgtest.Shared(t), pgtest.NewDatabase(t)
-	dump, err := exec.Command(server.Program("pg_dump"), db.url).Output()
-	check(t, err)
-	restore := exec.Command(server.Program("psql"), "-Xq", "-v", "ON_ERROR_STOP=1", config.ConnString())
-	restore.Stdin = strings.NewReader(string(dump))
-	if output, err := restore.CombinedOutput(); err != nil {
-		t.Fatalf("restore: %v: %s", err, output)
-	}
-	restored := database{t, config, pgtest.Connect(t, config), config.ConnString()}
-	for _, db := range []database{db, restored} {
+	for _, db := range []database{db.restored(), db} {
 		db.wantSame("SELECT n, tags FROM geo.venues", withNew)
 		db.wantSame("SELECT n, tags FROM pgtags.without_guesses(NULL::geo.venues)", seedTags)
 		db.backfill("undo", "geo.venues")

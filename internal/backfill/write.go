@@ -3,6 +3,7 @@ package backfill
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"fmt"
 	"slices"
 
@@ -31,10 +32,10 @@ type buffers struct {
 
 // A write appends tags to given versions of rows. Its parameters are arrays of their ctids,
 // in order, and of their xmins, added tags, keys and new numbers of tags. It returns the keys
-// of the rows that it wrote, then those of them whose tags a trigger altered.
+// of the rows that it wrote, those of them whose tags a trigger altered, and their new xmin.
 const writeStatement = `
-	WITH written (key, altered) AS (UPDATE %s t SET %s = t.%[2]s::text[] || %s)
-	SELECT ARRAY(SELECT key FROM written), ARRAY(SELECT key FROM written WHERE altered)`
+	WITH written (key, altered, version) AS (UPDATE %s t SET %s = t.%[2]s::text[] || %s, t.xmin)
+	SELECT ARRAY(SELECT key FROM written), ARRAY(SELECT key FROM written WHERE altered), (SELECT version FROM written LIMIT 1)`
 
 // needsJoin is true where ctids repeat, in partitions, or the stored row needs checking.
 func (t *target) needsJoin() bool { return t.partitioned || t.triggered }
@@ -49,17 +50,19 @@ func (t *target) writeByScan() string {
 		position, t.isFree(func(alias string) string { return alias + ".ctid = t.ctid" }), t.keyText())
 }
 
-func (t *target) writeByJoin() string {
-	is := func(alias string) string {
-		if t.partitioned { // the key picks the partition
-			return alias + ".ctid = u.tid AND " + t.hasKey(alias)
-		}
-		return alias + ".ctid = u.tid"
+// isAtTID says that the row called alias is at u.tid. Among partitions, u.key picks the one.
+func (t *target) isAtTID(alias string) string {
+	if t.partitioned {
+		return alias + ".ctid = u.tid AND " + t.hasKey(alias)
 	}
+	return alias + ".ctid = u.tid"
+}
+
+func (t *target) writeByJoin() string {
 	stored := "coalesce(t." + quote(t.tags.Name) + `::text[], '{}') COLLATE "C"`
 	return fmt.Sprintf(`u.added FROM (SELECT %s AS tid, %s AS version, %s::text[] AS added, %s AS key, %s AS size) u
 		WHERE %s AND t.xmin = u.version AND %s RETURNING u.key, %t AND NOT (%s @> u.added AND cardinality(%[9]s) = u.size)`,
-		elements("$1"), elements("$2"), elements("$3"), elements("$4"), elements("$5"), is("t"), t.isFree(is), t.triggered, stored)
+		elements("$1"), elements("$2"), elements("$3"), elements("$4"), elements("$5"), t.isAtTID("t"), t.isFree(t.isAtTID), t.triggered, stored)
 }
 
 // write updates the table, and sets the outcome of each of t.changes.
@@ -68,7 +71,7 @@ func (t *tagger) write(ctx context.Context) error {
 		return nil
 	}
 	t.packChanges()
-	if err := t.session.exec(ctx, beforeLocking); err != nil {
+	if err := t.session.exec(ctx, beforeLocking+"; "+ownWrite); err != nil {
 		return err
 	}
 	rest := t.writeByScan()
@@ -78,6 +81,9 @@ func (t *tagger) write(ctx context.Context) error {
 	result := t.session.queryArrays(ctx, fmt.Sprintf(writeStatement, t.name, quote(t.tags.Name), rest), &t.tids, &t.xmins, &t.literals, &t.keys, &t.sizes)
 	if result.Err != nil {
 		return fmt.Errorf("update %s: %w", t.label, result.Err)
+	}
+	if version := result.Rows[0][2]; version != nil {
+		t.written = binary.BigEndian.Uint32(version)
 	}
 	writtenKeys, alteredKeys := result.Rows[0][0], result.Rows[0][1]
 	if lengthOf(writtenKeys) == len(t.changes) && lengthOf(alteredKeys) == 0 {

@@ -24,6 +24,7 @@ type backfillCommand struct {
 	Run     backfillRunCommand     `cmd:"" default:"withargs" help:"Add predicted tags to a table, or go on doing so. The word run may be left out."`
 	Undo    backfillUndoCommand    `cmd:"" help:"Take out the tags that a job added."`
 	Jobs    backfillJobsCommand    `cmd:"" help:"List the jobs."`
+	Unsure  backfillUnsureCommand  `cmd:"" help:"Print the rows in which undo leaves a job's tags, as CSV."`
 	Rejects backfillRejectsCommand `cmd:"" help:"Print the rows that a job could not tag, as CSV."`
 }
 
@@ -75,6 +76,7 @@ type backfillRunCommand struct {
 	AllowOtherTags bool    `help:"Start even if the model has few of the table's tags."`
 	AllowSwapped   bool    `help:"Start even if lat and lon look swapped."`
 	ChunkRows      int     `default:"10000" help:"Rows in one transaction."`
+	Trigger        bool    `default:"true" negatable:"" help:"If you own the table, add triggers by which undo also knows the guesses of rows that are edited later."`
 	paceFlags
 	deviceFlag
 }
@@ -96,9 +98,13 @@ func (c *backfillRunCommand) Run(ctx context.Context, streams Streams, upstream 
 	defer meter.clear()
 	options := backfill.Options{
 		Table: c.Table, Columns: c.Column, Where: c.Where, Model: c.Model, Threshold: c.Threshold, TopK: *cmp.Or(c.TopK, new(-1)),
-		Device: c.Device, ChunkRows: c.ChunkRows, Abandon: c.Abandon, AllowOtherTags: c.AllowOtherTags, AllowSwapped: c.AllowSwapped,
+		Device: c.Device, ChunkRows: c.ChunkRows, Abandon: c.Abandon, Trigger: c.Trigger,
+		AllowOtherTags: c.AllowOtherTags, AllowSwapped: c.AllowSwapped,
 		Pace: c.pace(meter, "tagging"),
-		Started: func(job backfill.Job, missingInputs []string) {
+		Started: func(job backfill.Job, missingInputs []string, untracked error) {
+			if untracked != nil {
+				meter.printf("pgtags: note: undo will leave the tags of rows that are edited later, since the job has no triggers: %v\n", untracked)
+			}
 			warnOfMissingInputs(meter, job.Table, missingInputs)
 			meter.printf("job %d: tagging column %s of %s with model %s; %s read so far\n", job.ID, job.TagsColumn, job.Table, job.Model, countOf(int(job.RowsRead), "row"))
 		},

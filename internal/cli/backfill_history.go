@@ -17,7 +17,8 @@ import (
 
 type backfillUndoCommand struct {
 	tableArgument
-	Job int64 `placeholder:"N" help:"The job to undo, if you have several on the table."`
+	Job           int64 `placeholder:"N" help:"The job to undo, if you have several on the table."`
+	IncludeUnsure bool  `help:"Also take out the job's tags where a person may have written them since."`
 	paceFlags
 }
 
@@ -26,12 +27,33 @@ func (c *backfillUndoCommand) Validate() error { return c.validate() }
 
 func (c *backfillUndoCommand) Run(ctx context.Context, streams Streams, upstream *pgx.ConnConfig) error {
 	meter := newMeter(streams.Err)
-	job, err := backfill.Undo(ctx, upstream, c.Table, c.Job, c.pace(meter, "undoing"))
+	result, err := backfill.Undo(ctx, upstream, backfill.UndoOptions{Table: c.Table, Job: c.Job, IncludeUnsure: c.IncludeUnsure, Pace: c.pace(meter, "undoing")})
 	if meter.clear(); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(streams.Out, "job %d is undone: %s taken back from %s\n", job.ID, countOf(int(job.TagsAdded), "tag"), countOf(int(job.RowsChanged), "row"))
+	if result.KeptTriggers != nil {
+		meter.printf("pgtags: note: the table keeps triggers that no job needs, until its owner calls pgtags.untrack_edits: %v\n", result.KeptTriggers)
+	}
+	_, err = io.WriteString(streams.Out, describeUndo(result))
 	return err
+}
+
+func describeUndo(result backfill.UndoResult) string {
+	rows := func(count int64) string { return countOf(int(count), "row") }
+	text := fmt.Sprintf("job %d is undone: %s taken back from %s\n", result.Job, countOf(int(result.Tags), "tag"), rows(result.Rows))
+	if result.GoneRows > 0 {
+		text += rows(result.GoneRows) + " no longer had the job's tags\n"
+	}
+	if result.UnsureRows > 0 {
+		text += rows(result.UnsureRows) + " left alone, where undo cannot tell whether a person has written the tags since. If nobody has, add --include-unsure\n"
+	}
+	if result.MissingRows > 0 {
+		text += rows(result.MissingRows) + " not found: deleted, or under another key and still with the job's tags\n"
+	}
+	if result.UnsureRows+result.MissingRows > 0 {
+		text += fmt.Sprintf("\"pgtags backfill unsure TABLE --job %d\" lists the rows that were left or not found\n", result.Job)
+	}
+	return text
 }
 
 type backfillJobsCommand struct {
@@ -57,19 +79,42 @@ func (c *backfillJobsCommand) Run(ctx context.Context, streams Streams, upstream
 	return err
 }
 
-type backfillRejectsCommand struct {
+type jobArguments struct {
 	tableArgument
 	Job int64 `placeholder:"N" help:"The job. By default the table's latest."`
 }
 
+type backfillRejectsCommand struct{ jobArguments }
+
 func (c *backfillRejectsCommand) Run(ctx context.Context, streams Streams, upstream *pgx.ConnConfig) error {
-	out := bufio.NewWriter(streams.Out)
-	fmt.Fprintln(out, "key,reason")
-	err := backfill.Rejects(ctx, upstream, c.Table, c.Job, func(reject backfill.Reject) error {
-		_, err := fmt.Fprintf(out, "%s,%s\n", table.AppendCell(nil, reject.Key), table.AppendCell(nil, reject.Reason))
-		return err
+	return printList(streams.Out, "key,reason", func(out io.Writer) error {
+		return backfill.Rejects(ctx, upstream, c.Table, c.Job, func(reject backfill.Reject) error {
+			_, err := fmt.Fprintf(out, "%s,%s\n", table.AppendCell(nil, reject.Key), table.AppendCell(nil, reject.Reason))
+			return err
+		})
 	})
-	if err != nil {
+}
+
+type backfillUnsureCommand struct{ jobArguments }
+
+func (c *backfillUnsureCommand) Run(ctx context.Context, streams Streams, upstream *pgx.ConnConfig) error {
+	return printList(streams.Out, "key,tags,reason", func(out io.Writer) error {
+		return backfill.UnsureRows(ctx, upstream, c.Table, c.Job, func(row backfill.UnsureRow) error {
+			reason := "not found"
+			if row.Found {
+				reason = "written since"
+			}
+			_, err := fmt.Fprintf(out, "%s,%s,%s\n", table.AppendCell(nil, row.Key), table.AppendCell(nil, row.Tags), reason)
+			return err
+		})
+	})
+}
+
+// printList holds the header back, so that a list that fails at once prints nothing.
+func printList(to io.Writer, header string, printRows func(io.Writer) error) error {
+	out := bufio.NewWriter(to)
+	fmt.Fprintln(out, header)
+	if err := printRows(out); err != nil {
 		return err
 	}
 	return out.Flush()

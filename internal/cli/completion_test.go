@@ -19,7 +19,7 @@ func TestCompletionOffersCommandsFlagsAndChoices(t *testing.T) {
 		"pgtags serve --model ":           "",
 		"pgtags predict ":                 "",
 		"pgtags backfill places --dry":    "--dry-run",
-		"pgtags backfill --where undo un": "undo",
+		"pgtags backfill --where undo un": "undo unsure",
 		"pgtags completion ":              "bash zsh fish",
 		"pgtags completion bash --l":      "",
 		"pgtags frobnicate --x=":          "",

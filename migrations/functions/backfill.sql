@@ -77,8 +77,8 @@ BEGIN
   RETURN CASE WHEN NOT was_null OR cardinality(rest) > 0 THEN rest END;
 END $$;
 
--- remove_added is inlined, so most rows never reach PL/pgSQL.
-CREATE OR REPLACE FUNCTION pgtags.remove_added(tags text[], added text[], was_null boolean) RETURNS text[]
+-- remove_guesses is inlined, so most rows never reach PL/pgSQL.
+CREATE OR REPLACE FUNCTION pgtags.remove_guesses(tags text[], added text[], was_null boolean) RETURNS text[]
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN CASE
   WHEN added IS NULL THEN tags
@@ -86,50 +86,14 @@ RETURN CASE
   ELSE pgtags.remove_each(tags, added, was_null)
 END;
 
--- The planner cannot know how many tags a record holds, so it is kept from nested loops.
-CREATE OR REPLACE FUNCTION pgtags.without_guesses(source anyelement) RETURNS SETOF anyelement
-LANGUAGE plpgsql STABLE
-SET enable_nestloop = off
-SET jit = off
+-- in_degrees transforms a PostGIS geometry to WGS 84, or says why it cannot. The type gives
+-- PostGIS's schema, so pgtags does not depend on the extension.
+CREATE OR REPLACE FUNCTION pgtags.in_degrees(shape anyelement, OUT result text)
+LANGUAGE plpgsql STABLE STRICT
 AS $$
-DECLARE
-  relation regclass := (SELECT nullif(typrelid, 0) FROM pg_type WHERE oid = pg_typeof(source));
-  query text := 'TABLE ' || relation;
-  jobs record;
-  parts text[];
 BEGIN
-  IF relation IS NULL OR (SELECT relkind FROM pg_class WHERE oid = relation) NOT IN ('r', 'p') THEN
-    RAISE wrong_object_type USING MESSAGE = format('%s is not a table', pg_typeof(source)),
-      HINT = 'Name the table that was backfilled, as in pgtags.without_guesses(NULL::places).';
-  END IF;
-  FOR jobs IN
-    SELECT target, key_columns, tags_column, array_agg(job) AS ids FROM pgtags.backfill_jobs
-    WHERE rows_changed > 0
-      AND (target = relation OR target IN (SELECT pg_partition_ancestors(relation)) OR relation IN (SELECT pg_partition_ancestors(target)))
-    GROUP BY 1, 2, 3
-  LOOP
-    parts := pgtags.key_parts(relation, jobs.key_columns, 'key');
-    IF cardinality(parts) < cardinality(jobs.key_columns) OR pgtags.key_parts(relation, ARRAY[jobs.tags_column], '') = '{}' THEN
-      RAISE undefined_column USING
-        MESSAGE = format('backfill job %s used the columns %s, and %s no longer has them all', jobs.ids[1], jobs.key_columns || jobs.tags_column, relation);
-    END IF;
-    query := format($query$
-      SELECT %s FROM (%s) t LEFT JOIN (
-        SELECT array_remove(array_agg(tag), NULL) AS pgtags_added, bool_or(was_null) AS pgtags_was_null, %s
-        FROM pgtags.backfill_tags WHERE job = ANY (%L) GROUP BY %s
-      ) g ON %s AND %s$query$,
-      (SELECT string_agg(format(CASE attname WHEN jobs.tags_column
-         THEN 'pgtags.remove_added(%1$I::text[], pgtags_added, pgtags_was_null)::%2$s AS %1$I' ELSE '%I' END,
-         attname, format_type(atttypid, atttypmod)), ', ' ORDER BY attnum)
-       FROM pg_attribute WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped),
-      query,
-      (SELECT string_agg(format('%s AS pgtags_key%s', parts[n], n), ', ') FROM generate_subscripts(parts, 1) n),
-      jobs.ids,
-      array_to_string(parts, ', '),
-      (SELECT string_agg(format('%I = pgtags_key%s', jobs.key_columns[n], n), ' AND ') FROM generate_subscripts(parts, 1) n),
-      -- A partition's own key need not be unique in the whole.
-      coalesce(pg_get_partition_constraintdef(jobs.target), 'true'));
-  END LOOP;
-  RETURN QUERY EXECUTE query;
+  EXECUTE format('SELECT %s.st_transform($1, 4326)::text', (SELECT typnamespace::regnamespace FROM pg_type WHERE oid = pg_typeof(shape)))
+    INTO result USING shape;
+EXCEPTION WHEN internal_error THEN
+  result := 'cannot be transformed to WGS 84: ' || SQLERRM;
 END $$;
-COMMENT ON FUNCTION pgtags.without_guesses IS 'A table''s rows without the tags that backfill added: SELECT * FROM pgtags.without_guesses(NULL::places).';

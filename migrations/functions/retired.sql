@@ -2,3 +2,6 @@
 -- functions that called them have been replaced.
 
 DROP FUNCTION IF EXISTS pgtags.revoke_all(regclass), pgtags.guard_down(regclass, text, text);
+
+-- Without this, an older program's undo stops, where it would go on taking out tags unchecked.
+DROP FUNCTION IF EXISTS pgtags.remove_added;

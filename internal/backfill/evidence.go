@@ -1,0 +1,84 @@
+package backfill
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+const (
+	// ownWrite keeps the table's triggers from taking a write for a person's.
+	ownWrite      = "SET LOCAL pgtags.own_write = on"
+	insertRewrite = "INSERT INTO pgtags.own_backfill_rewrites (job, version, keys, replaced)"
+	// sharesRows is the condition for a job on table $1, on a part of it, or on a whole that it is part of.
+	sharesRows = "pgtags.leaves_of(target) && pgtags.leaves_of($1::oid)"
+)
+
+func (t *target) findOtherJobs(ctx context.Context, s session, job int64) error {
+	jobs, err := findJobs(ctx, s, sharesRows+" AND job <> $2 AND (rows_changed > 0 OR "+isOpen+")", t.oid, job)
+	t.hasOtherJobs = len(jobs) > 0
+	return err
+}
+
+// track puts the triggers on the table for a job that has not begun. A job can do without.
+func (t *target) track(ctx context.Context, s session, job int64) (obstacle, err error) {
+	var owned bool
+	err = s.QueryRow(ctx, `SELECT coalesce(bool_and(pg_has_role(relowner, 'USAGE')), true) FROM pg_class WHERE oid = ANY (pgtags.leaves_of($1::oid))`, t.oid).Scan(&owned)
+	if err != nil {
+		return nil, err
+	}
+	if !owned {
+		return fmt.Errorf("only the owner of %s can make them", t.label), nil
+	}
+	return t.alter(ctx, s, "SELECT pgtags.track_edits($1)", job)
+}
+
+// untrack ends the tracking for a job that is undone, and drops what no other job needs.
+func (t *target) untrack(ctx context.Context, s session, job int64) (obstacle, err error) {
+	var unneeded bool
+	err = s.QueryRow(ctx, `WITH ended AS (UPDATE pgtags.own_backfill_evidence SET tracked = '{}' WHERE id = $2)
+		SELECT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = ANY (pgtags.leaves_of($1::oid)) AND tgfoid = 'pgtags.note_edit'::regproc)
+			AND NOT EXISTS (SELECT FROM pgtags.readable_backfill_evidence JOIN pgtags.backfill_jobs ON job = id
+				WHERE id <> $2 AND tracked && pgtags.leaves_of($1::oid) AND (rows_changed > 0 OR state = 'unfinished'))`, t.oid, job).Scan(&unneeded)
+	if err == nil {
+		err = s.exec(ctx, "SELECT pgtags.prune_evidence()")
+	}
+	if err != nil || !unneeded {
+		return nil, err
+	}
+	return t.alter(ctx, s, "SELECT pgtags.untrack_edits($1::oid)", t.oid)
+}
+
+// alter runs a statement that locks out the table's writers, who queue behind it while it waits.
+// So it waits briefly, several times. The server's refusal is an obstacle, and leaves the transaction usable.
+func (t *target) alter(ctx context.Context, s session, statement string, argument any) (obstacle, err error) {
+	const tries = 10
+	if err := s.exec(ctx, beforeLocking+"; SAVEPOINT before_lock"); err != nil {
+		return nil, err
+	}
+	// This lock is in no writer's way, and after a second it makes autovacuum give up its own.
+	err = s.exec(ctx, fmt.Sprintf("SET LOCAL lock_timeout = '3s'; LOCK %s IN SHARE UPDATE EXCLUSIVE MODE; SET LOCAL lock_timeout = %d; SAVEPOINT before_try",
+		t.name, workerLockTimeout.Milliseconds()))
+	if err == nil {
+		err = s.exec(ctx, statement, argument)
+		for try := 1; try < tries && isContention(err); try++ {
+			if err := s.exec(ctx, "ROLLBACK TO before_try"); err != nil {
+				return nil, err
+			}
+			time.Sleep(workerLockTimeout)
+			err = s.exec(ctx, statement, argument)
+		}
+	}
+	failure, refused := errors.AsType[*pgconn.PgError](err)
+	if !refused {
+		return nil, err
+	}
+	obstacle = errors.New(failure.Message)
+	if isContention(err) {
+		obstacle = fmt.Errorf("other sessions kept %s locked", t.label)
+	}
+	return obstacle, s.exec(ctx, "ROLLBACK TO before_lock")
+}

@@ -1,0 +1,109 @@
+package backfill
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/pgtags/pgtags/internal/table"
+)
+
+type position struct{ lat, lon coordinate }
+
+type coordinate struct {
+	degrees float64
+	valid   bool
+}
+
+func (c *coordinate) pointer() *float64 {
+	if !c.valid {
+		return nil
+	}
+	return &c.degrees
+}
+
+func (p *plan) hasPosition() bool { return p.has(table.Lat) || p.has(table.Geometry) }
+
+// header lists the columns for table.FindColumns, which knows only names. A column that is
+// a geometry by its type is called so, unless the position has been named.
+func (p *plan) header() ([]string, error) {
+	header := make([]string, len(p.columns))
+	var shapes, points []int
+	for i, c := range p.columns {
+		header[i] = c.Name
+		if c.PostGIS != "" {
+			shapes = append(shapes, i)
+		} else if c.Base == pgtype.PointOID {
+			points = append(points, i)
+		}
+	}
+	for _, role := range []table.Column{table.Lat, table.Lon, table.Geometry} {
+		if _, given := p.options.Columns[role.String()]; given {
+			return header, nil
+		}
+	}
+	found, err := table.FindColumns(header, p.options.Columns)
+	has := func(role table.Column) bool { return err == nil && found.Whole(role) }
+	switch {
+	case has(table.Geometry):
+	case len(shapes) == 1:
+		header[shapes[0]] = table.Geometry.String()
+	case has(table.Lat):
+	case len(shapes) > 1:
+		return nil, fmt.Errorf("columns %q and %q of %s could both be the position: choose with --column geometry=NAME", header[shapes[0]], header[shapes[1]], p.label)
+	case len(points) > 0:
+		header[points[0]] = table.Geometry.String() // to be refused, since the order of its axes is unknown
+	}
+	return header, nil
+}
+
+// untransformable starts the text that pgtags.in_degrees gives in place of a geometry.
+const untransformable = "cannot be transformed"
+
+// verticesInDegrees is the SQL for the corners of any PostGIS shape, in WGS 84, as hexadecimal WKB.
+// A shape without an SRID is taken to be in degrees. An error in ST_Transform would fail the
+// whole chunk, so only what is sure to succeed is spared the slower function that catches it.
+func verticesInDegrees(c column) string {
+	shape := fmt.Sprintf("%s::%s.geometry", quote(c.Name), c.PostGIS)
+	return fmt.Sprintf(`CASE WHEN %[1]s.st_srid(%[2]s) IN (0, 4326) THEN %[1]s.st_points(%[2]s)::text
+		WHEN %[1]s.st_srid(%[2]s) = 3857 AND greatest(-%[1]s.st_xmin(%[2]s), %[1]s.st_xmax(%[2]s), -%[1]s.st_ymin(%[2]s), %[1]s.st_ymax(%[2]s)) < 2.1e7
+			THEN %[1]s.st_transform(%[1]s.st_points(%[2]s), 4326)::text
+		ELSE pgtags.in_degrees(%[1]s.st_points(%[2]s)) END`, c.PostGIS, shape)
+}
+
+// readPosition takes the values of lat, lon and geometry. As in a file, the geometry stands in
+// where the coordinates give no position.
+func readPosition(values [][]byte, fields []pgconn.FieldDescription) (position, error) {
+	lat, latErr := readCoordinate(table.Lat, values[0], fields[0])
+	lon, lonErr := readCoordinate(table.Lon, values[1], fields[1])
+	switch {
+	case latErr != nil:
+		return position{}, latErr
+	case lonErr != nil:
+		return position{}, lonErr
+	case lat.valid && lon.valid && (lat.degrees != 0 || lon.degrees != 0):
+		return position{lat, lon}, nil
+	}
+	shape := string(values[2])
+	if strings.HasPrefix(shape, untransformable) {
+		return position{}, errors.New("the geometry " + shape)
+	}
+	middleLat, middleLon, found, err := table.ParseGeometry(shape)
+	if found {
+		return position{coordinate{middleLat, true}, coordinate{middleLon, true}}, nil
+	}
+	return position{lat, lon}, err
+}
+
+func readCoordinate(axis table.Column, value []byte, field pgconn.FieldDescription) (coordinate, error) {
+	if value != nil && field.DataTypeOID == pgtype.Float8OID {
+		return coordinate{math.Float64frombits(binary.BigEndian.Uint64(value)), true}, nil
+	}
+	degrees, found, err := table.ParseCoordinate(axis, string(value))
+	return coordinate{degrees, found}, err
+}

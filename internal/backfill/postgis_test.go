@@ -1,0 +1,59 @@
+//go:build postgis
+
+package backfill_test
+
+import (
+	"fmt"
+	"testing"
+)
+
+// withPostGIS installs it in a schema that is on nobody's search path but this session's.
+func withPostGIS(t *testing.T, rows int) database {
+	t.Helper()
+	db := newDatabase(t, rows)
+	db.exec(`CREATE SCHEMA "G%s"; CREATE EXTENSION postgis SCHEMA "G%s"; SET search_path = public, "G%s"`)
+	return db
+}
+
+func TestPostGISGivesThePosition(t *testing.T) {
+	db := withPostGIS(t, 44)
+	db.exec("CREATE DOMAIN outline AS geometry")
+	db.backfill("places", "--threshold=0.1")
+	const point = "ST_Point(lon, lat, 4326)"
+	for name, columns := range map[string]string{
+		"web Mercator":   "ST_Transform(" + point + ", 3857)::geometry(Point, 3857) AS way",
+		"several SRIDs":  "ST_Transform(" + point + ", CASE WHEN lon < 20 THEN 32633 ELSE 32654 END) AS geom",
+		"geography":      point + "::geography AS location",
+		"no SRID":        "ST_MakePoint(lon, lat, 30, 7) AS location",
+		"empty":          "coalesce(" + point + ", 'SRID=3857;POLYGON EMPTY') AS way",
+		"domain":         "ST_Transform(ST_Expand(" + point + ", 0.25), 3857)::outline AS way",
+		"large shape":    "ST_Segmentize(ST_Expand(" + point + ", 0.25), 0.001) AS way",
+		"curve":          "ST_Translate('SRID=4326;CIRCULARSTRING(-1 0, 0 1, 1 0, 0 -1, -1 0)', lon, lat) AS way",
+		"beside lat":     "nullif(lat, 41.9) AS lat, lon, ST_Transform(" + point + ", 3857) AS way",
+		"beside x and y": "1e6 AS x, 2e6 AS y, " + point + " AS way",
+	} {
+		t.Run(name, func(t *testing.T) { db.in(t).wantSameScores(columns) })
+	}
+	db.wantSameScores("ST_Point(1, 1) AS depot, "+point+" AS door", "--column=geometry=door")
+}
+
+func TestUnusableGeometriesAreRejected(t *testing.T) {
+	db := withPostGIS(t, 0)
+	db.exec("ALTER TABLE places DROP lat, DROP lon, ADD way geometry")
+	for n, shape := range []string{
+		"'SRID=3857;POINT(1e6 6e6)'", "'POINT(1e6 6e6)'", "'SRID=998877;POINT(1 2)'", "'SRID=32633;POINT(1e30 1e30)'", "ST_Point('Infinity', 0, 3857)",
+	} {
+		db.exec(fmt.Sprintf("INSERT INTO places (n, name, way) VALUES (%d, 'Inn', %s)", n, shape))
+	}
+	wantText(t, db.backfill(adding(t, "New", "--dry-run")...), "1 changed, 4 rejected")
+	wantText(t, db.backfill(adding(t, "New")...), "1 changed, 4 rejected")
+	wantText(t, db.backfill("rejects", "places"), "WGS 84", "998877")
+}
+
+func TestDoubtfulGeometriesAreRefused(t *testing.T) {
+	db := withPostGIS(t, 20)
+	db.exec("ALTER TABLE places DROP lat, DROP lon, ADD way geometry DEFAULT ST_Point(48.85, 2.35, 4326)")
+	db.wantRefusal("look swapped", "places")
+	db.exec("ALTER TABLE places ADD entrance geography")
+	db.wantRefusal("--column geometry=NAME", "places")
+}

@@ -1,0 +1,3 @@
+DROP TABLE pgtags.backfill_edits, pgtags.backfill_rewrites;
+ALTER TABLE pgtags.backfill_records DROP version, DROP home;
+ALTER TABLE pgtags.backfills DROP tracked, DROP inferable;
