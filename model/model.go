@@ -7,6 +7,7 @@ import (
 	"github.com/pgtags/pgtags/model/internal/arch"
 	"github.com/pgtags/pgtags/model/quant"
 	"github.com/pgtags/pgtags/model/tagtree"
+	"github.com/pgtags/pgtags/vectorize/geo"
 )
 
 // DefaultThreshold is the score from which a tag is more likely right than wrong.
@@ -65,6 +66,10 @@ func (m *Model) Taxonomy() *Taxonomy { return m.taxonomy }
 // ForUnlabelled returns the taxonomy whose groups Example.Unlabelled names: the
 // model's own, or the starter's groups if it has no tree.
 func (m *Model) ForUnlabelled() *Taxonomy { return m.forUnlabelled }
+
+// Cultures lists the countries that the model has learnt, in order. As a culture, any other
+// gets the answer for none. The caller must not change it.
+func (m *Model) Cultures() []geo.Country { return m.parts.Body.Cultures() }
 
 // ReadsKnown reports whether known tags change the model's scores.
 func (m *Model) ReadsKnown() bool { return m.knownEncoder() != nil }

@@ -56,6 +56,8 @@ func (s *session) scoreRows(p *predictor, tags []model.ScoredTag, err error) rep
 	switch {
 	case errors.Is(err, insight.ErrUnknownTag):
 		return reply{sqlError: &sqlError{pgerrcode.InvalidParameterValue, err.Error(), "pgtags.tags lists each model's tags. Letter case matters."}}
+	case errors.Is(err, insight.ErrUnknownCulture):
+		return reply{sqlError: &sqlError{pgerrcode.InvalidParameterValue, err.Error(), "Train on places from that country, or give NULL for no culture in particular."}}
 	case errors.Is(err, insight.ErrNoTypicalWords):
 		return reply{sqlError: &sqlError{pgerrcode.FeatureNotSupported, err.Error(), "The argument model names another model."}}
 	case err != nil:

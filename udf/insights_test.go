@@ -70,6 +70,7 @@ func TestRelatedTagsAreTheModels(t *testing.T) {
 	c.expect("SELECT count(*) FROM pgtags.similar_tags(NULL)", "0")
 	c.expectError("SELECT pgtags.similar_tags('Bank')", "22023")
 	c.expectError("SELECT pgtags.translate_tag('Grand', 'FR', 'ja')", "22023")
+	c.expectError("SELECT pgtags.translate_tag('Grand', 'TV', 'IS')", "22023")
 	c.expectError("SELECT pgtags.similar_tags('Grand', model => 'none')", "42704")
 }
 

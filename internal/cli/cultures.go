@@ -67,8 +67,8 @@ func (c *culturesCommand) Run(ctx context.Context, streams Streams) error {
 		return err
 	}
 	if len(c.countries) == 0 {
-		if c.countries = insight.CommonCountries(places, 8); len(c.countries) < 2 {
-			return errors.New("the places are not from two countries or more; name some, as in --cultures JP,FR")
+		if c.countries = insight.CommonCountries(loaded, places, 8); len(c.countries) < 2 {
+			return errors.New("the places are not from two countries or more that the model has learnt; name some, as in --cultures JP,FR")
 		}
 	}
 	scorer := model.NewCPUScorer(loaded)

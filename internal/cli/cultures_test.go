@@ -28,6 +28,14 @@ func TestCulturesMarksWhatACountryCallsAPlace(t *testing.T) {
 	if err := json.Unmarshal([]byte(stdout), &got); err != nil || got.Places != 50 || !slices.Equal(got.Cultures, []string{"GB", "FR"}) {
 		t.Errorf("got %+v, %v, stderr %s", got, err, stderr)
 	}
+
+	if _, stderr, code := run(t, "cultures", "--model", path, "--data", data, "--cultures", "JP,IT"); code != 1 || !strings.Contains(stderr, "not learnt the culture of JP or IT") {
+		t.Errorf("unknown cultures: exit %d, stderr %s", code, stderr)
+	}
+	elsewhere := writePlaces(t, "name,lat,lon\nLumpo,35.7,139.7\nLumpo,41.9,12.5\nLumpo,48.8,2.3\n")
+	if _, stderr, code := run(t, "cultures", "--model", path, "--data", elsewhere); code != 1 || !strings.Contains(stderr, "that the model has learnt") {
+		t.Errorf("places in unknown cultures: exit %d, stderr %s", code, stderr)
+	}
 }
 
 func TestCulturesRefusesWhatCannotBeCompared(t *testing.T) {

@@ -34,12 +34,16 @@ func (e population) fill(ctx context.Context, r *Report, options *Options) (err 
 	r.Words, r.facts.WordSample, r.facts.LeastWithWord = countWords(kept), len(kept), leastWithWord
 
 	places := inputsOf(firstOf(kept, cultureSample))
-	cultures := insight.CommonCountries(places, mostCultures)
+	cultures := insight.CommonCountries(options.Model, places, mostCultures)
 	// Data from few countries is also seen through the eyes of some others.
 	for _, code := range []string{"US", "JP", "FR", "BR", "DE", "IT"} {
-		if culture, _ := geo.ParseCulture(code); !slices.Contains(cultures, culture) {
+		if culture, _ := geo.ParseCulture(code); slices.Contains(options.Model.Cultures(), culture) && !slices.Contains(cultures, culture) {
 			cultures = append(cultures, culture)
 		}
+	}
+	if len(cultures) < 2 {
+		r.Cultures = Cultures{Cultures: []string{}, Rows: []insight.CultureRow{}}
+		return nil
 	}
 	r.Cultures, err = insight.CompareCultures(ctx, options.Model, options.Scorer, places, firstOf(cultures, mostCultures), r.Threshold)
 	r.Cultures.Rows = slices.DeleteFunc(r.Cultures.Rows, func(row insight.CultureRow) bool {

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/vectorize"
@@ -39,13 +41,39 @@ type CultureCell struct {
 	Mark int `json:"mark"`
 }
 
-// CommonCountries returns the countries that most places are in, at most limit, commonest first.
-func CommonCountries(places []vectorize.Place, limit int) []geo.Country {
+// ErrUnknownCulture is the error for comparing a culture that the model would read as none.
+var ErrUnknownCulture = errors.New("the model has not learnt the culture")
+
+// checkCultures passes country 0, which is no culture in particular.
+func checkCultures(m *model.Model, cultures ...geo.Country) error {
+	const mostListed = 12
+	var unknown []string
+	for _, culture := range cultures {
+		if culture != 0 && !slices.Contains(m.Cultures(), culture) && !slices.Contains(unknown, culture.String()) {
+			unknown = append(unknown, culture.String())
+		}
+	}
+	if len(unknown) == 0 {
+		return nil
+	}
+	learnt := fmt.Sprint(len(m.Cultures()), " others")
+	if len(m.Cultures()) <= mostListed {
+		codes := make([]string, len(m.Cultures()))
+		for i, culture := range m.Cultures() {
+			codes[i] = culture.String()
+		}
+		learnt = cmp.Or(strings.Join(codes, ", "), "none")
+	}
+	return fmt.Errorf("%w of %s; it has learnt %s", ErrUnknownCulture, strings.Join(unknown, " or "), learnt)
+}
+
+// CommonCountries returns those of the model's cultures that most places are in, at most limit, commonest first.
+func CommonCountries(m *model.Model, places []vectorize.Place, limit int) []geo.Country {
 	counts := map[geo.Country]int{}
 	for i := range places {
 		counts[places[i].Country()]++
 	}
-	delete(counts, 0)
+	maps.DeleteFunc(counts, func(country geo.Country, _ int) bool { return !slices.Contains(m.Cultures(), country) })
 	countries := slices.SortedFunc(maps.Keys(counts), func(a, b geo.Country) int {
 		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b))
 	})
@@ -56,6 +84,9 @@ func CommonCountries(places []vectorize.Place, limit int) []geo.Country {
 func CompareCultures(ctx context.Context, m *model.Model, s model.Scorer, places []vectorize.Place, cultures []geo.Country, threshold float64) (CultureTable, error) {
 	if len(cultures) < 2 {
 		return CultureTable{}, errors.New("it takes two cultures or more to compare them")
+	}
+	if err := checkCultures(m, cultures...); err != nil {
+		return CultureTable{}, err
 	}
 	counts := cultureCounts{cultures: len(cultures), byTag: map[int32][]pairedCount{}, givers: map[int32][]int{}}
 	queue := model.NewQueue(s, func(culture int, answer model.Answer) error {

@@ -57,7 +57,7 @@ func SimilarTags(m *model.Model, s model.Scorer, tag string) ([]model.ScoredTag,
 // places. s must score m.
 func TranslateTag(m *model.Model, s model.Scorer, tag string, from, to geo.Country) ([]model.ScoredTag, error) {
 	number, err := comparableTag(m, tag)
-	if err != nil {
+	if err := cmp.Or(err, checkCultures(m, from, to)); err != nil {
 		return nil, err
 	}
 	scores, err := meanScores(m, s, cohort{number, from}, to)

@@ -11,6 +11,7 @@ import (
 	"github.com/pgtags/pgtags/model/insight"
 	"github.com/pgtags/pgtags/model/internal/dataset"
 	"github.com/pgtags/pgtags/model/internal/modeltest"
+	"github.com/pgtags/pgtags/model/train"
 	"github.com/pgtags/pgtags/vectorize"
 	"github.com/pgtags/pgtags/vectorize/geo"
 )
@@ -21,7 +22,7 @@ func TestTranslateTag(t *testing.T) {
 		{"Fast Food", "GB", "FR", "Cafe"},
 		{"Fast Food", "GB", "GB", "Fast Food"},
 		{"Bank", "FR", "GB", "Bank"},
-		{"Bank", "PE", "GB", "Bank"}, // by the worldwide words
+		{"Bank", "AE", "GB", "Bank"}, // by the worldwide words
 	} {
 		got, err := insight.TranslateTag(m, model.NewCPUScorer(m), c[0], modeltest.Culture(c[1]), modeltest.Culture(c[2]))
 		if err != nil || len(got) == 0 || m.Tags()[got[0].Tag] != c[3] || got[0].Score < 0.7 {
@@ -89,5 +90,33 @@ func TestCompareCultures(t *testing.T) {
 	// Six discordant places give p = 0.014, which does not survive six comparisons.
 	if got := compare(6).Rows[0]; got.Cells[0].Mark != 0 || got.Cells[1].Mark != 0 {
 		t.Errorf("marked on six places: %+v", got)
+	}
+}
+
+func TestCulturesThatTheModelHasNotLearntAreRefused(t *testing.T) {
+	trained := func(architecture string) *model.Model {
+		return modeltest.Must(t, func() (*model.Model, error) {
+			return train.Train(t.Context(), modeltest.Stream(modeltest.Examples(60)), train.Options{Architecture: architecture, Epochs: 1})
+		})
+	}
+	for _, c := range []struct {
+		m              *model.Model
+		from, to, want string
+	}{
+		{modeltest.Must(t, inventedModel), "PE", "TV", "PE or TV; it has learnt AE, FR, GB"},
+		{modeltest.Must(t, inventedModel), "GB", "JP", "JP;"}, // from too few rows
+		{modeltest.Must(t, inventedModel), "PE", "GB", "PE;"},
+		{trained("brknna"), "PE", "GB", "PE;"},
+		{trained("base+s_geo"), "GB", "PE", "PE;"},
+		{trained("base"), "GB", "FR", "GB or FR; it has learnt none"},
+	} {
+		scorer, from, to := model.NewCPUScorer(c.m), modeltest.Culture(c.from), modeltest.Culture(c.to)
+		_, translating := insight.TranslateTag(c.m, scorer, "Bank", from, to)
+		_, comparing := insight.CompareCultures(t.Context(), c.m, scorer, []vectorize.Place{{Name: "Chips"}}, []geo.Country{from, to}, 0.5)
+		for _, err := range []error{translating, comparing} {
+			if err == nil || !strings.Contains(err.Error(), c.want) {
+				t.Errorf("%s: error %v, want %q", c.m.Info().Architecture, err, c.want)
+			}
+		}
 	}
 }

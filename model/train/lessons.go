@@ -23,8 +23,12 @@ func planEpoch(lessons []lesson, examples []*dataset.Row, taxonomy *model.Taxono
 	var groups []int32
 	for _, e := range examples {
 		lessons, groups = append(lessons, lesson{e, nothingKnown}), groups[:0]
+		withTag := r.withTag
+		if len(e.Tags) == 1 {
+			withTag *= r.loneTag
+		}
 		for _, tag := range e.Tags {
-			if random.Float64() < r.withTag {
+			if random.Float64() < withTag {
 				lessons = append(lessons, lesson{e, tag})
 			}
 			groups = append(groups, taxonomy.Above(tag)...)

@@ -55,7 +55,7 @@ func trainNeighbour(ctx context.Context, data *trainingData) (trained, error) {
 	}
 	b.Groups = make([]int32, len(data.tags))
 	for group, bit := range groups {
-		tags, _ := data.forUnlabelled.Group(group) // one without tags needs no bit
+		tags, _ := data.forUnlabelled.Group(group) // checked on reading
 		for _, tag := range tags {
 			b.Groups[tag] |= bit
 		}

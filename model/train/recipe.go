@@ -43,6 +43,8 @@ type recipe struct {
 	chainAbroad float64
 	// An epoch shows an example again with each of its tags known, and each of its groups, by these chances.
 	withTag, withGroup float64
+	// loneTag multiplies withTag for an example with one tag, which has often lost others.
+	loneTag float64
 }
 
 // featureDropout is the chance of dropping each feature.
@@ -60,7 +62,7 @@ func newRecipe(examples, tags int, from *model.Model) *recipe {
 		wordDropout: 0.07, dropout: featureDropout{0.4, 0.1}, repeatedDropout: featureDropout{0.75, 0.4}, rareCount: 30,
 		hidden:       network.Regularization{Dropout: 0.05, Sparsity: 2.5e-3},
 		withoutHours: 0.2, withoutLocation: 0.08, countryOnly: 0.2, faintName: 0.8, regionOnly: 0.15, chainAbroad: 0.3,
-		withTag: 0.3, withGroup: 0.05, knownRate: 0.3,
+		withTag: 0.3, loneTag: 1, withGroup: 0.05, knownRate: 0.3,
 	}
 	// With fewer examples the table has room for wider rows and for the rarest
 	// features, and would memorise through them.

@@ -177,6 +177,9 @@ func readTrainingData(ctx context.Context, train model.Examples, options Options
 	data.tree = cmp.Or(options.Tree, model.DefaultTree(data.tags))
 	data.taxonomy = model.NewTaxonomy(data.tags, cmp.Or(data.tree, new(tagtree.Tree)))
 	data.forUnlabelled = model.NewTaxonomy(data.tags, groups)
+	if err := reader.CheckGroups(data.forUnlabelled); err != nil {
+		return nil, err
+	}
 	data.devReader = dataset.NewReaderFor(data.tags, data.forUnlabelled)
 	shuffle(examples, random)
 

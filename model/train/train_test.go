@@ -14,11 +14,13 @@ import (
 	"testing"
 
 	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/eval"
 	"github.com/pgtags/pgtags/model/internal/arch"
 	"github.com/pgtags/pgtags/model/internal/dataset"
 	"github.com/pgtags/pgtags/model/internal/modeltest"
 	"github.com/pgtags/pgtags/model/network"
 	"github.com/pgtags/pgtags/model/quant"
+	"github.com/pgtags/pgtags/model/tagtree"
 	"github.com/pgtags/pgtags/vectorize"
 	"github.com/pgtags/pgtags/vectorize/geo"
 )
@@ -170,5 +172,47 @@ func TestScorerMatchesGorgonia(t *testing.T) {
 	})
 	if mean := total / float64(len(data.dev)*len(data.tags)); err != nil || worst > 0.03 || mean > 0.5/quant.LogitUnit || total == 0 {
 		t.Errorf("scores differ by %v at worst and %v on average; error %v", worst, mean, err)
+	}
+}
+
+func TestUnlabelledGroupMustHoldSomeOfTheTags(t *testing.T) {
+	examples := []model.Example{
+		{Place: vectorize.Place{Name: "Roma"}, Tags: []string{"Restaurant", "cuisine=pizza"}},
+		{Place: vectorize.Place{Name: "Napoli"}, Tags: []string{"Restaurant"}, Unlabelled: []string{"Cuisine"}},
+	}
+	const want = `"Cuisine" holds none of its tags`
+	for _, architecture := range []string{"default", "brknna", "base"} {
+		if _, err := Train(t.Context(), modeltest.Stream(examples), Options{Architecture: architecture, Epochs: 1}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: error %v, want %q", architecture, err, want)
+		}
+	}
+	if _, err := Train(t.Context(), modeltest.Stream(examples[:1]), Options{Dev: modeltest.Stream(examples)}); err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("dev: error %v, want %q", err, want)
+	}
+	if _, err := eval.Evaluate(t.Context(), modeltest.WithTags(t, "Restaurant", "cuisine=pizza"), modeltest.Stream(examples), eval.Options{}); err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("evaluating: error %v, want %q", err, want)
+	}
+}
+
+func TestUnlabelledTakesTheGroupsOfTheGivenTree(t *testing.T) {
+	tree, err := tagtree.New(map[string][]string{"cuisine=pizza": {"dishes"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var examples []model.Example
+	for i := range 100 {
+		e := model.Example{Place: vectorize.Place{Name: fmt.Sprint("Pizzeria ", i)}, Tags: []string{"amenity=restaurant"}, Unlabelled: []string{"Dishes"}}
+		if i%10 == 0 {
+			e.Tags, e.Unlabelled = append(e.Tags, "cuisine=pizza"), nil
+		}
+		examples = append(examples, e)
+	}
+	for _, architecture := range []string{"default", "brknna"} {
+		m := modeltest.Must(t, func() (*model.Model, error) {
+			return Train(t.Context(), modeltest.Stream(examples), Options{Architecture: architecture, Tree: tree})
+		})
+		if got := modeltest.TagsOf(t, m, examples[1].Place); got != "amenity=restaurant,cuisine=pizza" {
+			t.Errorf("%s: got %q", architecture, got)
+		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"github.com/pgtags/pgtags/model/paper"
 	"github.com/pgtags/pgtags/model/quant"
 	"github.com/pgtags/pgtags/vectorize"
+	"github.com/pgtags/pgtags/vectorize/geo"
 )
 
 // Body is what one architecture has learnt. Everything else in a model and its
@@ -19,6 +20,8 @@ type Body interface {
 	// Prepare runs after training or reading. It derives what the file does
 	// not hold, and checks that no look-up can leave its table.
 	Prepare(tags int) error
+	// Cultures lists the countries that it has learnt, in order. Any other is as none.
+	Cultures() []geo.Country
 	NewFeaturizer() Featurizer
 	NewCPUBackend() quant.Backend
 }

@@ -67,6 +67,9 @@ func (b *Default) Prepare(tags int) error {
 	return nil
 }
 
+// Cultures implements Body.
+func (b *Default) Cultures() []geo.Country { return b.Encoder.Countries }
+
 // Quantized implements Neural.
 func (b *Default) Quantized() *quant.Network { return &b.Network }
 

@@ -2,10 +2,12 @@ package arch
 
 import (
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/pgtags/pgtags/model/quant"
 	"github.com/pgtags/pgtags/vectorize"
+	"github.com/pgtags/pgtags/vectorize/geo"
 )
 
 // NeighbourName names BRkNNa with k = 1: each tag is as the training place
@@ -24,7 +26,9 @@ type Neighbour struct {
 
 	Groups []int32 // of each tag, in the bits that unlabelled uses
 
-	index neighbourIndex
+	// Prepare derives these.
+	index    neighbourIndex
+	cultures []geo.Country
 }
 
 // FeatureVersion implements Body.
@@ -57,6 +61,12 @@ func (b *Neighbour) Prepare(tags int) error {
 		return errors.New("the places do not match their trigrams or tags")
 	}
 	b.index = newNeighbourIndex(b)
+	met := map[geo.Country]bool{}
+	for _, country := range b.Countries {
+		met[geo.Country(country)] = true
+	}
+	delete(met, 0)
+	b.cultures = slices.Sorted(maps.Keys(met))
 	return nil
 }
 
@@ -65,6 +75,9 @@ func validLists(lists *quant.Lists[int32], count, limit int) bool {
 	return len(lists.Ends) == count && slices.IsSorted(lists.Ends) && lists.Ends[0] >= 0 && int(lists.Ends[count-1]) == len(lists.Items) &&
 		!slices.ContainsFunc(lists.Items, func(item int32) bool { return item < 0 || int(item) >= limit })
 }
+
+// Cultures implements Body.
+func (b *Neighbour) Cultures() []geo.Country { return b.cultures }
 
 // NewFeaturizer implements Body.
 func (b *Neighbour) NewFeaturizer() Featurizer { return neighbourFeaturizer{b} }

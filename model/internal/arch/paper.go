@@ -71,6 +71,9 @@ func (b *Paper) Prepare(tags int) (err error) {
 	return nil
 }
 
+// Cultures implements Body.
+func (b *Paper) Cultures() []geo.Country { return b.Countries }
+
 // Quantized implements Neural.
 func (b *Paper) Quantized() *quant.Network { return &b.Network }
 

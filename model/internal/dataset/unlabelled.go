@@ -2,9 +2,11 @@ package dataset
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/model/tagtree"
 )
 
@@ -31,6 +33,19 @@ func (u *Unlabelled) Holds(tag string) bool {
 }
 
 func (u *Unlabelled) String() string { return strings.Join(u.Groups(), "\x00") }
+
+// CheckGroups fails if a row has left a group unlabelled that holds none of the taxonomy's
+// tags. Its tags are then likely spelt another way, and would be taken for absent.
+func (r *Reader) CheckGroups(taxonomy *model.Taxonomy) error {
+	for _, key := range slices.Sorted(maps.Keys(r.unlabelled)) {
+		for _, group := range r.unlabelled[key].groups {
+			if _, err := taxonomy.Group(group); err != nil {
+				return fmt.Errorf("unlabelled: %w", err)
+			}
+		}
+	}
+	return nil
+}
 
 func (r *Reader) findUnlabelled(names []string) (*Unlabelled, error) {
 	if len(names) == 0 {
