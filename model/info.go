@@ -35,13 +35,32 @@ type CompletionScores struct {
 	TunedF1        float64 `json:"tuned_f1"`
 }
 
-// Summary words the scores on dev.
-func (i Info) Summary() string {
-	if i.Dev == nil {
-		return "there are too few rows to hold any out, so the model has no score"
+// CompletionThreshold is the tuned one for additions, or else Threshold.
+func (i Info) CompletionThreshold() float64 {
+	if i.Dev == nil || i.Dev.Completion == nil {
+		return i.Threshold
 	}
-	return fmt.Sprintf("micro-F1 on %d dev rows: %.1f%% at threshold %.2f (precision %.1f%%, recall %.1f%%, macro-F1 %.1f%%)",
+	return i.Dev.Completion.TunedThreshold
+}
+
+// Summary words the scores on dev, a line for each test.
+func (i Info) Summary() []string {
+	if i.Dev == nil {
+		return []string{"there are too few rows to hold any out, so the model has no score"}
+	}
+	classification := fmt.Sprintf("micro-F1 on %d dev rows: %.1f%% at threshold %.2f (precision %.1f%%, recall %.1f%%, macro-F1 %.1f%%)",
 		i.Dev.Examples, 100*i.Dev.QuantizedF1, i.Threshold, 100*i.Dev.Precision, 100*i.Dev.Recall, 100*i.Dev.MacroF1)
+	var completion string
+	switch c := i.Dev.Completion; {
+	case c == nil:
+		completion = "not measured, since no dev row had a second tag to hide"
+	case c.Recall == 0:
+		completion = fmt.Sprintf("no hidden tag is found at threshold %.2f (best F1 %.1f%%, at %.2f)", DefaultThreshold, 100*c.TunedF1, c.TunedThreshold)
+	default:
+		completion = fmt.Sprintf("%.1f%% of additions are right at threshold %.2f, and %.1f%% of hidden tags are found (F1 %.1f%%; best %.1f%%, at %.2f)",
+			100*c.Precision, DefaultThreshold, 100*c.Recall, 100*c.F1, 100*c.TunedF1, c.TunedThreshold)
+	}
+	return []string{"classification, of places without tags: " + classification, "completion, of places with some tags: " + completion}
 }
 
 // RareTagRows is about the fewest rows from which a tag can be learnt.

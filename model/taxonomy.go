@@ -97,3 +97,11 @@ func DefaultTree(tags []string) *tagtree.Tree {
 	}
 	return StarterTree()
 }
+
+// OwnTree returns the tree that the model was trained with, or nil if it has the starter's or none.
+func (m *Model) OwnTree() *tagtree.Tree {
+	if m.parts.Tree == nil || maps.EqualFunc(m.parts.Tree.AllParents(), StarterTree().AllParents(), slices.Equal) {
+		return nil
+	}
+	return m.parts.Tree
+}

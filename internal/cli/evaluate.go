@@ -17,8 +17,8 @@ type evaluateCommand struct {
 	storedModelFlag
 	dataFlags
 	Train     string   `placeholder:"FILE" help:"The model's training data. Also score the places whose names it lacks."`
-	Tree      string   `placeholder:"FILE" help:"A CSV file of tag and parent. Sort the errors into too general, too specific and unrelated."`
-	Precision *float64 `placeholder:"P" help:"Find the threshold that gives this precision, such as 0.9."`
+	Tree      string   `placeholder:"FILE" help:"A CSV file of tag and parent. Sort the errors into too general, too specific and unrelated. By default the tree that the model was trained with."`
+	Precision *float64 `placeholder:"P" help:"Find the threshold at which this share of additions is right, such as 0.9."`
 	Top       uint     `default:"20" placeholder:"N" help:"How many tags and countries to list; 0 is all. JSON has all."`
 	JSON      bool     `help:"Print the scores as JSON, as fractions of 1."`
 }
@@ -42,6 +42,9 @@ func (c *evaluateCommand) Run(ctx context.Context, streams Streams) error {
 	var options eval.Options
 	if c.Precision != nil {
 		options.Precision = *c.Precision
+	}
+	if tree := loaded.OwnTree(); tree != nil {
+		options.Tree = tree
 	}
 	if c.Tree != "" {
 		if options.Tree, err = c.loadTree(ctx, loaded, streams.Err); err != nil {

@@ -68,7 +68,7 @@ Vexhall 5,,48.8,2.3,Ferry
 	for _, want := range []string{
 		"unseen names, default 0.50 0.0% 0.0% 0.0% 0.0% 0.0% 0.0% 1",
 		"too general 1 33.3% too specific 1 33.3% unrelated 1 33.3%",
-		"precision of 20.0% on these same rows",
+		"untagged places a precision of 20.0% on these same rows",
 		"FR 2 0.0% 0.0% 0.0% GB 2 50.0% 50.0% 50.0%",
 		"and 3 more",
 	} {

@@ -12,13 +12,14 @@ import (
 
 // evaluationText lists the first top tags and countries, or all if that is 0.
 func evaluationText(e *eval.Evaluation, top int) string {
-	sections := []string{countOf(e.Examples, "row") + "\n", scoresText(e)}
+	sections := []string{countOf(e.Examples, "row") + "\n", classificationText(e), completionText(e.Completion)}
 	if e.UnknownTags > 0 {
 		sections = append(sections, fmt.Sprintf("Tags that the model does not know count as misses: %d.\n", e.UnknownTags))
 	}
 	if e.Wanted != nil {
-		sections = append(sections, wantedText(e.Wanted))
+		sections = append(sections, wantedText(e))
 	}
+	sections = append(sections, "The rest is of classification.\n")
 	if e.Errors != nil {
 		sections = append(sections, errorsText(e))
 	}
@@ -26,37 +27,61 @@ func evaluationText(e *eval.Evaluation, top int) string {
 	return strings.Join(sections, "\n")
 }
 
-func scoresText(e *eval.Evaluation) string {
-	table := texttable.New("", "threshold", "precision", "recall", "micro-F1", "macro-P", "macro-R", "macro-F1", "rows")
-	add := func(label string, s eval.Scores, rows int) {
-		table.Add(label, fmt.Sprintf("%.2f", s.Threshold), percent(s.Precision), percent(s.Recall), percent(s.F1),
-			percent(s.MacroPrecision), percent(s.MacroRecall), percent(s.MacroF1), strconv.Itoa(rows))
-	}
-	addSubset := func(prefix string, s *eval.Subset) {
-		if s != nil && s.Examples > 0 {
-			add(prefix+"default", s.Default, s.Examples)
-			add(prefix+"tuned", s.Tuned, s.Examples)
-		}
-	}
-	addSubset("", &e.Subset)
-	addSubset("unseen names, ", e.Unseen)
-	addSubset("with hours, ", &e.WithHours)
-	if e.Unseen != nil && e.Unseen.Examples == 0 {
-		return table.Text() + "\nEvery name is also in the training data.\n"
-	}
-	return table.Text()
+func newScoresTable() *texttable.Table {
+	return texttable.New("", "threshold", "precision", "recall", "micro-F1", "macro-P", "macro-R", "macro-F1", "rows")
 }
 
-func wantedText(w *eval.WantedPrecision) string {
-	where := "on these same rows"
+func addSubset(table *texttable.Table, prefix string, subset *eval.Subset) {
+	if subset == nil || subset.Examples == 0 {
+		return
+	}
+	add := func(label string, s eval.Scores) {
+		table.Add(prefix+label, fmt.Sprintf("%.2f", s.Threshold), percent(s.Precision), percent(s.Recall), percent(s.F1),
+			percent(s.MacroPrecision), percent(s.MacroRecall), percent(s.MacroF1), strconv.Itoa(subset.Examples))
+	}
+	add("default", subset.Default)
+	add("tuned", subset.Tuned)
+}
+
+func classificationText(e *eval.Evaluation) string {
+	table := newScoresTable()
+	addSubset(table, "", &e.Subset)
+	addSubset(table, "unseen names, ", e.Unseen)
+	addSubset(table, "with hours, ", &e.WithHours)
+	text := "Classification: tagging a place that has no tags.\n" + table.Text()
+	if e.Unseen != nil && e.Unseen.Examples == 0 {
+		text += "\nEvery name is also in the training data.\n"
+	}
+	return text
+}
+
+func completionText(c *eval.Completion) string {
+	const title = "Completion: adding to the tags that a place has."
+	if c == nil {
+		return title + " Not measured, since no row had a second tag to hide.\n"
+	}
+	table := newScoresTable()
+	addSubset(table, "additions, ", &c.Subset)
+	return fmt.Sprintf("%s The test hid %s, and told the model the others.\n%s", title, countOf(c.Default.Truths, "tag"), table.Text())
+}
+
+func wantedText(e *eval.Evaluation) string {
+	w, where := e.Wanted, "on these same rows"
 	if w.ChosenOnDev {
 		where = "on dev"
 	}
-	if w.Scores == nil {
-		return fmt.Sprintf("No threshold up to 0.99 gives a precision of %s %s.\n", percent(w.Precision), where)
+	line := func(what string, s *eval.Scores) string {
+		if s == nil {
+			return fmt.Sprintf("No threshold up to 0.99 gives %s a precision of %s %s.\n", what, percent(w.Precision), where)
+		}
+		return fmt.Sprintf("Threshold %.2f is the lowest that gives %s a precision of %s %s. Here %d of %d are right (%s), with recall %s.\n",
+			s.Threshold, what, percent(w.Precision), where, s.Right, s.Right+s.Wrong, percent(s.Precision), percent(s.Recall))
 	}
-	return fmt.Sprintf("Threshold %.2f is the lowest with a precision of %s %s. Here it gives precision %s and recall %s.\n",
-		w.Scores.Threshold, percent(w.Precision), where, percent(w.Scores.Precision), percent(w.Scores.Recall))
+	classification := line("the tags of untagged places", w.Classification)
+	if e.Completion == nil {
+		return classification
+	}
+	return line("additions", w.Scores) + classification
 }
 
 func errorsText(e *eval.Evaluation) string {

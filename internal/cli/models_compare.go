@@ -63,18 +63,34 @@ func (c *modelsCompareCommand) text(models [2]*model.Model, comparison *compare.
 	add("tuned threshold", func(i int) string { return fmt.Sprintf("%.2f", models[i].Info().Threshold) })
 	vocabularies := onlyIn(c.Old, models[0], models[1]) + onlyIn(c.New, models[1], models[0])
 	if comparison == nil {
-		add("micro-F1 on its own dev", func(i int) string {
+		add("classification: micro-F1 on its own dev", func(i int) string {
 			if dev := models[i].Info().Dev; dev != nil {
 				return percent(dev.QuantizedF1)
 			}
 			return "none"
 		})
+		add("completion: additions right on its own dev", func(i int) string {
+			if dev := models[i].Info().Dev; dev != nil && dev.Completion != nil {
+				return percent(dev.Completion.Precision)
+			}
+			return "none"
+		})
 		return table.Text() + "\n" + vocabularies + "Give --data or --query to score both on the same places.\n"
 	}
-	add("precision", func(i int) string { return percent(comparison.Scores[i].Precision) })
-	add("recall", func(i int) string { return percent(comparison.Scores[i].Recall) })
-	add("micro-F1", func(i int) string { return percent(comparison.Scores[i].F1) })
-	add("macro-F1", func(i int) string { return percent(comparison.Scores[i].MacroF1) })
+	table.Add("classification, of places without tags", "", "")
+	add("  precision", func(i int) string { return percent(comparison.Scores[i].Precision) })
+	add("  recall", func(i int) string { return percent(comparison.Scores[i].Recall) })
+	add("  micro-F1", func(i int) string { return percent(comparison.Scores[i].F1) })
+	add("  macro-F1", func(i int) string { return percent(comparison.Scores[i].MacroF1) })
+	unmeasured := "Completion is not measured, since no row had a second tag to hide.\n"
+	if scores := comparison.Completion; scores != nil {
+		unmeasured = ""
+		table.Add(fmt.Sprintf("completion, of places with some tags, at %.2f", model.DefaultThreshold), "", "")
+		add("  additions", func(i int) string { return strconv.Itoa(scores[i].Right + scores[i].Wrong) })
+		add("  additions right", func(i int) string { return percent(scores[i].Precision) })
+		add("  hidden tags found", func(i int) string { return percent(scores[i].Recall) })
+		add("  F1", func(i int) string { return percent(scores[i].F1) })
+	}
 
 	tags := texttable.New("F1 of the tags that change most", "rows", c.Old, c.New)
 	for _, tag := range comparison.Tags[:min(len(comparison.Tags), listedChanges)] {
@@ -82,8 +98,8 @@ func (c *modelsCompareCommand) text(models [2]*model.Model, comparison *compare.
 			tags.Add(tag.Tag, strconv.Itoa(tag.Truths), percent(tag.F1[0]), percent(tag.F1[1]))
 		}
 	}
-	return fmt.Sprintf("%s\n%sThe tags differ on %d of %s.\n\n%s",
-		table.Text(), vocabularies, comparison.Changed, countOf(comparison.Examples, "row"), tags.Text())
+	return fmt.Sprintf("%s\n%sIn classification, the tags differ on %d of %s.\n\n%s",
+		table.Text(), unmeasured+vocabularies, comparison.Changed, countOf(comparison.Examples, "row"), tags.Text())
 }
 
 // onlyIn is a line on the tags that the other model lacks, if there are any.

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/pgtags/pgtags/internal/table"
+	"github.com/pgtags/pgtags/internal/trainer"
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/model/tagtree"
 	"github.com/pgtags/pgtags/model/train"
@@ -23,7 +24,7 @@ type trainCommand struct {
 	Out         string `required:"" placeholder:"FILE" help:"Where to write the model."`
 	Arch        string `enum:"${architectures}" default:"default" placeholder:"NAME" help:"What to train: ${enum}."`
 	From        string `placeholder:"NAME|FILE" help:"Start from the name features of starter, a model file or a stored model, which helps with few rows."`
-	Tree        string `placeholder:"FILE" help:"A CSV file of tag and parent. The model keeps it, for its groups of tags."`
+	Tree        string `placeholder:"FILE" help:"A CSV file of tag and parent. The model keeps it, for its groups of tags. By default it keeps the tree of --from."`
 	Checkpoint  string `placeholder:"FILE" help:"Keep the state in this file, so that the same command resumes after an interruption."`
 	Batch       uint16 `placeholder:"N" help:"Rows for each step. By default this follows from the architecture and the number of rows."`
 	Seed        uint64 `default:"1" help:"The same seed and data give the same model."`
@@ -91,6 +92,9 @@ func (c *trainCommand) Run(ctx context.Context, streams Streams) error {
 			return err
 		}
 	}
+	if note := trainer.TreeNote(trained); note != "" {
+		in.meter.printf("pgtags: warning: %s\n", note)
+	}
 	info := trained.Info()
 	if info.Dev == nil && from == nil && info.Architecture == model.Architectures()[0] {
 		in.meter.printf("so few rows teach a new network little; see whether --from starter does better\n")
@@ -99,7 +103,7 @@ func (c *trainCommand) Run(ctx context.Context, streams Streams) error {
 	if info.Epochs > 0 {
 		summary += " in " + countOf(info.Epochs, "epoch")
 	}
-	_, err = fmt.Fprintf(streams.Out, "Wrote %s: %s;\n%s.\n", c.Out, summary, info.Summary())
+	_, err = fmt.Fprintf(streams.Out, "Wrote %s: %s;\n%s.\n", c.Out, summary, strings.Join(info.Summary(), ";\n"))
 	return err
 }
 

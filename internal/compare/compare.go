@@ -11,10 +11,12 @@ import (
 	"github.com/pgtags/pgtags/model/eval"
 )
 
-// A Result is of two models on the same places, each at its own tuned threshold.
+// A Result is of two models on the same places. All but Completion is of classification, at each model's tuned threshold.
 type Result struct {
 	Examples int
 	Scores   [2]eval.Scores
+	// Completion has the completion test at the default threshold, or nil if no place had a tag to hide.
+	Completion *[2]eval.Scores
 	// Changed counts the places that get other tags from the second model.
 	Changed int
 	// Tags has the true tags, first those whose change in F1 concerns the most places.
@@ -32,6 +34,7 @@ type contender struct {
 	*model.Model
 	scorer model.Scorer
 	tally  *eval.Tally
+	test   *eval.CompletionTest
 }
 
 // halfScored is a place that the first model has tagged.
@@ -43,9 +46,11 @@ type halfScored struct {
 // Models reads a stream of any length once, and scores it with both models.
 func Models(ctx context.Context, models [2]*model.Model, examples model.Examples) (*Result, error) {
 	var pair [2]contender
+	groups := sharedGroups(models)
 	for i, m := range models {
-		pair[i] = contender{m, model.NewCPUScorer(m), eval.NewTally(m)}
-		defer pair[i].scorer.Close()
+		scorer := model.NewCPUScorer(m)
+		defer scorer.Close()
+		pair[i] = contender{m, scorer, eval.NewTallyWithGroups(m, groups), eval.NewCompletionTest(eval.NewTallyWithGroups(m, groups), scorer)}
 	}
 	c := &Result{}
 	second := model.NewQueue(pair[1].scorer, func(place halfScored, answer model.Answer) error {
@@ -66,7 +71,7 @@ func Models(ctx context.Context, models [2]*model.Model, examples model.Examples
 			return nil, err
 		}
 		example = example.Clone()
-		if err := first.Add(example, eval.TallyQuery(example.Place)); err != nil {
+		if err := cmp.Or(pair[0].test.Add(example), pair[1].test.Add(example), first.Add(example, eval.TallyQuery(example.Place))); err != nil {
 			return nil, err
 		}
 	}
@@ -74,7 +79,25 @@ func Models(ctx context.Context, models [2]*model.Model, examples model.Examples
 		return nil, err
 	}
 	c.summarize(pair)
+	var completion [2]eval.Scores
+	for i, side := range pair {
+		tally, err := side.test.Finish()
+		if err != nil {
+			return nil, err
+		}
+		completion[i] = tally.At(model.DefaultThreshold)
+	}
+	if completion[0].Truths > 0 {
+		c.Completion = &completion
+	}
 	return c, nil
+}
+
+// sharedGroups leaves the same unlabelled tags out for both models, though only one may have the user's tree.
+func sharedGroups(models [2]*model.Model) *model.Taxonomy {
+	tags := slices.Concat(models[0].Tags(), models[1].Tags())
+	slices.Sort(tags)
+	return model.NewTaxonomy(slices.Compact(tags), cmp.Or(models[1].OwnTree(), models[0].OwnTree(), model.StarterTree()))
 }
 
 func (side contender) predicted(answer model.Answer) (tags []string) {

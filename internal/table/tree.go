@@ -4,10 +4,14 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/pgtags/pgtags/model/tagtree"
 )
+
+// noParent is how databases, R and pandas write a missing value.
+var noParent = []string{null, "NULL", "null", "NA", "NaN", "nan"}
 
 // ReadTree reads a CSV or TSV file with the columns tag and parent, where a top-level
 // tag has a blank parent. A column called group serves as parent too. Errors name the file.
@@ -22,9 +26,12 @@ func ReadTree(ctx context.Context, path string) (*tagtree.Tree, error) {
 		if err != nil {
 			return nil, err
 		}
-		if tag := strings.TrimSpace(fields[0]); tag != "" {
-			tag = strings.Clone(tag)
-			parents[tag] = append(parents[tag], strings.Clone(strings.TrimSpace(fields[1])))
+		tag, parent := strings.Clone(strings.TrimSpace(fields[0])), strings.Clone(strings.TrimSpace(fields[1]))
+		if slices.Contains(noParent, parent) {
+			parent = ""
+		}
+		if tag != "" {
+			parents[tag] = append(parents[tag], parent)
 		}
 	}
 	if len(parents) == 0 {

@@ -72,3 +72,15 @@ func TestBadTreesAreRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestAMissingParentIsNoGroup(t *testing.T) {
+	for _, missing := range []string{"", `\N`, "NULL", "NA", "NaN"} {
+		tree, err := loadTree(t, "tag,parent\nBar,"+missing+"\nPub,Bar\n")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := tree.Ancestors("Pub"); !slices.Equal(got, []string{"Bar"}) {
+			t.Errorf("with %q: ancestors = %q", missing, got)
+		}
+	}
+}

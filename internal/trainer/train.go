@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -41,13 +42,31 @@ func Train(ctx context.Context, job udf.TrainingJob) (file []byte, description j
 	if err != nil {
 		return nil, nil, err
 	}
-	progress.say("%s", m.Info().Summary())
+	if note := TreeNote(m); note != "" {
+		progress.say("%s", note)
+	}
+	for _, line := range m.Info().Summary() {
+		progress.say("%s", line)
+	}
 	if file, err = m.MarshalBinary(); err != nil {
 		return nil, nil, err
 	}
 	progress.say("storing %.1f MB", float64(len(file))/1e6)
 	description, err = registry.Describe(file)
 	return file, description, err
+}
+
+// TreeNote says which of a new model's tags its own tree lacks. It is blank if there are none.
+func TreeNote(m *model.Model) string {
+	tree := m.OwnTree()
+	if tree == nil {
+		return ""
+	}
+	lacking := slices.DeleteFunc(slices.Clone(m.Tags()), tree.Has)
+	if len(lacking) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("the tree lacks %d of the %d tags, such as %.60q, so no group holds them", len(lacking), len(m.Tags()), lacking[0])
 }
 
 // inTermsOfSQL replaces advice about flags, which a call does not have.

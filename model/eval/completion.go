@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"hash/fnv"
@@ -41,11 +42,58 @@ func CompletionQuery(place vectorize.Place, known []string) model.Query {
 	return query
 }
 
-// TallyCompletion runs the completion test on a stream of any length: it gives the model the tags
-// that Hide leaves, and counts the additions against the hidden ones. s must score m.
+// CompletionTest gives a model the tags that Hide leaves each place, and counts
+// the additions against the hidden ones. It takes any number of places.
+type CompletionTest struct {
+	tally *Tally
+	queue *model.Queue[dataset.Row]
+}
+
+// NewCompletionTest counts into an empty tally. s must score that tally's model.
+func NewCompletionTest(tally *Tally, s model.Scorer) *CompletionTest {
+	return &CompletionTest{tally, model.NewQueue(s, func(row dataset.Row, answer model.Answer) error {
+		tally.AddRow(&row, answer)
+		return nil
+	})}
+}
+
+// Add tests one place, unless it has no tags to complete.
+func (c *CompletionTest) Add(e model.Example) error {
+	e.Source = ""
+	row, err := c.tally.reader.Row(&e)
+	if err != nil || len(row.Tags) == 0 {
+		return err
+	}
+	query := c.tally.hide(&row)
+	return c.queue.Add(row, query)
+}
+
+// Finish scores the places that are waiting, and returns the tally.
+func (c *CompletionTest) Finish() (*Tally, error) { return c.tally, c.queue.Flush() }
+
+// passing tests each example on its way to another reader.
+func (c *CompletionTest) passing(examples model.Examples) model.Examples {
+	return func(yield func(model.Example, error) bool) {
+		for e, err := range examples {
+			if err == nil {
+				err = c.Add(e)
+			}
+			if !yield(e, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// TallyCompletion runs the completion test on a stream. s must score m.
 func TallyCompletion(ctx context.Context, m *model.Model, s model.Scorer, examples model.Examples) (*Tally, error) {
-	t := NewTally(m)
-	return t, t.scoreStream(ctx, s, examples, t.hide, t.AddRow)
+	test := NewCompletionTest(NewTally(m), s)
+	for _, err := range test.passing(examples) {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return nil, err
+		}
+	}
+	return test.Finish()
 }
 
 // hide leaves a row its hidden tags, and returns the query with the others.

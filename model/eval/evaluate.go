@@ -15,10 +15,10 @@ import (
 
 // Options configure Evaluate. The zero value is ready for use.
 type Options struct {
-	// Dev chooses the thresholds. Without it the tuned threshold is the model's
-	// own, and that for Precision is chosen on the evaluated examples themselves.
+	// Dev chooses the thresholds. Without it the tuned thresholds are the model's
+	// own, and those for Precision are chosen on the evaluated examples themselves.
 	Dev       model.Examples
-	Precision float64   // if not 0, find the threshold that gives this precision
+	Precision float64   // if not 0, find the thresholds that give this precision
 	Seen      *NameSet  // if set, also score the places whose names it lacks
 	Tree      Hierarchy // if set, sort the wrong predictions
 }
@@ -28,9 +28,11 @@ type Hierarchy interface {
 	IsAncestor(ancestor, tag string) bool
 }
 
-// Evaluation is the result of Evaluate. Its tags, countries and errors are at the tuned threshold.
+// Evaluation is the result of Evaluate. All but Completion and Wanted measure classification, in which the
+// model is told none of a place's tags. Its tags, countries and errors are at the tuned threshold.
 type Evaluation struct {
 	Subset
+	Completion      *Completion      `json:"completion"`       // nil if no place had a tag to hide
 	UnreadableHours int              `json:"unreadable_hours"` // examples whose hours were treated as missing
 	UnknownTags     int              `json:"unknown_tags"`     // distinct true tags that the model lacks
 	WithHours       Subset           `json:"with_hours"`       // readable or not, so the same rows for any model
@@ -49,11 +51,19 @@ type Subset struct {
 	Tuned    Scores `json:"tuned"`   // at the threshold chosen on dev
 }
 
-// WantedPrecision has the scores at the lowest threshold that gave a precision.
+// Completion has the scores of the completion test, which count only additions.
+type Completion struct {
+	Subset
+	Calibration []CalibrationBin `json:"calibration"`
+	Tags        []TagScores      `json:"tags"` // at its tuned threshold, commonest first
+}
+
+// WantedPrecision has the scores at the lowest threshold that gave a precision. They are nil if none did.
 type WantedPrecision struct {
-	Precision   float64 `json:"precision"`
-	ChosenOnDev bool    `json:"chosen_on_dev"`
-	Scores      *Scores `json:"scores"` // nil if no threshold gave it
+	Precision      float64 `json:"precision"`
+	ChosenOnDev    bool    `json:"chosen_on_dev"`
+	Scores         *Scores `json:"scores"` // of additions, in the completion test
+	Classification *Scores `json:"classification"`
 }
 
 // ErrorKinds sorts wrong predictions by their place in the tree.
@@ -79,25 +89,54 @@ func Evaluate(ctx context.Context, m *model.Model, examples model.Examples, opti
 		options: options, threshold: m.Info().Threshold, countries: map[geo.Country]*CountryScores{},
 		all: NewTally(m), withHours: NewTally(m), unseen: NewTally(m),
 	}
-	chooser := e.all
+	test := NewCompletionTest(NewTally(m), scorer)
+	chooser, completionChooser, completionThreshold := e.all, test.tally, m.Info().CompletionThreshold()
 	if options.Dev != nil {
+		devTest := NewCompletionTest(NewTally(m), scorer)
 		var err error
-		if chooser, err = TallyExamples(ctx, m, scorer, options.Dev); err != nil {
+		if chooser, err = TallyExamples(ctx, m, scorer, devTest.passing(options.Dev)); err != nil {
 			return nil, fmt.Errorf("dev: %w", err)
 		}
-		e.threshold = chooser.Best().Threshold
+		if completionChooser, err = devTest.Finish(); err != nil {
+			return nil, fmt.Errorf("dev: %w", err)
+		}
+		e.threshold, completionThreshold = chooser.Best().Threshold, completionChooser.Best().Threshold
 	}
-	if err := e.all.scoreStream(ctx, scorer, examples, plainQuery, e.add); err != nil {
+	if err := e.all.scoreStream(ctx, scorer, test.passing(examples), e.add); err != nil {
+		return nil, err
+	}
+	completion, err := test.Finish()
+	if err != nil {
 		return nil, err
 	}
 	result := e.result()
+	if completion.HasTruths() {
+		result.Completion = &Completion{
+			Subset: completion.subset(completionThreshold), Calibration: completion.Calibration(), Tags: completion.Tags(completionThreshold),
+		}
+	}
 	if options.Precision > 0 {
-		result.Wanted = &WantedPrecision{Precision: options.Precision, ChosenOnDev: options.Dev != nil}
-		if chosen, reached := chooser.ForPrecision(options.Precision); reached {
-			result.Wanted.Scores = new(e.all.At(chosen.Threshold))
+		result.Wanted = &WantedPrecision{
+			Precision: options.Precision, ChosenOnDev: options.Dev != nil, Classification: e.all.atPrecision(options.Precision, chooser),
+		}
+		if completion.HasTruths() {
+			result.Wanted.Scores = completion.atPrecision(options.Precision, completionChooser)
 		}
 	}
 	return result, nil
+}
+
+// atPrecision returns t's scores at the lowest threshold at which chooser has a precision, or nil.
+func (t *Tally) atPrecision(wanted float64, chooser *Tally) *Scores {
+	chosen, reached := chooser.ForPrecision(wanted)
+	if !reached {
+		return nil
+	}
+	return new(t.At(chosen.Threshold))
+}
+
+func (t *Tally) subset(tuned float64) Subset {
+	return Subset{Examples: t.examples, Default: t.At(model.DefaultThreshold), Tuned: t.At(tuned)}
 }
 
 type evaluator struct {
@@ -153,20 +192,17 @@ func (v *evaluator) sortError(predicted int32, truths []int32) {
 }
 
 func (v *evaluator) result() *Evaluation {
-	subset := func(t *Tally) Subset {
-		return Subset{Examples: t.examples, Default: t.At(model.DefaultThreshold), Tuned: t.At(v.threshold)}
-	}
 	all := v.all
 	result := &Evaluation{
-		Subset:          subset(all),
+		Subset:          all.subset(v.threshold),
 		UnreadableHours: all.unreadableHours,
 		UnknownTags:     len(all.truths) - len(all.byTag),
-		WithHours:       subset(v.withHours),
+		WithHours:       v.withHours.subset(v.threshold),
 		Calibration:     v.all.Calibration(),
 		Tags:            v.all.Tags(v.threshold),
 	}
 	if v.options.Seen != nil {
-		result.Unseen = new(subset(v.unseen))
+		result.Unseen = new(v.unseen.subset(v.threshold))
 	}
 	if v.options.Tree != nil {
 		result.Errors = &v.errors

@@ -62,7 +62,7 @@ func TestEvaluate(t *testing.T) {
 	if c := got.Countries; len(c) != 2 || c[0].Country != "" || c[1] != (eval.CountryScores{Country: "FR", Examples: 1, Rates: half, Counts: eval.Counts{Right: 1, Truths: 2}}) {
 		t.Errorf("countries: %+v", c)
 	}
-	if w := got.Wanted; w.ChosenOnDev || w.Scores == nil || w.Scores.Precision < 0.6 {
+	if w := got.Wanted; w.ChosenOnDev || w.Classification == nil || w.Classification.Precision < 0.6 {
 		t.Errorf("wanted precision: %+v", w)
 	}
 }
@@ -124,5 +124,37 @@ func TestBestThreshold(t *testing.T) {
 func TestEvaluateNeedsExamples(t *testing.T) {
 	if _, err := eval.Evaluate(t.Context(), modeltest.Must(t, inventedModel), modeltest.Stream(nil), eval.Options{}); err == nil {
 		t.Error("no error")
+	}
+}
+
+func TestAWantedPrecisionIsThatOfAdditions(t *testing.T) {
+	m, examples := modeltest.Must(t, inventedModel), modeltest.Examples(2000)
+	for i := 0; i < len(examples); i += 3 {
+		examples[i].Place.Name = examples[i].Place.Name[:3] // without its telling word
+	}
+	dev, test := modeltest.Stream(examples[:1000]), modeltest.Stream(examples[1000:])
+	got, err := eval.Evaluate(t.Context(), m, test, eval.Options{Dev: dev, Precision: 0.9})
+	if err != nil {
+		t.Fatal(err)
+	}
+	onDev, errDev := eval.TallyCompletion(t.Context(), m, model.NewCPUScorer(m), dev)
+	onTest, errTest := eval.TallyCompletion(t.Context(), m, model.NewCPUScorer(m), test)
+	if errDev != nil || errTest != nil {
+		t.Fatal(errDev, errTest)
+	}
+	chosen, reached := onDev.ForPrecision(0.9)
+	if w := got.Wanted; !reached || w.Scores == nil || *w.Scores != onTest.At(chosen.Threshold) || *w.Scores == *w.Classification {
+		t.Errorf("got %+v, want the completion test at %v", w.Scores, chosen.Threshold)
+	}
+	if c := got.Completion; c.Default != onTest.At(0.5) || c.Tuned != onTest.At(onDev.Best().Threshold) {
+		t.Errorf("completion: %+v", c.Subset)
+	}
+}
+
+func TestPlacesWithOneTagCannotMeasureCompletion(t *testing.T) {
+	bank := []model.Example{{Place: modeltest.At("Bank", 48.85, 2.35), Tags: []string{"Bank"}}}
+	got, err := eval.Evaluate(t.Context(), modeltest.Must(t, inventedModel), modeltest.Stream(bank), eval.Options{Precision: 0.9})
+	if err != nil || got.Completion != nil || got.Wanted.Scores != nil || got.Wanted.Classification == nil {
+		t.Errorf("got %+v, %v", got, err)
 	}
 }

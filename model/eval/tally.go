@@ -44,12 +44,12 @@ type Tally struct {
 }
 
 // NewTally returns an empty tally for the answers of m.
-func NewTally(m *model.Model) *Tally {
+func NewTally(m *model.Model) *Tally { return NewTallyWithGroups(m, m.ForUnlabelled()) }
+
+// NewTallyWithGroups is for examples whose unlabelled groups are not the model's own.
+func NewTallyWithGroups(m *model.Model, groups *model.Taxonomy) *Tally {
 	tags := m.Tags()
-	return &Tally{
-		reader: dataset.NewReaderFor(tags, m.ForUnlabelled()),
-		truths: make([]int, len(tags)), byTag: make([]histogram, len(tags)),
-	}
+	return &Tally{reader: dataset.NewReaderFor(tags, groups), truths: make([]int, len(tags)), byTag: make([]histogram, len(tags))}
 }
 
 // TallyQuery returns the query whose answer a Tally needs.
@@ -60,8 +60,7 @@ func TallyQuery(place vectorize.Place) model.Query {
 	return model.Query{Place: place, Threshold: LowestThreshold, TopK: -1}
 }
 
-// Add counts the answer to TallyQuery(e.Place). In the completion test, it counts the answer to
-// CompletionQuery, and e has only the hidden tags. It fails if e names an unknown unlabelled group.
+// Add counts the answer to TallyQuery(e.Place). It fails if e names an unknown unlabelled group.
 func (t *Tally) Add(e model.Example, answer model.Answer) error {
 	e.Source = ""
 	row, err := t.reader.Row(&e)
@@ -74,25 +73,18 @@ func (t *Tally) Add(e model.Example, answer model.Answer) error {
 // TallyExamples scores a stream of any length. s must score m.
 func TallyExamples(ctx context.Context, m *model.Model, s model.Scorer, examples model.Examples) (*Tally, error) {
 	t := NewTally(m)
-	return t, t.scoreStream(ctx, s, examples, plainQuery, t.AddRow)
+	return t, t.scoreStream(ctx, s, examples, t.AddRow)
 }
 
-func plainQuery(e *dataset.Row) model.Query { return TallyQuery(e.Place) }
-
-// scoreStream passes use each row, as ask has left it, with the answer to the query that ask made.
-func (t *Tally) scoreStream(ctx context.Context, s model.Scorer, examples model.Examples,
-	ask func(*dataset.Row) model.Query, use func(*dataset.Row, model.Answer),
-) error {
+// scoreStream passes use each row with the answer to its TallyQuery.
+func (t *Tally) scoreStream(ctx context.Context, s model.Scorer, examples model.Examples, use func(*dataset.Row, model.Answer)) error {
 	rows := 0
 	queue := model.NewQueue(s, func(e dataset.Row, answer model.Answer) error {
 		rows++
 		use(&e, answer)
 		return nil
 	})
-	err := t.reader.Each(ctx, examples, func(e dataset.Row) error {
-		query := ask(&e)
-		return queue.Add(e, query)
-	})
+	err := t.reader.Each(ctx, examples, func(e dataset.Row) error { return queue.Add(e, TallyQuery(e.Place)) })
 	if err == nil {
 		err = queue.Flush()
 	}
@@ -157,6 +149,11 @@ func (t *Tally) countsOf(tag, step int) Counts {
 		}
 	}
 	return counts
+}
+
+// HasTruths reports whether there was any tag to find. In the completion test, only a place with several has one.
+func (t *Tally) HasTruths() bool {
+	return slices.ContainsFunc(t.truths, func(count int) bool { return count > 0 })
 }
 
 // At returns the scores at a threshold.

@@ -30,7 +30,8 @@ type Options struct {
 	// nil, a twentieth of the examples, at most 20,000, are held out for that.
 	Dev model.Examples
 	// Tree, if set, is kept in the model, and has the groups that examples may leave unlabelled.
-	// Otherwise those are the starter's, whose tree the model keeps if it has all the tags.
+	// Otherwise the OwnTree of From serves, if it has any of the tags, or else the starter's,
+	// which the model keeps if it has all the tags.
 	Tree *tagtree.Tree
 	// Seed decides all that is random. The same examples, options and kind of
 	// processor give the same file, whatever the number of cores.
@@ -156,8 +157,11 @@ type trainingData struct {
 }
 
 func readTrainingData(ctx context.Context, train model.Examples, options Options, random *rand.Rand) (*trainingData, error) {
-	groups := cmp.Or(options.Tree, model.StarterTree())
-	reader := dataset.NewReader(groups)
+	tree := options.Tree
+	if tree == nil && options.From != nil {
+		tree = options.From.OwnTree()
+	}
+	reader := dataset.NewReader(cmp.Or(tree, model.StarterTree()))
 	examples, err := reader.ReadNamed(ctx, train)
 	if err != nil {
 		return nil, err
@@ -171,12 +175,15 @@ func readTrainingData(ctx context.Context, train model.Examples, options Options
 	case len(data.tags) > maxTags:
 		return nil, fmt.Errorf("there are %d different tags, and a model takes at most %d", len(data.tags), maxTags)
 	}
-	if options.Tree != nil && !slices.ContainsFunc(data.tags, options.Tree.Has) {
-		return nil, fmt.Errorf("the tree has none of the tags, such as %.60q", data.tags[0])
+	if tree != nil && !slices.ContainsFunc(data.tags, tree.Has) {
+		if options.Tree != nil {
+			return nil, fmt.Errorf("the tree has none of the tags, such as %.60q", data.tags[0])
+		}
+		tree = nil
 	}
-	data.tree = cmp.Or(options.Tree, model.DefaultTree(data.tags))
+	data.tree = cmp.Or(tree, model.DefaultTree(data.tags))
 	data.taxonomy = model.NewTaxonomy(data.tags, cmp.Or(data.tree, new(tagtree.Tree)))
-	data.forUnlabelled = model.NewTaxonomy(data.tags, groups)
+	data.forUnlabelled = model.NewTaxonomy(data.tags, cmp.Or(tree, model.StarterTree()))
 	if err := reader.CheckGroups(data.forUnlabelled); err != nil {
 		return nil, err
 	}
