@@ -15,6 +15,7 @@ type predictCommand struct {
 	deviceFlag
 	columnFlag
 	Threshold float64 `default:"0.5" help:"The lowest score that a tag needs."`
+	Known     bool    `help:"Complete the tags that each row has: the model reads them, and they lead the predicted ones."`
 	Verbatim  bool    `help:"Put no apostrophe before cells that a spreadsheet would run as formulas."`
 	File      string  `arg:"" help:"Places as CSV, TSV, JSON Lines, GeoJSON, Parquet or .osm.pbf; - is standard input."`
 }
@@ -42,6 +43,11 @@ func (c *predictCommand) Run(ctx context.Context, streams Streams) error {
 	if err != nil {
 		return err
 	}
+	if c.Known {
+		if err := rows.RequireTags(); err != nil {
+			return err
+		}
+	}
 	echo := newRowEcho(rows.Header(), c.Verbatim)
 	header := append(echo.append(nil, rows.Header()), table.PredictedColumn+"\n"...)
 	if _, err := streams.Out.Write(header); err != nil {
@@ -58,7 +64,7 @@ func (c *predictCommand) Run(ctx context.Context, streams Streams) error {
 	stages.Go(func() error {
 		defer close(read)
 		for b := range empty {
-			readErr = b.fill(rows, echo, c.Threshold)
+			readErr = b.fill(rows, echo, c.Threshold, c.Known)
 			if read <- b; readErr != nil {
 				break
 			}

@@ -56,20 +56,27 @@ type batch struct {
 type batchRow struct {
 	end   int // in text
 	blank bool
+	known []string // nil for NULL, and without --known
 }
 
-func (b *batch) fill(rows *table.Reader, echo *rowEcho, threshold float64) error {
+func (b *batch) fill(rows *table.Reader, echo *rowEcho, threshold float64, withKnown bool) error {
 	b.text, b.rows, b.queries = b.text[:0], b.rows[:0], b.queries[:0]
 	for len(b.rows) < batchRows && len(b.text) < batchBytes {
 		row, err := rows.Next()
 		if err != nil {
 			return err
 		}
+		var known []string
+		if withKnown {
+			if known, err = rows.Tags(); err != nil {
+				return err
+			}
+		}
 		blank := row.Place.Blank()
 		b.text = echo.append(b.text, row.Fields)
-		b.rows = append(b.rows, batchRow{end: len(b.text), blank: blank})
+		b.rows = append(b.rows, batchRow{end: len(b.text), blank: blank, known: known})
 		if !blank {
-			b.queries = append(b.queries, model.Query{Place: row.Place, Threshold: threshold, TopK: -1})
+			b.queries = append(b.queries, model.Query{Place: row.Place, Known: known, Threshold: threshold, TopK: -1})
 		}
 	}
 	return nil
@@ -90,8 +97,10 @@ func (w *predictionWriter) write(b *batch) error {
 	for _, row := range b.rows {
 		w.output = append(w.output, b.text[start:row.end]...)
 		if !row.blank {
-			w.appendAnswer(&answers[0])
+			w.appendAnswer(row.known, &answers[0])
 			answers = answers[1:]
+		} else if row.known != nil {
+			w.appendAnswer(row.known, &model.Answer{})
 		}
 		w.output = append(w.output, '\n')
 		start = row.end
@@ -101,8 +110,8 @@ func (w *predictionWriter) write(b *batch) error {
 	return err
 }
 
-func (w *predictionWriter) appendAnswer(answer *model.Answer) {
-	w.names = w.names[:0]
+func (w *predictionWriter) appendAnswer(known []string, answer *model.Answer) {
+	w.names = append(w.names[:0], known...)
 	for _, tag := range answer.Tags {
 		w.names = append(w.names, w.tags[tag.Tag])
 	}

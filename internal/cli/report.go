@@ -13,7 +13,7 @@ type reportCommand struct {
 	curatorFlags
 	Out   string `required:"" placeholder:"FILE" help:"Where to write the HTML page."`
 	Title string `placeholder:"TEXT" help:"The page's heading. By default this is the name of the file."`
-	Tree  string `placeholder:"FILE" help:"A CSV file of tag and parent. List the tags that it keeps apart and the model does not."`
+	Tree  string `placeholder:"FILE" help:"A CSV file of tag and parent, in place of the model's own tree. List the tags that it keeps apart and the model does not."`
 }
 
 func (c *reportCommand) Run(ctx context.Context, streams Streams) error {
@@ -56,7 +56,15 @@ func (c *reportCommand) Run(ctx context.Context, streams Streams) error {
 	}
 	summary := &built.Summary
 	warnOfUnreadableHours(streams.Err, summary.UnreadableHours)
-	_, err = fmt.Fprintf(streams.Out, "Wrote %s: completion would add %s to %d of %s.\n",
-		c.Out, countOf(summary.Additions, "tag"), summary.PlacesGaining, countOf(summary.Rows, "place"))
+	_, err = fmt.Fprintf(streams.Out, "Wrote %s: completion would add %s to %d of %s.\n%s",
+		c.Out, countOf(summary.Additions, "tag"), summary.PlacesGaining, countOf(summary.Rows, "place"), additionsRightText(summary.Completion))
 	return err
+}
+
+func additionsRightText(test *report.Test) string {
+	if test == nil || test.Right+test.Wrong == 0 {
+		return ""
+	}
+	return fmt.Sprintf("With some stored tags hidden as a test, %d of %s were right (%s).\n",
+		test.Right, countOf(test.Right+test.Wrong, "addition"), percent(test.Precision))
 }

@@ -20,7 +20,7 @@ import (
 type reviewCommand struct {
 	curatorFlags
 	Sheet  string `default:"review.csv" placeholder:"FILE" help:"The sample and its verdicts (${default}). --data or --query makes a new one."`
-	Sample int    `default:"100" help:"How many errors to draw for a new sheet (${default})."`
+	Sample int    `default:"100" help:"How many additions to draw for a new sheet (${default})."`
 	Ask    bool   `help:"Ask at a prompt for the verdicts that the sheet lacks, and save each one."`
 	JSON   bool   `help:"Print the result as JSON, with shares as fractions of 1."`
 }
@@ -127,7 +127,7 @@ func (c *reviewCommand) draw(ctx context.Context, streams Streams) (*review.Shee
 		return nil, err
 	}
 	if coverage.Poor() {
-		in.meter.printf("pgtags: warning: the model does not know over a quarter of the stored tags, so many errors " +
+		in.meter.printf("pgtags: warning: the model does not know over a quarter of the stored tags, so many additions " +
 			"will be another word for a stored tag; pgtags train makes a model that uses yours\n")
 	}
 	return sheet, writeOutput(c.Sheet, sheet.CSV())

@@ -5,67 +5,57 @@ import (
 	"strings"
 
 	"github.com/pgtags/pgtags/internal/sample"
+	"github.com/pgtags/pgtags/model"
 )
 
-const (
-	mostDoubts = 300
-	// doubtfulBelow is the score under which even a place's likeliest stored tag must lie.
-	doubtfulBelow = 0.1
-)
+const mostDoubts = 300
 
-// Doubt is a place that the model takes for something other than any of its stored tags.
+// Doubt is a stored tag that the place's name contradicts, and the tag that it suggests: a row of tag_conflicts.
 type Doubt struct {
 	Addition
-	StoredScore float64 `json:"storedScore"` // of the likeliest; 0 if under 0.01
+	Doubted      string  `json:"doubted"`
+	DoubtedScore float64 `json:"doubtedScore"`
 }
 
 type doubtList struct {
-	options   *Options
+	tags      []string // the model's
+	queue     *model.Queue[*place]
 	strongest *sample.Lowest[Doubt]
 }
 
-func newDoubtList(options *Options) doubtList {
+func newDoubtList(options *Options) *doubtList {
 	const roomForChains = 50
-	return doubtList{options, sample.NewLowest[Doubt](roomForChains * mostDoubts)}
+	d := &doubtList{tags: options.Model.Tags(), strongest: sample.NewLowest[Doubt](roomForChains * mostDoubts)}
+	d.queue = model.NewQueue(options.Scorer, d.keep)
+	return d
 }
 
-func (d doubtList) add(p *place) error {
-	names := d.options.Model.Tags()
-	unknown := func(tag string) bool {
-		_, found := slices.BinarySearch(names, tag)
-		return !found
-	}
-	if len(p.Tags) == 0 || len(p.gains) == 0 || slices.ContainsFunc(p.Tags, unknown) {
+func (d *doubtList) add(p *place) error {
+	// Asking ranks every tag, which is slow, and only a tag that is suggested and not stored can contradict.
+	isNew := func(tag model.ScoredTag) bool { return !slices.Contains(p.Tags, d.tags[tag.Tag]) }
+	if len(p.Tags) == 0 || !slices.ContainsFunc(p.Alone.At(model.DefaultThreshold), isNew) {
 		return nil
 	}
-	var storedScore float32
-	for _, predicted := range p.Answer.Tags {
-		if slices.Contains(p.Tags, names[predicted.Tag]) {
-			storedScore = max(storedScore, predicted.Score)
+	return d.queue.Add(p, model.Query{Place: p.keep().Place, Known: p.Tags, Threshold: model.DefaultThreshold, Kind: model.Conflicts})
+}
+
+func (d *doubtList) keep(p *place, answer model.Answer) error {
+	for _, conflict := range answer.Conflicts {
+		doubt := Doubt{
+			Addition: p.addition(gain{d.tags[conflict.Instead.Tag], conflict.Instead.Score}),
+			Doubted:  d.tags[conflict.Known.Tag], DoubtedScore: float64(conflict.Known.Score),
 		}
+		d.strongest.Add(doubt.DoubtedScore-doubt.Score, doubt)
 	}
-	recorded, err := p.Recorded(d.options.Model.ForUnlabelled())
-	if err != nil || storedScore >= doubtfulBelow {
-		return err
-	}
-	// A tag that the source left out, or that only refines or broadens a stored one, contradicts nothing.
-	i := slices.IndexFunc(p.gains, func(g gain) bool {
-		return recorded(g.tag) && !slices.ContainsFunc(p.Tags, func(tag string) bool { return related(tag, g.tag, d.options.Tree) })
-	})
-	if i < 0 {
-		return nil
-	}
-	doubt := Doubt{Addition: p.addition(p.gains[i]), StoredScore: float64(storedScore)}
-	d.strongest.Add(doubt.StoredScore-doubt.Score, doubt)
 	return nil
 }
 
 // fill shows one branch of a chain that is tagged the same everywhere.
-func (d doubtList) fill(r *Report) {
+func (d *doubtList) fill(r *Report) {
 	r.Doubts, r.facts.MostDoubts = []Doubt{}, mostDoubts
-	shown := map[[2]string]bool{}
+	shown := map[[3]string]bool{}
 	for _, doubt := range d.strongest.Items() {
-		if kind := [2]string{strings.ToLower(doubt.Name), doubt.Stored}; !shown[kind] && len(r.Doubts) < mostDoubts {
+		if kind := [3]string{strings.ToLower(doubt.Name), doubt.Stored, doubt.Doubted}; !shown[kind] && len(r.Doubts) < mostDoubts {
 			r.Doubts, shown[kind] = append(r.Doubts, doubt), true
 		}
 	}

@@ -4,6 +4,7 @@ package report_test
 
 import (
 	"flag"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -23,12 +24,14 @@ func TestACuratorCanUseEachSection(t *testing.T) {
 	b.open(render(t, build(t, inventedPlaces(), inventedTree(t))), laptop)
 
 	b.expect("#totals", "Tags to add 21 to 21 places")
+	b.expect("#totals", fmt.Sprintf("Additions right %.1f%% %d of %d, in a test", 100*float64(hiddenTags(""))/float64(hiddenTags("")+21), hiddenTags(""), hiddenTags("")+21))
 	b.hover("#additions-chart")
 	b.expect("#tooltip", "Tags to add: 21")
 
 	b.expect("#tag-table tbody tr", "Restaurant 30 0")
 	b.click("#tag-table th:nth-child(3) button")
-	b.expect("#tag-table tbody tr", "Pizza 10 20 33.3% 100.0% 50.0%")
+	b.expect("#tag-table tbody tr", "Pizza 10 20")
+	b.expect("#tag-table tbody tr", "% 33.3% 100.0% 50.0%")
 	b.click("#tag-table th:nth-child(3) button")
 	b.expect("#tag-table tbody tr:last-child", "Pizza")
 	b.typeInto("#tag-search", "RAM")
@@ -79,7 +82,7 @@ func TestACuratorCanUseEachSection(t *testing.T) {
 	b.expect("#word-panels", "Italy 30 places Restaurant 100.0% Pizza 33.3%")
 
 	b.typeInto("#doubts-search", "australia")
-	b.expect("#doubts-table tbody", "Cafe <0.01 Bank 0.94")
+	b.expect("#doubts-table tbody", "Cafe Cafe <0.01 Bank 0.94")
 	b.typeInto("#doubts-search", "nowhere")
 	b.expect("#doubts-table", "Nothing matches.")
 }
@@ -102,7 +105,8 @@ func TestNamesAndTagsStayText(t *testing.T) {
 }
 
 func TestSparseDataSaysWhatIsMissingAndFitsAPhone(t *testing.T) {
-	untagged, emptied, bare := inventedPlaces(), inventedPlaces(), inventedPlaces()[8:13]
+	untagged, emptied, bare, mixed := inventedPlaces(), inventedPlaces(), inventedPlaces()[8:13], inventedPlaces()
+	mixed[0].Tags = nil
 	for i := range untagged {
 		untagged[i].Tags, emptied[i].Tags = nil, []string{}
 	}
@@ -115,8 +119,9 @@ func TestSparseDataSaysWhatIsMissingAndFitsAPhone(t *testing.T) {
 		want   map[string]string
 	}{
 		{inventedPlaces(), map[string]string{"#category-status": "5 tags, 80 dots"}},
-		{untagged, map[string]string{"#summary": "Precision and recall need stored tags.", "#hours": "count under their predicted ones"}},
-		{emptied, map[string]string{"#totals": "Precision – needs stored tags", "#scores-part": "Precision and recall Precision and recall need"}},
+		{untagged, map[string]string{"#summary": "This test needs stored tags.", "#hours": "count under their predicted ones"}},
+		{mixed, map[string]string{"#totals": "First tags right 78.8% 78 of 99, in a test that hid all stored tags. This holds for the 2 additions"}},
+		{emptied, map[string]string{"#totals": "Additions right – needs stored tags", "#completion-part": "needs places with several stored tags"}},
 		{bare, map[string]string{
 			"#map": "No place has both a position", "#hours": "No place has both readable hours", "#category-status": "1 tag, 5 dots",
 			"#additions-table": "Pizzeria Lumpo 2",
@@ -148,13 +153,13 @@ func TestLongAndRightToLeftTagsKeepTheLayout(t *testing.T) {
 		t.Errorf("the page is %d pixels wide", width)
 	}
 	if right := evaluate[float64](b, "$.getBoundingClientRect().right", "#tag-table th:nth-child(4)"); right > phone {
-		t.Errorf("the column of precision ends at %v pixels", right)
+		t.Errorf("the column of right additions ends at %v pixels", right)
 	}
 	if align := evaluate[string](b, "getComputedStyle($).textAlign", "#tag-bars .label:dir(rtl)"); align != "left" {
 		t.Errorf("a right-to-left label is aligned %s", align)
 	}
 	// No prediction is right, and yet the chart has to mark the report's threshold.
-	b.hover("#scores-chart")
+	b.hover("#completion-chart")
 	b.expect("#tooltip", "Threshold 0.4")
 }
 

@@ -52,15 +52,11 @@ func closePairs(tags []string, centres [][]float64, tree *tagtree.Tree) []Pair {
 // placeIn fills in the pair from the tree, and reports whether the two are far apart there.
 func (p *Pair) placeIn(tree *tagtree.Tree) bool {
 	a, b := p.Tags[0], p.Tags[1]
-	if p.Distance, _ = tree.Distance(a, b); p.Distance < farSteps || related(a, b, tree) {
+	if p.Distance, _ = tree.Distance(a, b); p.Distance < farSteps || tree.IsAncestor(a, b) || tree.IsAncestor(b, a) {
 		return false
 	}
 	p.Paths = []string{strings.Join(pathTo(a, tree), " › "), strings.Join(pathTo(b, tree), " › ")}
 	return true
-}
-
-func related(a, b string, tree *tagtree.Tree) bool {
-	return tree != nil && (tree.IsAncestor(a, b) || tree.IsAncestor(b, a))
 }
 
 // pathTo runs from a root down to the tag, through the first parent where there are several.

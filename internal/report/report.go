@@ -7,10 +7,10 @@
 package report
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math/rand/v2"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -27,7 +27,7 @@ type Options struct {
 	Model            *model.Model
 	Scorer           model.Scorer
 	Threshold        float64       // in whole hundredths
-	Tree             *tagtree.Tree // may be nil
+	Tree             *tagtree.Tree // nil stands for the model's own, if it has one
 	Seed             uint64
 }
 
@@ -60,6 +60,9 @@ type facts struct {
 
 // Build reads and scores the places. Equal places and options give an equal report.
 func Build(ctx context.Context, places scored.Source, options Options) (*Report, error) {
+	if taxonomy := options.Model.Taxonomy(); options.Tree == nil && len(taxonomy.Groups()) > 0 {
+		options.Tree = taxonomy.Tree()
+	}
 	var (
 		random    = rand.New(rand.NewPCG(options.Seed, 0))
 		census    = newCensus(&options)
@@ -85,6 +88,10 @@ func Build(ctx context.Context, places scored.Source, options Options) (*Report,
 	if err != nil {
 		return nil, err
 	}
+	completion, err := census.test.Finish()
+	if err := cmp.Or(err, doubts.queue.Flush()); err != nil {
+		return nil, err
+	}
 	if census.summary.Rows == 0 {
 		return nil, errors.New("there are no places to report on")
 	}
@@ -96,7 +103,7 @@ func Build(ctx context.Context, places scored.Source, options Options) (*Report,
 		ModelTags:   len(options.Model.Tags()),
 		WithTree:    options.Tree != nil,
 	}}
-	census.fill(r) // first, since it chooses the tags
+	census.fill(r, completion) // first, since it chooses the tags
 	additions.fill(r)
 	maps.fill(r)
 	weeks.fill(r)
@@ -111,7 +118,7 @@ func Build(ctx context.Context, places scored.Source, options Options) (*Report,
 type place struct {
 	*scored.Row
 	country geo.Country
-	gains   []gain
+	gains   []gain   // what complete_tags would add
 	tags    []string // those stored, or else those predicted
 	lot     float64  // random; a sample keeps the lowest
 	kept    *keptPlace
@@ -132,12 +139,11 @@ type keptPlace struct {
 
 func newPlace(row *scored.Row, options *Options, lot float64) *place {
 	p := &place{Row: row, country: row.Place.Country(), tags: row.Tags, lot: lot}
-	for _, predicted := range row.Predicted(options.Threshold) {
-		if tag := options.Model.Tags()[predicted.Tag]; !slices.Contains(row.Tags, tag) {
-			p.gains = append(p.gains, gain{tag, predicted.Score})
-			if !row.Labelled {
-				p.tags = append(p.tags, tag)
-			}
+	for _, added := range row.Completed.At(options.Threshold) {
+		tag := options.Model.Tags()[added.Tag]
+		p.gains = append(p.gains, gain{tag, added.Score})
+		if !row.Labelled {
+			p.tags = append(p.tags, tag)
 		}
 	}
 	return p

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pgtags/pgtags/internal/report"
 	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/eval"
 	"github.com/pgtags/pgtags/model/insight"
 	"github.com/pgtags/pgtags/vectorize"
 )
@@ -30,20 +31,38 @@ func find[T any](t *testing.T, items []T, wanted func(T) bool) T {
 	return items[i]
 }
 
+// hiddenTags counts those with a prefix that the completion test hides in inventedPlaces.
+func hiddenTags(prefix string) (count int) {
+	for _, e := range inventedPlaces() {
+		_, hidden := eval.Hide(e.Place, e.Tags)
+		for _, tag := range hidden {
+			if strings.HasPrefix(tag, prefix) {
+				count++
+			}
+		}
+	}
+	return count
+}
+
 func TestEachSectionHasTheRightFigures(t *testing.T) {
 	r := build(t, inventedPlaces(), inventedTree(t))
 
 	t.Run("summary", func(t *testing.T) {
 		s := r.Summary
 		equal(t, "counts", []int{s.Rows, s.WithHours, s.StoredTags, s.Additions, s.PlacesGaining}, []int{72, 25, 82, 21, 21})
-		equal(t, "scores", []float64{s.Scores.Precision, s.Scores.Recall}, []float64{80.0 / 101, 80.0 / 82})
+		equal(t, "classification", []float64{s.Classification.Precision, s.Classification.Recall}, []float64{80.0 / 101, 80.0 / 82})
+		// Only the places with two tags can have one hidden, and the rule finds it. No stored tag counts as an addition.
+		equal(t, "completion", s.Completion.Counts, eval.Counts{Right: hiddenTags(""), Wrong: 21, Truths: hiddenTags("")})
 		for threshold, want := range map[float64]int{0.25: 51, 0.26: 21, 0.5: 21, 0.88: 1, 0.94: 0} {
-			equal(t, "additions", find(t, s.Curve, func(p report.CurvePoint) bool { return p.Threshold == threshold }).Additions, want)
+			equal(t, "additions", find(t, s.AdditionsCurve, func(p report.AdditionsAt) bool { return p.Threshold == threshold }).Additions, want)
 		}
 		equal(t, "countries", s.Countries[:2], []report.Count{{Name: "IT", Count: 30}, {Name: "FR", Count: 15}})
 		equal(t, "scripts", s.Scripts, []report.Count{{Name: "Latin", Count: 57}, {Name: "Han", Count: 15}})
 		equal(t, "Pizza", find(t, r.Tags, func(tag report.TagRow) bool { return tag.Name == "Pizza" }),
-			report.TagRow{Name: "Pizza", InModel: true, Stored: 10, Gains: 20, Precision: new(1.0 / 3), Recall: new(1.0), F1: new(0.5)})
+			report.TagRow{
+				Name: "Pizza", InModel: true, Stored: 10, Gains: 20, Precision: new(1.0 / 3), Recall: new(1.0), F1: new(0.5),
+				AdditionsRight: new(float64(hiddenTags("Pizza")) / float64(hiddenTags("Pizza")+20)),
+			})
 		equal(t, "an unknown tag", find(t, r.Tags, func(tag report.TagRow) bool { return tag.Name == markupTag }),
 			report.TagRow{Name: markupTag, Stored: 1, Recall: new(0.0), F1: new(0.0)})
 	})
@@ -114,21 +133,23 @@ func TestEachSectionHasTheRightFigures(t *testing.T) {
 	})
 }
 
-func TestOnlyContradictedTagsAreDoubted(t *testing.T) {
+func TestDoubtsAreTheScorersConflictsOnceForEachChain(t *testing.T) {
 	place := func(name string, tags ...string) model.Example {
 		return model.Example{Place: vectorize.Place{Name: name}, Tags: tags}
 	}
-	unrecorded := place("Noodle with no cuisine recorded", "Cafe")
-	unrecorded.Unlabelled = []string{"Cuisine"}
 	r := build(t, []model.Example{
-		place("Pizzeria Vexa", "Bank"), place("pizzeria vexa", "Bank"), place("Bank Vexa", "Cafe"),
-		place("Pizzeria that may be a cafe", "Cafe", "Bank"), place("Bank with an unknown tag", "Lender"),
-		place("Noodle under the predicted tag", "Ramen"), place("Bank without tags"), unrecorded,
-	}, inventedTree(t))
+		place("Pizzeria Vexa", "Cafe", "Bank"), place("pizzeria vexa", "Cafe", "Bank"), place("Bank Vexa", "Cafe"),
+		place("Bank with an unknown tag", "Lender"), place("Bank without tags"), place("Bank that is one", "Bank"),
+	}, nil)
 	equal(t, "doubts", r.Doubts, []report.Doubt{
-		{Addition: report.Addition{Name: "Bank Vexa", Stored: "Cafe", Predicted: "Bank", Score: 0.9375}},
-		{Addition: report.Addition{Name: "Pizzeria Vexa", Stored: "Bank", Predicted: "Pizza", Score: 0.875}},
+		{Addition: report.Addition{Name: "Bank Vexa", Stored: "Cafe", Predicted: "Bank", Score: 0.9375}, Doubted: "Cafe"},
+		{Addition: report.Addition{Name: "Pizzeria Vexa", Stored: "Cafe, Bank", Predicted: "Pizza", Score: 0.875}, Doubted: "Bank"},
 	})
+}
+
+func TestTheModelsTreeServesByDefault(t *testing.T) {
+	categories := build(t, inventedPlaces(), nil).Categories
+	equal(t, "Ramen's family", find(t, categories.Clusters, func(c report.Cluster) bool { return c.Tag == "Ramen" }).Family, "Cuisine")
 }
 
 func TestPlacesWithoutTagsCountUnderPredictedOnes(t *testing.T) {
@@ -137,7 +158,8 @@ func TestPlacesWithoutTagsCountUnderPredictedOnes(t *testing.T) {
 		places[i].Tags = nil
 	}
 	r := build(t, places, nil)
-	equal(t, "labelled and additions", []int{r.Summary.Labelled, r.Summary.Additions}, []int{0, 101})
+	equal(t, "labelled and additions", []int{r.Summary.Labelled, r.Summary.Additions, r.Summary.FirstTags}, []int{0, 101, 101})
+	equal(t, "tests", []*report.Test{r.Summary.Completion, r.Summary.Classification}, []*report.Test{nil, nil})
 	equal(t, "first tag", r.Tags[0], report.TagRow{Name: "Pizza", InModel: true, Gains: 30})
 	equal(t, "clusters", len(r.Categories.Clusters), 5)
 	equal(t, "first week", r.Weeks[0].Tag, "Ramen")

@@ -15,17 +15,21 @@ const mostTags = 2000
 
 // Summary counts every row.
 type Summary struct {
-	Rows          int          `json:"rows"`
-	WithHours     int          `json:"withHours"`
-	WithPosition  int          `json:"withPosition"`
-	StoredTags    int          `json:"storedTags"`
-	Additions     int          `json:"additions"`
-	PlacesGaining int          `json:"placesGaining"`
-	Scores        eval.Rates   `json:"scores"`
-	Curve         []CurvePoint `json:"curve"`
-	TagsPerPlace  []Count      `json:"tagsPerPlace"`
-	Countries     []Count      `json:"countries"`
-	Scripts       []Count      `json:"scripts"`
+	Rows          int `json:"rows"`
+	WithHours     int `json:"withHours"`
+	WithPosition  int `json:"withPosition"`
+	StoredTags    int `json:"storedTags"`
+	Additions     int `json:"additions"`
+	PlacesGaining int `json:"placesGaining"`
+	FirstTags     int `json:"firstTags"` // the additions to places that have no tags
+	// Completion is the test that hides some stored tags, and Classification the one that hides all.
+	// Each is nil if it had no tag to hide.
+	Completion     *Test         `json:"completion"`
+	Classification *Test         `json:"classification"`
+	AdditionsCurve []AdditionsAt `json:"additionsCurve"`
+	TagsPerPlace   []Count       `json:"tagsPerPlace"`
+	Countries      []Count       `json:"countries"`
+	Scripts        []Count       `json:"scripts"`
 
 	Labelled        int `json:"-"`
 	UnreadableHours int `json:"-"`
@@ -37,22 +41,47 @@ type Count struct {
 	Count int    `json:"count"`
 }
 
-// CurvePoint is what one threshold would do.
-type CurvePoint struct {
+// AdditionsAt is how many tags one threshold would add.
+type AdditionsAt struct {
 	Threshold float64 `json:"threshold"`
 	Additions int     `json:"additions"`
+}
+
+// Test is how well the model finds the stored tags that were hidden from it.
+type Test struct {
+	eval.Counts // at the report's threshold
 	eval.Rates
+	Curve []RatesAt `json:"curve"`
+}
+
+// RatesAt are those of one threshold.
+type RatesAt struct {
+	Threshold float64 `json:"threshold"`
+	eval.Rates
+}
+
+func testOf(tally *eval.Tally, threshold float64) *Test {
+	if !tally.HasTruths() {
+		return nil
+	}
+	scores := tally.At(threshold)
+	test := &Test{Counts: scores.Counts, Rates: ratesOf(scores)}
+	for _, scores := range tally.Curve() {
+		test.Curve = append(test.Curve, RatesAt{scores.Threshold, ratesOf(scores)})
+	}
+	return test
 }
 
 // TagRow is one tag. A rate is nil if it would divide by zero.
 type TagRow struct {
-	Name      string   `json:"name"`
-	InModel   bool     `json:"inModel"`
-	Stored    int      `json:"stored"`
-	Gains     int      `json:"gains"`
-	Precision *float64 `json:"precision"`
-	Recall    *float64 `json:"recall"`
-	F1        *float64 `json:"f1"`
+	Name           string   `json:"name"`
+	InModel        bool     `json:"inModel"`
+	Stored         int      `json:"stored"`
+	Gains          int      `json:"gains"`
+	AdditionsRight *float64 `json:"additionsRight"` // in the completion test; the other rates are of classification
+	Precision      *float64 `json:"precision"`
+	Recall         *float64 `json:"recall"`
+	F1             *float64 `json:"f1"`
 }
 
 const hundredths = 100
@@ -61,15 +90,16 @@ type census struct {
 	options                   *Options
 	summary                   Summary
 	tally                     *eval.Tally
+	test                      *eval.CompletionTest
 	coverage                  scored.Coverage
-	additions                 [hundredths + 1]int // by the hundredth that the score reaches
-	sizes                     [6]int              // the last stands for that many or more
+	additions                 [hundredths]int // by threshold
+	sizes                     [6]int          // the last stands for that many or more
 	countries, scripts, gains map[string]int
 }
 
 func newCensus(options *Options) *census {
 	return &census{
-		options: options, tally: eval.NewTally(options.Model),
+		options: options, tally: eval.NewTally(options.Model), test: eval.NewCompletionTest(eval.NewTally(options.Model), options.Scorer),
 		countries: map[string]int{}, scripts: map[string]int{}, gains: map[string]int{},
 	}
 }
@@ -80,10 +110,13 @@ func (c *census) add(p *place) error {
 	s.StoredTags += len(p.Tags)
 	s.Additions += len(p.gains)
 	s.PlacesGaining += min(len(p.gains), 1)
+	if len(p.Tags) == 0 {
+		s.FirstTags += len(p.gains)
+	}
 	if p.Place.HasPosition {
 		s.WithPosition++
 	}
-	if p.Answer.UnreadableHours {
+	if p.Alone.UnreadableHours {
 		s.UnreadableHours++
 	}
 	c.coverage.Add(p.Tags, c.options.Model.Tags())
@@ -93,34 +126,28 @@ func (c *census) add(p *place) error {
 	for _, g := range p.gains {
 		c.gains[g.tag]++
 	}
-	for _, predicted := range p.Answer.Tags {
-		if !slices.Contains(p.Tags, c.options.Model.Tags()[predicted.Tag]) {
-			c.additions[int(float64(predicted.Score)*hundredths)]++
-		}
+	for step := 1; step < hundredths && len(p.Completed.Tags) > 0; step++ {
+		c.additions[step] += len(p.Completed.At(float64(step) / hundredths))
 	}
 	if !p.Labelled {
 		return nil
 	}
 	s.Labelled++
-	return c.tally.Add(p.Example, p.Answer)
+	return cmp.Or(c.tally.Add(p.Example, p.Alone), c.test.Add(p.Example))
 }
 
-func (c *census) fill(r *Report) {
+func (c *census) fill(r *Report, completion *eval.Tally) {
 	s := &c.summary
-	s.Scores = ratesOf(c.tally.At(r.Threshold))
-	for i, scores := range c.tally.Curve() {
-		point := CurvePoint{Threshold: scores.Threshold, Rates: ratesOf(scores)}
-		for _, count := range c.additions[i+1:] {
-			point.Additions += count
-		}
-		s.Curve = append(s.Curve, point)
+	s.Completion, s.Classification = testOf(completion, r.Threshold), testOf(c.tally, r.Threshold)
+	for step := 1; step < hundredths; step++ {
+		s.AdditionsCurve = append(s.AdditionsCurve, AdditionsAt{float64(step) / hundredths, c.additions[step]})
 	}
 	for size, name := range []string{"No tags", "1 tag", "2 tags", "3 tags", "4 tags", "5 or more"} {
 		s.TagsPerPlace = append(s.TagsPerPlace, Count{name, c.sizes[size]})
 	}
 	s.Countries, s.Scripts = commonest(c.countries), commonest(c.scripts)
 
-	tags := c.tagRows()
+	tags := c.tagRows(completion)
 	r.Summary, r.Tags = *s, firstOf(tags, mostTags)
 	r.facts.TagsLeftOut = len(tags) - len(r.Tags)
 	r.facts.MostlyUnknownTags, r.facts.UsesPredictedTags = c.coverage.Poor(), s.Labelled < s.Rows
@@ -131,7 +158,7 @@ func ratesOf(scores eval.Scores) eval.Rates {
 }
 
 // tagRows lists the tags that are stored or predicted, commonest first.
-func (c *census) tagRows() []TagRow {
+func (c *census) tagRows(completion *eval.Tally) []TagRow {
 	byName := map[string]TagRow{}
 	for _, scores := range c.tally.Tags(c.options.Threshold) {
 		row := TagRow{Stored: scores.Truths}
@@ -142,6 +169,13 @@ func (c *census) tagRows() []TagRow {
 			row.Recall, row.F1 = &scores.Recall, &scores.F1
 		}
 		byName[scores.Tag] = row
+	}
+	for _, scores := range completion.Tags(c.options.Threshold) {
+		if scores.Right+scores.Wrong > 0 && completion.HasTruths() {
+			row := byName[scores.Tag]
+			row.AdditionsRight = &scores.Precision
+			byName[scores.Tag] = row
+		}
 	}
 	for tag, count := range c.gains {
 		row := byName[tag]

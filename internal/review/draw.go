@@ -23,7 +23,7 @@ type Options struct {
 	Seed      uint64
 }
 
-// A dispute is a place with predictions that its stored tags call wrong.
+// A dispute is a place with additions, which its stored tags can only call wrong.
 type dispute struct {
 	cells map[string]string
 	tags  []string
@@ -59,7 +59,7 @@ func Draw(ctx context.Context, places scored.Source, options Options) (*Sheet, e
 	case totals.predictions == 0:
 		return nil, errors.New("there is nothing to review: no place has both stored tags and a prediction")
 	case totals.errors == 0:
-		return nil, errors.New("there is nothing to review: the stored tags confirm every prediction")
+		return nil, errors.New("there is nothing to review: completion would add nothing to the places that have tags, outside their unlabelled groups")
 	}
 
 	var disputes []*dispute
@@ -73,16 +73,20 @@ func Draw(ctx context.Context, places scored.Source, options Options) (*Sheet, e
 	return newSheet(disputes, totals), nil
 }
 
-// compare leaves out predictions on which the stored tags are silent, as a eval.Tally does.
+// compare counts the stored tags that the model finds unaided, and lists the tags that completion
+// would add. It leaves out those on which the stored tags are silent, as an eval.Tally does.
 func compare(row *scored.Row, options *Options) (confirmed int, disputed []string, err error) {
 	recorded, err := row.Recorded(options.Groups)
 	if err != nil || !row.Labelled {
 		return 0, nil, err
 	}
-	for _, predicted := range row.Predicted(options.Threshold) {
-		if tag := options.Tags[predicted.Tag]; slices.Contains(row.Tags, tag) {
+	for _, predicted := range row.Alone.At(options.Threshold) {
+		if slices.Contains(row.Tags, options.Tags[predicted.Tag]) {
 			confirmed++
-		} else if recorded(tag) {
+		}
+	}
+	for _, added := range row.Completed.At(options.Threshold) {
+		if tag := options.Tags[added.Tag]; recorded(tag) {
 			disputed = append(disputed, tag)
 		}
 	}

@@ -11,8 +11,8 @@ import (
 
 // Result is what the verdicts say of all the data.
 type Result struct {
-	Predictions  int `json:"predictions"`
-	Errors       int `json:"errors"`        // predictions that the stored tags call wrong
+	Predictions  int `json:"predictions"`   // the additions, and the stored tags that the model finds unaided
+	Errors       int `json:"errors"`        // the additions, which the stored tags call wrong
 	Places       int `json:"places"`        // in the sheet
 	Judged       int `json:"judged"`        // places with a verdict on every disputed tag
 	PartlyJudged int `json:"partly_judged"` // places with verdicts that do not count yet
@@ -96,9 +96,8 @@ func (r Result) String() string {
 	line := func(label, format string, args ...any) {
 		fmt.Fprintf(&text, "%-33s%s\n", label, printer.Sprintf(format, args...))
 	}
-	line("Predictions", "%d", r.Predictions)
-	line("Wrong by the stored tags", "%d", r.Errors)
-	line("Precision by the stored tags", "%.1f%%", 100*r.StoredPrecision)
+	line("Additions", "%d", r.Errors)
+	line("Stored tags that it finds too", "%d", r.Predictions-r.Errors)
 	line("Places judged", "%d of %d", r.Judged, r.Places)
 	if r.PartlyJudged > 0 {
 		line("Judged in part, so left out", "%d (a tag has no verdict, or its row was deleted)", r.PartlyJudged)
@@ -107,11 +106,11 @@ func (r Result) String() string {
 		line(label, "%.1f%% (95%% interval: %.1f%% to %.1f%%)", 100*e.Value, 100*e.Low, 100*e.High)
 	}
 	if p := r.Projection; p != nil {
-		line("Right after all", "%v of %d", math.Round(100*r.Credit)/100, r.Judged)
-		percentages("Share of errors that are right", p.ShareRight)
-		percentages("Projected precision", p.Precision)
-		line("Projected right completions", "%.0f (95%% interval: %.0f to %.0f)",
+		line("Judged right", "%v of %d", math.Round(100*r.Credit)/100, r.Judged)
+		percentages("Additions that are right", p.ShareRight)
+		line("Projected right additions", "%.0f (95%% interval: %.0f to %.0f)",
 			p.Completions.Value, p.Completions.Low, p.Completions.High)
+		percentages("Precision, with the stored tags", p.Precision)
 	}
 	return text.String()
 }

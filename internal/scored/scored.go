@@ -14,18 +14,27 @@ import (
 // Source returns the next place, or io.EOF after the last. A place whose tags are NULL is not labelled.
 type Source func() (example model.Example, labelled bool, err error)
 
-// Row is a place and its answer.
+// Row is a place and its answers, which are valid until the next row.
 type Row struct {
 	model.Example
 	Labelled bool
-	Answer   model.Answer // to eval.TallyQuery; valid until the next row
+	// Alone answers eval.TallyQuery: the model is told none of the stored tags.
+	Alone model.Answer
+	// Completed answers eval.CompletionQuery with all of them. Its At gives what complete_tags would add.
+	Completed model.Answer
 }
 
 // Each scores the places in batches, and hands them to use in order.
 func Each(ctx context.Context, scorer model.Scorer, next Source, use func(*Row) error) error {
-	queue := model.NewQueue(scorer, func(row Row, answer model.Answer) error {
-		row.Answer = answer
-		return use(&row)
+	// A place has two queries. The first comes without its row, and its answer waits for the second.
+	var alone model.Answer
+	queue := model.NewQueue(scorer, func(row *Row, answer model.Answer) error {
+		if row == nil {
+			alone.Set(&answer)
+			return nil
+		}
+		row.Alone, row.Completed = alone, answer
+		return use(row)
 	})
 	for {
 		example, labelled, err := next()
@@ -35,18 +44,11 @@ func Each(ctx context.Context, scorer model.Scorer, next Source, use func(*Row) 
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
-		if err := queue.Add(Row{Example: example, Labelled: labelled}, eval.TallyQuery(example.Place)); err != nil {
+		if err := queue.Add(nil, eval.TallyQuery(example.Place)); err != nil {
+			return err
+		}
+		if err := queue.Add(&Row{Example: example, Labelled: labelled}, eval.CompletionQuery(example.Place, example.Tags)); err != nil {
 			return err
 		}
 	}
-}
-
-// Predicted returns the tags that reach a threshold, best first.
-func (r *Row) Predicted(threshold float64) []model.ScoredTag {
-	for i, tag := range r.Answer.Tags {
-		if float64(tag.Score) < threshold {
-			return r.Answer.Tags[:i]
-		}
-	}
-	return r.Answer.Tags
 }

@@ -19,11 +19,8 @@ const (
 // Examples streams the remaining rows with their tags. A row whose tags are NULL
 // or an empty cell has not been labelled and is left out; {} means that no tag applies.
 func (r *Reader) Examples() (model.Examples, error) {
-	if err := r.labelsError(); err != nil {
+	if err := r.RequireTags(); err != nil {
 		return nil, err
-	}
-	if !r.columns.has(Tags) {
-		return nil, fmt.Errorf("%s: %w", r.name, r.columns.missing(Tags))
 	}
 	if columnar, ok := r.source.source.(*parquetSource); ok {
 		columnar.readOnly(r.columns)
@@ -38,6 +35,17 @@ func (r *Reader) Examples() (model.Examples, error) {
 			}
 		}
 	}, nil
+}
+
+// RequireTags fails unless it is clear which column has the tags.
+func (r *Reader) RequireTags() error {
+	if err := r.labelsError(); err != nil {
+		return err
+	}
+	if !r.columns.has(Tags) {
+		return fmt.Errorf("%s: %w", r.name, r.columns.missing(Tags))
+	}
+	return nil
 }
 
 // RowsWithoutTags counts the rows that Examples has left out so far.

@@ -16,7 +16,9 @@ interface ReportData {
 
 interface Count { name: string; count: number }
 interface Rates { precision: number; recall: number; f1: number }
-interface CurvePoint extends Rates { threshold: number; additions: number }
+interface RatesAt extends Rates { threshold: number }
+interface AdditionsAt { threshold: number; additions: number }
+interface Test extends Rates { right: number; wrong: number; truths: number; curve: RatesAt[] }
 
 interface Summary {
   rows: number;
@@ -25,8 +27,10 @@ interface Summary {
   storedTags: number;
   additions: number;
   placesGaining: number;
-  scores: Rates;
-  curve: CurvePoint[];
+  firstTags: number;
+  completion: Test | null;
+  classification: Test | null;
+  additionsCurve: AdditionsAt[];
   tagsPerPlace: Count[];
   countries: Count[];
   scripts: Count[];
@@ -37,6 +41,7 @@ interface TagRow {
   inModel: boolean;
   stored: number;
   gains: number;
+  additionsRight: number | null;
   precision: number | null;
   recall: number | null;
   f1: number | null;
@@ -67,7 +72,7 @@ interface Addition {
   score: number;
 }
 
-interface Doubt extends Addition { storedScore: number }
+interface Doubt extends Addition { doubted: string; doubtedScore: number }
 
 type Atlas = import("topojson-specification").Topology<{
   countries: import("topojson-specification").GeometryCollection<{ name: string }>;

@@ -24,7 +24,8 @@ func Source(examples []model.Example) scored.Source {
 	}
 }
 
-// Scorer is a model.Scorer that answers by a rule.
+// Scorer is a model.Scorer that answers by a rule. It leaves known tags out of its answers,
+// and takes those that the rule does not score for conflicts.
 type Scorer struct {
 	Tags []string
 	Rule func(vectorize.Place) map[string]float32
@@ -34,17 +35,27 @@ type Scorer struct {
 func (s Scorer) Score(queries []model.Query, answers []model.Answer) error {
 	for i, query := range queries {
 		var tags []model.ScoredTag
-		for tag, score := range s.Rule(query.Place) {
+		scores := s.Rule(query.Place)
+		for tag, score := range scores {
 			index := slices.Index(s.Tags, tag)
 			if index < 0 {
 				return fmt.Errorf("the model has no tag %q", tag)
 			}
-			if float64(score) >= query.Threshold {
+			if float64(score) >= query.Threshold && !slices.Contains(query.Known, tag) {
 				tags = append(tags, model.ScoredTag{Tag: int32(index), Score: score})
 			}
 		}
 		slices.SortFunc(tags, func(a, b model.ScoredTag) int { return cmp.Or(cmp.Compare(b.Score, a.Score), int(a.Tag-b.Tag)) })
-		answers[i] = model.Answer{Tags: tags}
+		if query.Kind != model.Conflicts {
+			answers[i] = model.Answer{Tags: tags}
+			continue
+		}
+		answers[i] = model.Answer{}
+		for index, tag := range s.Tags {
+			if slices.Contains(query.Known, tag) && scores[tag] == 0 && len(tags) > 0 {
+				answers[i].Conflicts = append(answers[i].Conflicts, model.Conflict{Known: model.ScoredTag{Tag: int32(index)}, Instead: tags[0]})
+			}
+		}
 	}
 	return nil
 }

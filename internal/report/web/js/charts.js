@@ -1,7 +1,6 @@
 // Bar lists and charts over the threshold.
 
 /** @typedef {{ label: string, share: number }} Bar */
-/** @typedef {{ name: string, style: string, value: (point: CurvePoint) => number }} Series */
 
 /** @param {Bar[]} bars @param {number} [longest] The share that fills a bar. */
 function barList(bars, longest = d3.max(bars, (bar) => bar.share) ?? 1) {
@@ -17,8 +16,10 @@ function barList(bars, longest = d3.max(bars, (bar) => bar.share) ?? 1) {
 
 /**
  * Draws lines over the threshold, with a mark at the report's own.
+ * @template {{ threshold: number }} CurvePoint
  * @param {HTMLElement} host
- * @param {{ curve: CurvePoint[], threshold: number, series: Series[], top: number,
+ * @param {{ curve: CurvePoint[], threshold: number, top: number,
+ *           series: { name: string, style: string, value: (point: CurvePoint) => number }[],
  *           tick: (value: d3.NumberValue) => string, format: (value: number) => string }} chart
  */
 function thresholdChart(host, { curve, threshold, series, top, tick, format }) {

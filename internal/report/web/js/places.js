@@ -7,7 +7,7 @@ function scoredTags(tags, score) {
   return element("span", "", element("bdi", "", tags), " ", element("span", "badge", rounded));
 }
 
-/** @param {"additions" | "doubts"} list @param {(Addition & { storedScore?: number })[]} places @param {string} whyEmpty */
+/** @param {"additions" | "doubts"} list @param {(Addition & Partial<Doubt>)[]} places @param {string} whyEmpty */
 function showPlaces(list, places, whyEmpty) {
   if (places.length === 0) return showNothing(`${list}-part`, whyEmpty);
   /** @param {Addition} place */
@@ -16,9 +16,13 @@ function showPlaces(list, places, whyEmpty) {
   /** @type {Column<(typeof places)[number]>[]} */
   const columns = [
     { title: "Place", value: (place) => place.name, show: (place) => element("bdi", "strong", place.name) },
-    { title: "Stored", value: (place) => place.stored, show: (place) => scoredTags(place.stored, place.storedScore) },
-    { title: "Predicted", value: (place) => place.predicted, show: (place) => scoredTags(place.predicted, place.score) },
+    { title: "Stored", value: (place) => place.stored, show: (place) => scoredTags(place.stored) },
   ];
+  if (list === "doubts") {
+    columns.push({ title: "Doubted", value: (place) => place.doubted ?? "", show: (place) => scoredTags(place.doubted ?? "", place.doubtedScore) });
+  }
+  const title = list === "doubts" ? "Likelier" : "To add";
+  columns.push({ title, value: (place) => place.predicted, show: (place) => scoredTags(place.predicted, place.score) });
   if (places.some((place) => place.country || place.position)) {
     columns.push({ title: "Where", value: (place) => countryName(place.country), show: where });
   }

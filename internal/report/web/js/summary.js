@@ -2,23 +2,29 @@
 
 /** @param {Summary} summary @param {number} threshold */
 function showTotals(summary, threshold) {
-  const { rows, storedTags, scores } = summary;
+  const { rows, storedTags, additions, firstTags, completion, classification } = summary;
   /** @param {string} label @param {string} figure @param {string} detail */
   const tile = (label, figure, detail) =>
     element("div", "card", element("dt", "", label), element("dd", "figure", figure), element("dd", "note", detail));
+  /** @param {string} label @param {Test | null} test @param {string} method @param {string} whyNone */
+  const testTile = (label, test, method, whyNone) => {
+    if (!test) return tile(label, "–", whyNone);
+    const tried = test.right + test.wrong;
+    if (tried === 0) return tile(label, "–", `none were made ${method}`);
+    return tile(label, formatShare(test.precision), `${formatCount(test.right)} of ${formatCount(tried)}, ${method}`);
+  };
+  const whyUntested = storedTags > 0 ? "needs places with several tags; pgtags review measures it" : "needs stored tags";
   const located = `${formatShare(summary.withPosition / rows, 0)} with a position`;
   byId("totals").append(
     tile("Places", formatCount(rows), `${located}, ${formatShare(summary.withHours / rows, 0)} with hours`),
-    tile(
-      "Tags a place",
-      formatScore(summary.storedTags / rows),
-      `${formatScore((summary.storedTags + summary.additions) / rows)} after completion`,
-    ),
-    tile("Tags to add", formatCount(summary.additions), `to ${countOf(summary.placesGaining, "place")}, at threshold ${threshold}`),
-    storedTags > 0
-      ? tile("Precision", formatShare(scores.precision), `at ${formatShare(scores.recall)} recall, by the stored tags`)
-      : tile("Precision", "–", "needs stored tags"),
+    tile("Tags a place", formatScore(storedTags / rows), `${formatScore((storedTags + additions) / rows)} after completion`),
+    tile("Tags to add", formatCount(additions), `to ${countOf(summary.placesGaining, "place")}, at threshold ${threshold}`),
+    testTile("Additions right", completion, "in a test that hid some stored tags", whyUntested),
   );
+  if (firstTags > 0 && classification) {
+    const method = `in a test that hid all stored tags. This holds for the ${countOf(firstTags, "addition")} to untagged places`;
+    byId("totals").append(testTile("First tags right", classification, method, whyUntested));
+  }
 }
 
 /** @param {Summary} summary @param {TagRow[]} tags */
@@ -39,25 +45,31 @@ function showDistributions(summary, tags) {
 }
 
 /** @param {Summary} summary @param {number} threshold */
-function showCurves({ curve, storedTags }, threshold) {
+function showCurves({ additionsCurve, completion, classification }, threshold) {
   // The flood at the lowest thresholds would flatten the part that anyone chooses from.
-  const useful = curve.filter((point) => point.threshold >= Math.min(threshold, 0.1));
+  const useful = additionsCurve.filter((point) => point.threshold >= Math.min(threshold, 0.1));
   thresholdChart(byId("additions-chart"), {
     curve: useful,
     threshold,
     series: [{ name: "Tags to add", style: "gains", value: (point) => point.additions }],
-    top: Math.max(useful[0].additions, 5),
+    top: Math.max(...useful.map((point) => point.additions), 5),
     tick: d3.format("~s"),
     format: formatCount,
   });
-  if (storedTags === 0) return showNothing("scores-part", "Precision and recall need stored tags.");
-  thresholdChart(byId("scores-chart"), {
+  showTest("completion", completion, threshold, "This test needs places with several stored tags.");
+  showTest("classification", classification, threshold, "This test needs stored tags.");
+}
+
+/** @param {"completion" | "classification"} name @param {Test | null} test @param {number} threshold @param {string} whyNone */
+function showTest(name, test, threshold, whyNone) {
+  if (!test) return showNothing(`${name}-part`, whyNone);
+  thresholdChart(byId(`${name}-chart`), {
     // Where nothing is predicted any more, precision would seem to fall to 0.
-    curve: curve.filter((point) => point.threshold <= threshold || point.precision > 0),
+    curve: test.curve.filter((point) => point.threshold <= threshold || point.precision > 0),
     threshold,
     series: [
-      { name: "Precision", style: "has", value: (point) => point.precision },
-      { name: "Recall", style: "gains dashed", value: (point) => point.recall },
+      { name: "Right", style: "has", value: (point) => point.precision },
+      { name: "Found", style: "gains dashed", value: (point) => point.recall },
       { name: "F1", style: "muted dotted", value: (point) => point.f1 },
     ],
     top: 1,
@@ -68,7 +80,7 @@ function showCurves({ curve, storedTags }, threshold) {
 
 /** @param {TagRow[]} tags @param {(tag: string) => Child} linkToMap */
 function showTagTable(tags, linkToMap) {
-  /** @param {string} title @param {"precision" | "recall" | "f1"} key @returns {Column<TagRow>} */
+  /** @param {string} title @param {"additionsRight" | "precision" | "recall" | "f1"} key @returns {Column<TagRow>} */
   const score = (title, key) => ({ title, numeric: true, value: (tag) => tag[key], show: (tag) => formatShare(tag[key]) });
   /** @param {TagRow} tag */
   const name = (tag) => element("span", "", element("bdi", "", linkToMap(tag.name)), " ", tag.inModel ? "" : element("span", "badge", "not in the model"));
@@ -77,6 +89,7 @@ function showTagTable(tags, linkToMap) {
     { title: "Tag", value: (tag) => tag.name, show: name },
     { title: "Have it", numeric: true, value: (tag) => tag.stored, show: (tag) => formatCount(tag.stored) },
     { title: "Would gain it", numeric: true, value: (tag) => tag.gains, show: (tag) => formatCount(tag.gains) },
+    score("Additions right", "additionsRight"),
     score("Precision", "precision"),
     score("Recall", "recall"),
     score("F1", "f1"),
