@@ -69,10 +69,10 @@ func (s *scorer) refine(w *workspace, queries []Query, answers []Answer) error {
 	}
 	for k, r := range w.refinements {
 		query, answer, known := &queries[r.query], &answers[r.query], w.known.At(k)
-		if query.Kind == Conflicts {
-			answer.Tags, answer.Conflicts = answer.Tags[:0], s.appendConflicts(answer.Conflicts, answer.Tags, known, query.Threshold)
-		} else {
+		if query.Kind != Conflicts {
 			s.selectAdditions(r, query, known, answer)
+		} else if err := s.findConflicts(answer, known, query.Threshold); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -252,6 +252,9 @@ func TestConflicts(t *testing.T) {
 		{"Pizzeria Roma", "Fast Food", ""},
 		{"Pizzeria Roma", "Restaurant", ""},
 		{"Grand Hotel", "Guest House", ""},
+		{"Grand Hotel", "Chalet", ""},
+		{"Grand Hotel", "Hotel,Restaurant", ""},
+		{"Grand Hotel", "Dentist,Vault", "Dentist>Hotel"},
 	} {
 		var got []string
 		query := model.Query{Place: vectorize.Place{Name: c.name}, Known: strings.Split(c.known, ","), Threshold: 0.5, Kind: model.Conflicts}

@@ -5,27 +5,49 @@ import (
 	"slices"
 )
 
-// conflictRatio is how many times likelier than a known tag another must be, to contradict it.
-const conflictRatio = 200
+// A known tag is in conflict if the name makes it many times less likely than no name would,
+// which spares a rare tag that is merely more exact, and another is many times likelier still.
+const belowUsual, belowOther = 30, 100
 
-// appendConflicts takes the ranking of all tags for the place alone.
-func (s *scorer) appendConflicts(conflicts []Conflict, ranking []ScoredTag, known []int32, threshold float64) []Conflict {
+// findConflicts replaces an answer's ranking of all tags, for the place alone, with its conflicts.
+func (s *scorer) findConflicts(answer *Answer, known []int32, threshold float64) error {
+	ranking := answer.Tags
+	answer.Tags = ranking[:0]
+	if s.model.Network() == nil { // its scores are all or nothing
+		return nil
+	}
+	usual, err := s.usualScores()
+	if err != nil {
+		return err
+	}
 	names, tree := s.model.Tags(), s.model.taxonomy.tree
-	suggested := reaching(ranking, threshold)
 	for _, tag := range ranking {
-		if !has(known, tag.Tag) {
+		if !has(known, tag.Tag) || belowUsual*tag.Score > usual[tag.Tag] {
 			continue
 		}
-		for _, other := range suggested {
-			if other.Score < conflictRatio*tag.Score || has(known, other.Tag) {
-				break
-			}
-			if !tree.Holds(names[tag.Tag], names[other.Tag]) && !tree.Holds(names[other.Tag], names[tag.Tag]) {
-				conflicts = append(conflicts, Conflict{Known: tag, Instead: other})
+		for _, other := range reaching(ranking, max(threshold, belowOther*float64(tag.Score))) {
+			if !has(known, other.Tag) && !tree.Holds(names[tag.Tag], names[other.Tag]) && !tree.Holds(names[other.Tag], names[tag.Tag]) {
+				answer.Conflicts = append(answer.Conflicts, Conflict{Known: tag, Instead: other})
 				break
 			}
 		}
 	}
-	slices.SortFunc(conflicts, func(a, b Conflict) int { return cmp.Compare(a.Known.Tag, b.Known.Tag) })
-	return conflicts
+	slices.SortFunc(answer.Conflicts, func(a, b Conflict) int { return cmp.Compare(a.Known.Tag, b.Known.Tag) })
+	return nil
+}
+
+// usualScores returns each tag's score for a place of which nothing is known.
+func (s *scorer) usualScores() ([]float32, error) {
+	if usual := s.usual.Load(); usual != nil {
+		return *usual, nil
+	}
+	answers, usual := make([]Answer, 1), make([]float32, s.tags)
+	if err := s.scoreBatch([]Query{{TopK: -1}}, answers); err != nil {
+		return nil, err
+	}
+	for _, tag := range answers[0].Tags {
+		usual[tag.Tag] = tag.Score
+	}
+	s.usual.Store(&usual)
+	return usual, nil
 }

@@ -38,6 +38,7 @@ type scorer struct {
 	featurizer arch.Featurizer
 	tags       int
 	scores     *sigmoid
+	usual      atomic.Pointer[[]float32] // see usualScores
 	workspaces sync.Pool
 }
 
