@@ -173,6 +173,7 @@ func TestAJobGoesOnWithoutTriggers(t *testing.T) {
 	db := newDatabase(t, 20)
 	tagger := db.as("no_owner")
 	db.exec("GRANT SELECT, UPDATE (tags) ON places TO no_owner")
+	db.backfill(adding(t, "New", "--where=false")...)
 	wantText(t, tagger.backfill(adding(t, "New")...), "no triggers: only the owner of places")
 	tagger.backfill(adding(t, "Other")...)
 
@@ -180,7 +181,7 @@ func TestAJobGoesOnWithoutTriggers(t *testing.T) {
 	writer.exec("BEGIN; DELETE FROM places WHERE false")
 	wantText(t, db.backfill(adding(t, "Third")...), "no triggers: other sessions kept places locked")
 	db.backfill("undo", "places")
-	tagger.backfill("undo", "places", "--job=2")
+	tagger.backfill("undo", "places", "--job=3")
 	tagger.backfill("undo", "places")
 	db.wantSame(placesTags, seedTags)
 	db.want("SELECT count(*) FROM pgtags.backfill_rewrites", "0")

@@ -25,18 +25,22 @@ func (t *target) findOtherJobs(ctx context.Context, s session, job int64) error 
 
 // track puts the triggers on the table for a job that has not begun. A job can do without.
 func (t *target) track(ctx context.Context, s session, job int64) (obstacle, err error) {
-	var owned bool
-	err = s.QueryRow(ctx, `SELECT coalesce(bool_and(pg_has_role(relowner, 'USAGE')), true) FROM pg_class WHERE oid = ANY (pgtags.leaves_of($1::oid))`, t.oid).Scan(&owned)
-	if err != nil {
+	const trackEdits = "SELECT pgtags.track_edits($1)"
+	var owned, present bool
+	err = s.QueryRow(ctx, `SELECT count(*) = count(*) FILTER (WHERE pg_has_role(relowner, 'USAGE')), count(*) = count(*) FILTER (WHERE pgtags.tracked_since(oid, $2, $3) <= $4)
+		FROM pg_class WHERE oid = ANY (pgtags.leaves_of($1::oid))`, t.oid, t.key, t.tags.Name, job).Scan(&owned, &present)
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	if !owned {
+	case present: // so a job that is run often takes no lock, and does not disturb autovacuum
+		return nil, s.exec(ctx, trackEdits, job)
+	case !owned:
 		return fmt.Errorf("only the owner of %s can make them", t.label), nil
 	}
-	return t.alter(ctx, s, "SELECT pgtags.track_edits($1)", job)
+	return t.alter(ctx, s, trackEdits, job)
 }
 
-// untrack ends the tracking for a job that is undone, and drops what no other job needs.
+// untrack ends the tracking for a job that has no guesses, and drops what no other job needs.
 func (t *target) untrack(ctx context.Context, s session, job int64) (obstacle, err error) {
 	var unneeded bool
 	err = s.QueryRow(ctx, `WITH ended AS (UPDATE pgtags.own_backfill_evidence SET tracked = '{}' WHERE id = $2)

@@ -39,9 +39,18 @@ type Options struct {
 	AllowOtherTags, AllowSwapped bool
 
 	Pace
-	// Started, if set, is called before any row is tagged. It is told of the job, of the inputs
-	// that the table lacks, and of what kept a new job from making its triggers.
-	Started func(job Job, missingInputs []string, untracked error)
+	// Started, if set, is called before any row is tagged.
+	Started func(Job, Shortfalls)
+}
+
+// Shortfalls are what a job goes on without.
+type Shortfalls struct {
+	// MissingInputs are those that the table has no column for.
+	MissingInputs []string
+	// Untracked is what kept a new job from making its triggers.
+	Untracked error
+	// OtherStarter says that the job began with another release's starter model.
+	OtherStarter bool
 }
 
 // A plan is a table, a model, and the way to apply one to the other.

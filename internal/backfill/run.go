@@ -33,7 +33,7 @@ func Run(ctx context.Context, config *pgx.ConnConfig, options Options) (Job, err
 		return job, err
 	}
 	if options.Started != nil {
-		options.Started(job, p.missingInputs(), p.untracked)
+		options.Started(job, Shortfalls{MissingInputs: p.missingInputs(), Untracked: p.untracked, OtherStarter: p.replacesStarter(job)})
 	}
 
 	q := queue{view: "pgtags.own_backfill_chunks", job: job.ID, state: unfinished, target: p.target, newTask: func(s session) task {
@@ -47,7 +47,13 @@ func Run(ctx context.Context, config *pgx.ConnConfig, options Options) (Job, err
 	if err != nil {
 		return job, err
 	}
-	return q.finish(ctx, s, done)
+	if job, err = q.finish(ctx, s, done); err != nil || job.RowsChanged > 0 || !options.Trigger {
+		return job, err
+	}
+	return job, s.transact(ctx, func() error {
+		_, err := p.untrack(ctx, s, job.ID) // triggers that have to stay do no harm
+		return err
+	})
 }
 
 // join gives the job to work on, which it starts if need be.
@@ -115,7 +121,7 @@ func (p *plan) checkResumable(job Job) error {
 	differs := func(what, theirs, ours string) error {
 		return fmt.Errorf("job %d on %s is unfinished, and its %s is %s, not %s. %s", job.ID, p.label, what, theirs, ours, waysOut)
 	}
-	if job.Checksum != p.checksum {
+	if job.Checksum != p.checksum && !p.replacesStarter(job) {
 		return differs("model", fmt.Sprintf("%s (%.12s)", job.Model, job.Checksum), fmt.Sprintf("%s (%.12s)", p.modelName, p.checksum))
 	}
 	settings := p.settings()

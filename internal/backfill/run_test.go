@@ -203,3 +203,11 @@ func TestAResumedJobKeepsItsModelAndSettings(t *testing.T) {
 	db.exec("UPDATE pgtags.backfills SET state = 'unfinished'")
 	wantText(t, db.backfill(append(arguments, "--abandon")...), "job 2", "model other")
 }
+
+func TestAJobResumesAfterAnUpgrade(t *testing.T) {
+	db := newDatabase(t, 10)
+	db.exec("ALTER TABLE places ADD wkt text")
+	db.backfill("places")
+	db.exec("UPDATE pgtags.backfills SET state = 'unfinished', checksum = 'older', settings = settings - 'column geometry'")
+	wantText(t, db.backfill("places"), "the starter model of another release", "job 1 is done")
+}

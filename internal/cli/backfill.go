@@ -101,11 +101,14 @@ func (c *backfillRunCommand) Run(ctx context.Context, streams Streams, upstream 
 		Device: c.Device, ChunkRows: c.ChunkRows, Abandon: c.Abandon, Trigger: c.Trigger,
 		AllowOtherTags: c.AllowOtherTags, AllowSwapped: c.AllowSwapped,
 		Pace: c.pace(meter, "tagging"),
-		Started: func(job backfill.Job, missingInputs []string, untracked error) {
-			if untracked != nil {
-				meter.printf("pgtags: note: undo will leave the tags of rows that are edited later, since the job has no triggers: %v\n", untracked)
+		Started: func(job backfill.Job, shortfalls backfill.Shortfalls) {
+			if shortfalls.Untracked != nil {
+				meter.printf("pgtags: note: undo will leave the tags of rows that are edited later, since the job has no triggers: %v\n", shortfalls.Untracked)
 			}
-			warnOfMissingInputs(meter, job.Table, missingInputs)
+			if shortfalls.OtherStarter {
+				meter.printf("pgtags: note: job %d began with the starter model of another release, and goes on with this one's\n", job.ID)
+			}
+			warnOfMissingInputs(meter, job.Table, shortfalls.MissingInputs)
 			meter.printf("job %d: tagging column %s of %s with model %s; %s read so far\n", job.ID, job.TagsColumn, job.Table, job.Model, countOf(int(job.RowsRead), "row"))
 		},
 	}

@@ -156,6 +156,6 @@ BEGIN ATOMIC
   DELETE FROM pgtags.backfill_edits WHERE NOT EXISTS (SELECT FROM pgtags.backfills WHERE relation = ANY (tracked) AND id <= last_job);
   DELETE FROM pgtags.backfill_rewrites WHERE job IN (
     SELECT id FROM pgtags.backfills b WHERE NOT EXISTS (
-      SELECT FROM pgtags.backfills other JOIN pgtags.backfill_records r ON r.job = other.id
+      SELECT FROM pgtags.backfills other JOIN pgtags.backfill_records r ON r.job = other.id AND r.rows_changed > 0
       WHERE other.id <> b.id AND pgtags.leaves_of(other.target) && pgtags.leaves_of(b.target)));
 END;

@@ -50,7 +50,7 @@ WHERE relation = ANY (ARRAY(SELECT unnest(pgtags.leaves_of(target)) FROM pgtags.
 CREATE OR REPLACE FUNCTION pgtags.find_guesses(job bigint, one_record bigint, infer boolean)
 RETURNS TABLE (key text, added text[], was_null boolean, verdict text, belies boolean, leaf oid, tid tid, version xid, held text[])
 LANGUAGE plpgsql STABLE ROWS 10
-SET enable_nestloop = off SET jit = off
+SET enable_nestloop = off SET jit = off SET hash_mem_multiplier = 8
 SET DateStyle = ISO SET IntervalStyle = postgres SET TimeZone = UTC SET extra_float_digits = 3 SET bytea_output = hex
 AS $$
 DECLARE
@@ -77,12 +77,11 @@ BEGIN
   END IF;
   RETURN QUERY EXECUTE format($query$
     WITH RECURSIVE found AS MATERIALIZED (
-      SELECT * FROM (
-        SELECT key, version AS written, array_remove(array_agg(tag), NULL) COLLATE "C" AS added, bool_or(was_null) AS was_null
-        FROM (
-          SELECT version, unnest(keys) AS key, unnest(tags) AS tag, unnest(were_null) AS was_null
-          FROM pgtags.readable_backfill_records WHERE job = $1 AND ($2 IS NULL OR id = $2)) e
-        GROUP BY key, version) g
+      SELECT r.version AS written, g.*, t.*
+      FROM (SELECT * FROM pgtags.readable_backfill_records WHERE job = $1 AND ($2 IS NULL OR id = $2)) r
+      CROSS JOIN LATERAL (
+        SELECT key, array_remove(array_agg(tag), NULL) COLLATE "C" AS added, bool_or(was_null) AS was_null
+        FROM (SELECT unnest(r.keys) AS key, unnest(r.tags) AS tag, unnest(r.were_null) AS was_null) e GROUP BY key) g
       LEFT JOIN LATERAL (
         SELECT t.tableoid AS leaf, t.ctid AS tid, t.xmin AS version, t.%I::text[] COLLATE "C" AS held FROM %s t WHERE (%s) = (%s) %s) t ON true
     ), rewritten AS (
@@ -160,14 +159,11 @@ BEGIN
     WHERE rows_changed > 0 AND pgtags.leaves_of(target) && pgtags.leaves_of(relation) GROUP BY tags_column
   ), layers AS (
     SELECT tags_column, format('pgtags.remove_guesses(t.%I::text[], %s.added, %2$s.was_null)', tags_column, alias) AS removal,
-      format($join$ LEFT JOIN (
+      format(' LEFT JOIN (%s) %s ON (%2$s.leaf, %2$s.tid) = (t.tableoid, t.ctid)', CASE cardinality(ids) WHEN 1 THEN guesses ELSE format($merge$
         SELECT leaf, tid, array_remove(array_agg(tag), NULL) AS added, bool_or(was_null) AS was_null
-        FROM (
-          SELECT leaf, tid, was_null, unnest(added || NULL::text) AS tag
-          FROM unnest(%L::bigint[]) job, pgtags.find_guesses(job, NULL, pgtags.may_infer(job)) WHERE verdict = 'guess') e
-        GROUP BY leaf, tid
-      ) %s ON (%2$s.leaf, %2$s.tid) = (t.tableoid, t.ctid)$join$, ids, alias) AS joined
-    FROM jobs
+        FROM (SELECT leaf, tid, was_null, unnest(added || NULL::text) AS tag FROM (%s) g) e GROUP BY leaf, tid$merge$, guesses) END, alias) AS joined
+    FROM jobs, format($find$
+      SELECT g.* FROM unnest(%L::bigint[]) job, pgtags.find_guesses(job, NULL, pgtags.may_infer(job)) g WHERE verdict = 'guess'$find$, ids) guesses
   )
   SELECT string_agg(coalesce(removal || '::' || format_type(atttypid, atttypmod), format('t.%I', attname)), ', ' ORDER BY attnum),
     (SELECT string_agg(joined, '') FROM layers)
