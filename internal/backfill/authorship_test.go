@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pgtags/pgtags/internal/schema"
 	"github.com/pgtags/pgtags/internal/test/pgtest"
 )
 
@@ -27,16 +28,15 @@ func (db database) tagsOf(source string) string {
 }
 
 // wantUndone checks that without_guesses and undo both leave these tags.
-func (db database) wantUndone(want string, flags ...string) (output string) {
+func (db database) wantUndone(want string, flags ...string) {
 	db.Helper()
 	if got := db.tagsOf("pgtags.without_guesses(NULL::places)"); got != want {
 		db.Errorf("without_guesses gives %s, want %s", got, want)
 	}
-	output = db.backfill(append([]string{"undo", "places"}, flags...)...)
+	db.backfill(append([]string{"undo", "places"}, flags...)...)
 	if got := db.tagsOf("places"); got != want {
 		db.Errorf("undo leaves %s, want %s", got, want)
 	}
-	return output
 }
 
 // each runs statements in transactions of their own.
@@ -199,4 +199,13 @@ func TestATableSwappedInKeepsItsLabels(t *testing.T) {
 		db.wantRefusal("no job to undo", "undo", "places")
 		db.want("SELECT count(tags) FROM pgtags.without_guesses(NULL::places)", "3")
 	}
+}
+
+func TestRemovingTheSchemaRemovesTheTriggers(t *testing.T) {
+	db := newDatabase(t, 10)
+	db.backfill(adding(t, "New")...)
+	const triggers = "SELECT count(*) FROM pg_trigger WHERE tgrelid = 'places'::regclass"
+	db.want(triggers, "4")
+	check(t, schema.ForceDown(t.Context(), db.config))
+	db.want(triggers, "0")
 }
