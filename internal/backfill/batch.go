@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -27,7 +26,7 @@ type batch struct {
 	rejects                   []Reject
 
 	text    []byte
-	known   []int32
+	known   []string
 	found   []found
 	queries []model.Query
 	answers []model.Answer
@@ -146,8 +145,8 @@ func (b *batch) keep(values [][]byte, fields []pgconn.FieldDescription) (err err
 	row.known.from = len(b.known)
 	for tag := range elementsOf(tags) {
 		row.tagCount++
-		if number, found := b.tagNumbers[string(tag)]; found {
-			b.known = append(b.known, number)
+		if name, found := b.knownNames[string(tag)]; found {
+			b.known = append(b.known, name)
 		}
 	}
 	row.known.to = len(b.known)
@@ -173,7 +172,8 @@ func (b *batch) score() error {
 			b.reject(text(row.key), err.Error())
 		} else if !place.Blank() {
 			asked = append(asked, *row)
-			b.queries = append(b.queries, model.Query{Place: place, Threshold: b.options.Threshold, TopK: b.options.TopK})
+			known := b.known[row.known.from:row.known.to]
+			b.queries = append(b.queries, model.Query{Place: place, Known: known, Threshold: b.options.Threshold, TopK: b.options.TopK})
 		}
 	}
 	b.answers = append(b.answers, make([]model.Answer, max(len(asked)-len(b.answers), 0))...)
@@ -185,10 +185,8 @@ func (b *batch) score() error {
 		if answer.UnreadableHours {
 			b.unreadableHours++
 		}
-		known := b.known[row.known.from:row.known.to]
-		added := slices.DeleteFunc(answer.Tags, func(tag model.ScoredTag) bool { return slices.Contains(known, tag.Tag) })
-		if len(added) > 0 || row.wasNull {
-			b.changes = append(b.changes, change{key: text(row.key), version: row.version, added: added})
+		if len(answer.Tags) > 0 || row.wasNull {
+			b.changes = append(b.changes, change{key: text(row.key), version: row.version, added: answer.Tags})
 		}
 	}
 	return nil

@@ -69,7 +69,7 @@ func (p *plan) checkOverlap(ctx context.Context, s session) error {
 				continue
 			}
 			uses++
-			if _, found := p.tagNumbers[string(tag)]; found {
+			if _, found := p.knownNames[string(tag)]; found {
 				known++
 			} else {
 				unknown[string(tag)]++

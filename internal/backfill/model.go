@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 
 	"github.com/pgtags/pgtags/internal/registry"
 	"github.com/pgtags/pgtags/model"
@@ -18,7 +19,8 @@ const starter = "starter"
 type pinned struct {
 	modelName, checksum string
 	vocabulary          []string
-	tagNumbers          map[string]int32
+	// knownNames has the tags and groups that the model reads, each as its own value, so that a row needs no copy.
+	knownNames map[string]string
 }
 
 func (p *plan) pinModel(ctx context.Context, s session) error {
@@ -37,9 +39,9 @@ func (p *plan) pinModel(ctx context.Context, s session) error {
 	if err != nil {
 		return err
 	}
-	p.pinned = pinned{modelName: name, checksum: checksum, vocabulary: m.Tags(), tagNumbers: map[string]int32{}}
-	for number, tag := range m.Tags() {
-		p.tagNumbers[tag] = int32(number)
+	p.pinned = pinned{modelName: name, checksum: checksum, vocabulary: m.Tags(), knownNames: map[string]string{}}
+	for _, known := range slices.Concat(m.Tags(), m.Taxonomy().Groups()) {
+		p.knownNames[known] = known
 	}
 	p.scorer, err = device.Open(m, p.options.Device, slog.New(slog.DiscardHandler))
 	return err

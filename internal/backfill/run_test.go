@@ -15,7 +15,8 @@ func TestEveryShapeMatchesCompleteTagsAndUndoes(t *testing.T) {
 	db := newDatabase(t, 770)
 	proxied := db.proxied()
 	proxied.exec(`CREATE TABLE completed AS SELECT n, complete_tags(name, hours, lat, lon, culture, 0.1, known => tags) AS tags FROM seed;
-		CREATE TABLE scored AS SELECT tag, score FROM seed, tag_scores(name, hours, lat, lon, culture, 0.1) WHERE array_position(tags, tag) IS NULL`)
+		CREATE TABLE scored AS SELECT tag, score FROM seed, tag_scores(name, hours, lat, lon, culture, 0.1, known => tags)
+		WHERE array_position(tags, tag) IS NULL`)
 	db.want("SELECT count(*) > 500 FROM scored", "true")
 	db.exec(`CREATE SCHEMA "Geo %s"; CREATE DOMAIN tag_list AS text[]; CREATE TYPE side AS ENUM ('right', 'left');
 		ALTER DATABASE ` + db.config.Database + ` SET DateStyle = 'SQL, DMY'`)
