@@ -36,6 +36,13 @@ func TestReportAndReviewWithOnesOwnModel(t *testing.T) {
 		}
 	})
 
+	t.Run("a model without a tree groups similar tags", func(t *testing.T) {
+		r, _ := reportOn(t, trained, inventedPlaces(30))
+		if c := r.Categories; c.HasTree || len(c.Clusters) != 3 || c.Clusters[0].Family != "Like Loom" {
+			t.Errorf("got %+v", c)
+		}
+	})
+
 	t.Run("review", func(t *testing.T) {
 		sheet := filepath.Join(t.TempDir(), "review.csv")
 		var prompt strings.Builder

@@ -120,7 +120,7 @@ func TestSparseDataSaysWhatIsMissingAndFitsAPhone(t *testing.T) {
 	}{
 		{inventedPlaces(), map[string]string{"#category-status": "5 tags, 80 dots"}},
 		{untagged, map[string]string{"#summary": "This test needs stored tags.", "#hours": "count under their predicted ones"}},
-		{mixed, map[string]string{"#totals": "First tags right 78.8% 78 of 99, in a test that hid all stored tags. This holds for the 2 additions"}},
+		{mixed, map[string]string{"#totals": "First tags right 78.8% 78 of 99, in a test that hid all stored tags; for the 2 additions"}},
 		{emptied, map[string]string{"#totals": "Additions right – needs stored tags", "#completion-part": "needs places with several stored tags"}},
 		{bare, map[string]string{
 			"#map": "No place has both a position", "#hours": "No place has both readable hours", "#category-status": "1 tag, 5 dots",

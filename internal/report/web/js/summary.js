@@ -22,7 +22,7 @@ function showTotals(summary, threshold) {
     testTile("Additions right", completion, "in a test that hid some stored tags", whyUntested),
   );
   if (firstTags > 0 && classification) {
-    const method = `in a test that hid all stored tags. This holds for the ${countOf(firstTags, "addition")} to untagged places`;
+    const method = `in a test that hid all stored tags; for the ${countOf(firstTags, "addition")} to untagged places`;
     byId("totals").append(testTile("First tags right", classification, method, whyUntested));
   }
 }
