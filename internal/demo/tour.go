@@ -29,6 +29,13 @@ SELECT tag, count(*) AS places
 FROM places, unnest(complete_tags(name, hours, lat, lon, culture)) AS tag
 GROUP BY tag ORDER BY places DESC, tag LIMIT 5;`},
 
+	{"The model reads the tags that a place has. They rule out some guesses, and bring others.", `
+SELECT name, tags, complete_tags(name, NULL, lat, lon) AS from_the_name,
+       complete_tags(name, NULL, lat, lon, known => tags) AS completed
+FROM (VALUES ('Zio Nando', 41.90, 12.48, ARRAY['Shoe Store']),
+             ('Anatolia Gate', 52.52, 13.40, ARRAY['Fast Food']),
+             ('Jalisco Tower', 52.52, 13.40, ARRAY['Restaurant'])) AS invented (name, lat, lon, tags);`},
+
 	{"Complete the tags that places already have. With known => tags, none is ever dropped.", `
 UPDATE places SET tags = complete_tags(name, hours, lat, lon, culture, known => tags)
 WHERE tags IS NOT NULL RETURNING name, tags;`},
