@@ -51,8 +51,12 @@ func checksum(data []byte) uint32 { return crc32.Checksum(data, crc32.MakeTable(
 
 func roundUp(n, multiple int) int { return (n + multiple - 1) / multiple * multiple }
 
-// MarshalBinary returns the contents of the model's file.
+// MarshalBinary returns the contents of the model's file. A parsed model gives the same bytes
+// again in any release, since its checksum identifies it.
 func (m *Model) MarshalBinary() ([]byte, error) {
+	if m.file != nil {
+		return bytes.Clone(m.file), nil
+	}
 	header := fileHeader{Info: m.Info(), TypicalWords: m.parts.TypicalWords, Features: m.parts.Body.FeatureVersion(), Tags: m.Tags()}
 	if m.parts.Tree != nil {
 		header.Tree = m.parts.Tree.AllParents()
@@ -102,7 +106,7 @@ func Parse(file []byte) (*Model, error) {
 	if end < prefixSize || checksum(file[:end]) != binary.LittleEndian.Uint32(file[end:]) {
 		return nil, errors.New("damaged or cut short: the checksum does not match; copy or train it again")
 	}
-	file = file[:end]
+	whole, file := file, file[:end]
 	if version := binary.LittleEndian.Uint32(file[len(fileMagic):]); version != fileVersion {
 		return nil, needsUpgrade("format version", version)
 	}
@@ -144,6 +148,7 @@ func Parse(file []byte) (*Model, error) {
 	if err != nil {
 		return nil, fmt.Errorf("damaged: %w", err)
 	}
+	m.file = whole
 	return m, nil
 }
 

@@ -24,6 +24,8 @@ func Architectures() []string { return arch.Names() }
 type Model struct {
 	parts                   Parts
 	taxonomy, forUnlabelled *Taxonomy
+	// file is what the model was parsed from, if it was.
+	file []byte
 }
 
 // Parts are what a Model is made of.
