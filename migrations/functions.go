@@ -15,7 +15,10 @@ import (
 var functionFiles embed.FS
 
 // topics names the files in functions/. An SQL-standard body needs what it calls to exist, so the order matters.
-var topics = []string{"channel", "call", "read_ahead", "answer", "predict", "stream", "models", "insights", "train", "backfill", "backfill_edits", "backfill_guesses", "retired"}
+var topics = []string{
+	"transaction", "channel", "restore", "call", "read_ahead", "answer", "predict", "groups", "stream", "models", "insights", "train",
+	"backfill", "backfill_edits", "backfill_guesses", "retired",
+}
 
 func script(topic string) string {
 	text, err := functionFiles.ReadFile("functions/" + topic + ".sql")

@@ -21,6 +21,7 @@ BEGIN
       ('pgtags.active', 'SELECT'),
       ('pgtags.models', 'SELECT'),
       ('pgtags.tags', 'SELECT'),
+      ('pgtags.tag_groups', 'SELECT'),
       ('pgtags.backfill_jobs', 'SELECT'),
       ('pgtags.backfill_tags', 'SELECT'),
       ('pgtags.backfill_rejects', 'SELECT'),

@@ -28,3 +28,44 @@ func AppendArrayElement(dst []byte, element string) []byte {
 	}
 	return append(dst, '"')
 }
+
+// AppendArrayElements appends the elements of a text array as Postgres prints it, in any number
+// of dimensions, and leaves out NULLs. Elements without escapes share the literal's memory.
+func AppendArrayElements(dst []string, literal string) []string {
+	_, rest, _ := strings.Cut(literal, "{") // bounds may come first
+	for {
+		rest = strings.TrimLeft(rest, "{},")
+		if rest == "" {
+			return dst
+		}
+		if rest[0] == '"' {
+			var element string
+			element, rest = cutQuoted(rest[1:])
+			dst = append(dst, element)
+			continue
+		}
+		end := strings.IndexAny(rest, ",}")
+		if end < 0 {
+			end = len(rest)
+		}
+		if rest[:end] != "NULL" {
+			dst = append(dst, rest[:end])
+		}
+		rest = rest[end:]
+	}
+}
+
+// cutQuoted reads up to the closing quote.
+func cutQuoted(text string) (element, rest string) {
+	var unescaped []byte
+	for {
+		at := strings.IndexAny(text, `"\`)
+		switch {
+		case at < 0 || text[at] == '\\' && at+1 == len(text):
+			return string(unescaped) + text, ""
+		case text[at] == '"':
+			return string(unescaped) + text[:at], text[at+1:]
+		}
+		unescaped, text = append(append(unescaped, text[:at]...), text[at+1]), text[at+2:]
+	}
+}

@@ -1,6 +1,7 @@
 package sql_test
 
 import (
+	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -24,6 +25,19 @@ func TestArraysAndLiteralsMatchPostgres(t *testing.T) {
 		}
 		if printed != literal || quoted != literal {
 			t.Errorf("wrote %q; Postgres prints %q, and reads the quoted form as %q", literal, printed, quoted)
+		}
+	})
+}
+
+func FuzzArrayElements(f *testing.F) {
+	f.Add("Fast Food", `a"b\`, "NULL")
+	f.Add("", "{}", `"\`)
+	f.Fuzz(func(t *testing.T, a, b, c string) {
+		sql.AppendArrayElements(nil, "{"+c)
+		first, second := sql.AppendTextArray(nil, []string{a, b}), sql.AppendArrayElement(nil, c)
+		literal := "[0:1][1:2]={" + string(first) + ",{NULL," + string(second) + "}}"
+		if got := sql.AppendArrayElements(nil, literal); !slices.Equal(got, []string{a, b, c}) {
+			t.Errorf("%s reads as %q", literal, got)
 		}
 	})
 }

@@ -4,38 +4,6 @@ import (
 	"bytes"
 )
 
-// A Function is one of the catalog functions that read-ahead can serve.
-type Function string
-
-// ParseHours is in schema pgtags, and the others in schema public.
-const (
-	CompleteTags Function = "complete_tags"
-	BestTag      Function = "best_tag"
-	TagScores    Function = "tag_scores"
-	ExplainTags  Function = "explain_tags"
-	ParseHours   Function = "parse_hours"
-)
-
-// A Form is what a call asks for, as pgtags.pack numbers it.
-type Form int
-
-// The forms of an answer.
-const (
-	FormTags Form = iota
-	FormScores
-	FormEffects
-	FormWeek
-)
-
-var forms = map[Function]Form{CompleteTags: FormTags, BestTag: FormTags, TagScores: FormScores, ExplainTags: FormEffects, ParseHours: FormWeek}
-
-func (f Function) schema() string {
-	if f == ParseHours {
-		return "pgtags"
-	}
-	return "public"
-}
-
 // Mentions is a quick test that is true of any text that PlanStream could take.
 func Mentions(text []byte) bool {
 	for {
@@ -68,7 +36,7 @@ func (list tokens) callAt(i int) (call, bool) {
 		return call{}, false
 	}
 	function := Function(list[name].name())
-	if _, ours := forms[function]; !ours || schema != function.schema() {
+	if signature, ours := signatures[function]; !ours || schema != signature.schema {
 		return call{}, false
 	}
 	arguments := list.inside(name + 1)

@@ -54,13 +54,12 @@ func IsStable(explained string) bool {
 // windows of size rows. Each holds the rows' keys and their packed arguments. Rows that
 // pack to more than maxRowBytes are left out.
 func Windows(derived string, seed int64, limit, size, maxRowBytes int) string {
-	const arguments = "form, name, hours, lat, lon, culture, threshold, top_k, model"
 	// The LIMIT is a subquery so that the planner picks much the same plan as without it.
 	return fmt.Sprintf(`SELECT pg_catalog.array_agg(key) FILTER (WHERE fits), pg_catalog.string_agg(packed, '') FILTER (WHERE fits) FROM (`+
 		`SELECT (pg_catalog.row_number() OVER () - 1) / %d AS number, key, packed, pg_catalog.length(packed) <= %d AS fits FROM (`+
-		`SELECT pgtags.key(%d, %s) AS key, pgtags.pack(%[4]s) AS packed FROM (%s) AS calls LIMIT (SELECT %d)`+
+		`SELECT pgtags.key(%d, %s) AS key, pgtags.pack(%s) AS packed FROM (%s) AS calls LIMIT (SELECT %d)`+
 		`) AS first) AS numbered GROUP BY number ORDER BY number`,
-		size, maxRowBytes, seed, arguments, derived, limit)
+		size, maxRowBytes, seed, packedColumns, strings.Replace(packedColumns, "known", "known::pg_catalog.text", 1), derived, limit)
 }
 
 // A site is a source of rows and the calls made on each of them.
@@ -124,23 +123,16 @@ func (f *siteFinder) columnsOf(c call, text string) (string, []expression) {
 	for _, argument := range c.arguments.split(",") {
 		texts = append(texts, argument.text(text))
 	}
-	switch {
-	case (c.function == BestTag || c.function == ExplainTags) && len(texts) == 6:
-		texts = slices.Insert(texts, 5, "0", "1")
-	case c.function == ParseHours && len(texts) == 1:
-		texts = slices.Concat([]string{"NULL"}, texts, slices.Repeat([]string{"NULL"}, 6))
-	case (c.function == CompleteTags || c.function == TagScores) && len(texts) == 9:
-		texts = slices.Delete(texts, 7, 8) // known is merged in by the function itself
-	default:
+	signature := signatures[c.function]
+	if len(texts) != len(signature.parameters) {
 		return "", nil
 	}
-	const asText = `text COLLATE pg_catalog."C"`
-	casts := []string{asText, asText, "float8", "float8", asText, "float8", "int4", asText}
-	columns := []string{fmt.Sprint(forms[c.function])}
+	columns := []string{fmt.Sprint(signature.form)}
 	var arguments []expression
-	for i, argument := range texts {
+	for _, packed := range packedArguments {
+		argument := signature.argument(packed.name, texts)
 		arguments = append(arguments, f.expression(argument))
-		columns = append(columns, "("+argument+")::pg_catalog."+casts[i])
+		columns = append(columns, "("+argument+")::pg_catalog."+packed.cast)
 	}
 	return strings.Join(columns, ", "), arguments
 }
@@ -157,5 +149,5 @@ func (f *siteFinder) union() string {
 		selects = append(selects, s.source.query("pgtags_calls.*", calls))
 	}
 	return "SELECT * FROM ((" + strings.Join(selects, ") UNION ALL (") +
-		")) AS sites (form, name, hours, lat, lon, culture, threshold, top_k, model)"
+		")) AS sites (" + packedColumns + ")"
 }

@@ -22,7 +22,7 @@ var longStatements = make(chan struct{}, runtime.GOMAXPROCS(0))
 //
 // Each call f(args) becomes
 //
-//	CASE WHEN (SELECT pgtags.cannot_stream(...)) THEN f(args) ELSE pgtags.stream_f(marker, args) END
+//	CASE WHEN (SELECT pgtags.cannot_stream(...)) THEN f(args) ELSE pgtags.stream_f((SELECT marker), args) END
 //
 // The original call stays, and comes first, so that Postgres resolves it, checks EXECUTE
 // and words its errors as it would have. All the rest is inserted text.
@@ -41,7 +41,7 @@ type insertion struct{ at, length int }
 
 // A Receiver is the proxy's end of a stream. Its texts are of letters and digits.
 type Receiver struct {
-	// Marker will lead each packed value.
+	// Marker will lead each packed value. It starts with v and the protocol's version.
 	Marker string
 	// Proxy names the proxy until it forgets what it has heard, and HeardOf is the version of pgtags.active that it knows.
 	Proxy   string
@@ -84,7 +84,7 @@ func (d Dialect) PlanStream(text string, to Receiver) *Stream {
 		if c.qualified {
 			written = "public." + written
 		}
-		twin := fmt.Sprintf(" ELSE pgtags.stream_%s('%s', %s) END ", c.function, to.Marker, c.arguments.text(text))
+		twin := fmt.Sprintf(" ELSE pgtags.stream_%s((SELECT pgtags.stream_marker('%s')), %s) END ", c.function, to.Marker, c.arguments.text(text))
 		if len(column) == len(c.whole) {
 			twin += "AS " + label + " "
 		}
@@ -146,7 +146,7 @@ func hasUnicodeIdentifier(list tokens) bool {
 // streamable reports whether an output column is one call and nothing else but a label.
 func streamable(column tokens) (c call, label string, ok bool) {
 	c, ok = column.callAt(0)
-	if !ok || forms[c.function] != FormTags || !repeatable(c.arguments) || c.namesModel() {
+	if !ok || signatures[c.function].form != FormTags || !repeatable(c.arguments) || c.namesModel() {
 		return c, "", false
 	}
 	switch rest := column[len(c.whole):]; {
@@ -162,10 +162,7 @@ func streamable(column tokens) (c call, label string, ok bool) {
 
 // namesModel is true of a call that would not stream anyway, and should not wait for the active model.
 func (c call) namesModel() bool {
-	position := 8
-	if c.function == BestTag {
-		position = 5
-	}
+	position := slices.Index(signatures[c.function].parameters, "model")
 	for i, argument := range c.arguments.split(",") {
 		isModel, value := i == position, argument
 		if arrow := argument.at(1).text + argument.at(2).text; arrow == "=>" || arrow == ":=" {
@@ -205,7 +202,7 @@ func mayUse(schema string) string {
 
 // resolvesToUs names the schema's objects only in strings, so that it fails nowhere.
 func resolvesToUs(written string, function Function) string {
-	return fmt.Sprintf("pg_catalog.to_regproc('pgtags.stream_%[2]s') IS NOT NULL"+
+	return fmt.Sprintf("pg_catalog.to_regproc('pgtags.stream_marker') IS NOT NULL"+
 		" AND pg_catalog.oideq(pg_catalog.to_regproc('%[1]s'), pg_catalog.to_regproc('public.%[2]s'))"+
 		" AND pg_catalog.has_function_privilege(pg_catalog.to_regproc('%[1]s'), 'execute')", written, function)
 }

@@ -33,7 +33,7 @@ func TestWindowOfLongAnswersIsScoredOnlyAsFarAsItIsStaged(t *testing.T) {
 	for row := range rows {
 		calls = append(calls, packedArguments{name: "place " + strconv.Itoa(row), threshold: new(0.0)})
 	}
-	window := scoreWindow(t.Context(), &Engine{maxArgumentBytes: smallestArgumentLimit}, map[string]*predictor{"": p}, 1, packWindow(calls))
+	window := scoreWindow(t.Context(), &Engine{maxArgumentBytes: smallestArgumentLimit}, map[string]*predictor{"": p}, nil, 1, packWindow(calls))
 	if !window.wait() {
 		t.Fatal(window.err)
 	}

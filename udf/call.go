@@ -8,13 +8,12 @@ import (
 
 	"github.com/jackc/pgerrcode"
 
+	"github.com/pgtags/pgtags/internal/pgencoding"
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/model/insight"
 	"github.com/pgtags/pgtags/sql"
 	"github.com/pgtags/pgtags/vectorize"
 )
-
-const defaultThreshold = 0.5
 
 // A sqlError is for the catalog function to raise.
 type sqlError struct {
@@ -49,10 +48,10 @@ type call struct {
 	// invalid is what the call must raise in place of an answer.
 	invalid *sqlError
 
-	// A workload sets the rest.
 	predictor *predictor
-	answer    *model.Answer
-	effects   []insight.Effect
+	// A workload sets the rest.
+	answer  *model.Answer
+	effects []insight.Effect
 }
 
 // unpack reads the first call from the output of pgtags.pack. The call refers to packed.
@@ -64,13 +63,20 @@ func unpack(packed string, maxArgumentBytes int) (c call, rest string, ok bool) 
 	threshold, hasThreshold := fields.float()
 	topK, hasTopK := fields.nullable(4)
 	c.model = strings.Trim(fields.text(), " ")
+	known, group := fields.text(), fields.text()
 	c.form = sql.Form(fields.number(1))
 	if fields.short {
 		return call{}, "", false
 	}
 	c.packed = packed[:len(packed)-len(fields.rest)]
 
-	c.query = model.Query{Threshold: defaultThreshold, TopK: -1}
+	c.query = model.Query{Known: sql.AppendArrayElements(nil, known), Group: strings.TrimSpace(group), Threshold: model.DefaultThreshold, TopK: -1}
+	switch c.form {
+	case sql.FormBestInGroup:
+		c.query.Threshold = 0
+	case sql.FormConflicts:
+		c.query.Kind = model.Conflicts
+	}
 	if hasThreshold {
 		c.query.Threshold = threshold
 	}
@@ -84,6 +90,8 @@ func unpack(packed string, maxArgumentBytes int) (c call, rest string, ok bool) 
 		c.invalid = tooLong("name", maxArgumentBytes)
 	case len(hours) > maxArgumentBytes:
 		c.invalid = tooLong("hours", maxArgumentBytes)
+	case len(known) > maxKnownBytes:
+		c.invalid = &sqlError{pgerrcode.StringDataRightTruncationDataException, "known is longer than 1 MB", "Check that it is the right column."}
 	case invalid != nil:
 		c.invalid = &sqlError{pgerrcode.InvalidParameterValue, invalid.Message, invalid.Hint}
 	case !(0 <= c.query.Threshold && c.query.Threshold <= 1):
@@ -98,6 +106,24 @@ func unpack(packed string, maxArgumentBytes int) (c call, rest string, ok bool) 
 		}
 	}
 	return c, fields.rest, true
+}
+
+// useModel gives a call its model, against which it checks the group.
+func (c *call) useModel(p *predictor, encoding *pgencoding.Encoding) {
+	c.predictor = p
+	if c.invalid != nil {
+		return
+	}
+	for i, tag := range c.query.Known {
+		c.query.Known[i] = p.original(tag, encoding)
+	}
+	if c.query.Group == "" {
+		return
+	}
+	c.query.Group = p.original(c.query.Group, encoding)
+	if _, err := p.model.Taxonomy().Group(c.query.Group); err != nil {
+		c.invalid = &sqlError{pgerrcode.InvalidParameterValue, err.Error(), "pgtags.tag_groups lists each model's groups."}
+	}
 }
 
 func tooLong(argument string, limit int) *sqlError {

@@ -10,6 +10,7 @@ import (
 // A reply is what the proxy says to a message: an error, the part of a model that it needs
 // first, or what was asked for. An answer may come with a step.
 type reply struct {
+	Protocol int `json:"protocol"`
 	*sqlError
 	*step
 	*trainingReply
@@ -36,7 +37,7 @@ type channel struct {
 
 // receive handles a message from the function, and reports false for anything else.
 func (c *channel) receive(ctx context.Context, engine *Engine, database string, message []byte,
-	respond func(ctx context.Context, kind byte, body []byte) reply,
+	respond func(ctx context.Context, kind byte, body []byte) []byte,
 ) bool {
 	if len(message) > 1+ticketDigits && message[0] == kindWant {
 		received, err := strconv.Atoi(string(message[1+ticketDigits:]))
@@ -56,6 +57,9 @@ func (c *channel) receive(ctx context.Context, engine *Engine, database string, 
 		return true
 	}
 	secret := c.server.secrets.cached(database)
+	if e.kind == kindRestore {
+		secret = []byte(engine.restoreKey)
+	}
 	body, authentic := e.open(secret)
 	if !authentic {
 		if secret, err = c.server.secrets.refresh(ctx, database); err != nil {
@@ -67,7 +71,7 @@ func (c *channel) receive(ctx context.Context, engine *Engine, database string, 
 	// If a function is waiting for this, a reply that is not signed either makes it fail.
 	response := []byte("null")
 	if authentic {
-		response = respond(ctx, e.kind, body).encode()
+		response = respond(ctx, e.kind, body)
 	} else {
 		secret = nil
 	}
@@ -77,6 +81,7 @@ func (c *channel) receive(ctx context.Context, engine *Engine, database string, 
 }
 
 func (r reply) encode() []byte {
+	r.Protocol = protocol
 	var encoded bytes.Buffer
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)

@@ -28,7 +28,12 @@ const (
 	// The catalog functions stream texts up to the first size, and cut them past the second.
 	smallestArgumentLimit = 1 << 10
 	largestArgumentLimit  = 64 << 10
+	// maxKnownBytes has room for every tag of a large vocabulary.
+	maxKnownBytes = 1 << 20
 )
+
+// protocol is the version that pgtags.protocol gives.
+const protocol = 2
 
 // claimCode is the SQLSTATE of the functions' messages to the proxy.
 const claimCode = "PT001"
@@ -57,7 +62,9 @@ type Config struct {
 
 // An Engine serves all the connections of one proxy. It is safe for concurrent use.
 type Engine struct {
-	id               string
+	id string
+	// restoreKey stands in for a secret that a restore has yet to load. Every client can read it.
+	restoreKey       string
 	logger           *slog.Logger
 	metrics          *metrics
 	maxArgumentBytes int
@@ -73,6 +80,7 @@ type Engine struct {
 func New(ctx context.Context, config Config) (*Engine, error) {
 	e := &Engine{
 		id:               rand.Text(),
+		restoreKey:       rand.Text(),
 		logger:           cmp.Or(config.Logger, slog.Default()),
 		metrics:          newMetrics(config.Metrics),
 		maxArgumentBytes: cmp.Or(config.MaxArgumentBytes, DefaultMaxArgumentBytes),
@@ -119,7 +127,7 @@ func (e *Engine) Attach(config *pgwire.Config) {
 		_, ok := parseEnvelope(start)
 		return ok
 	}
-	settings := map[string]string{"pgtags.proxy": e.id}
+	settings := map[string]string{"pgtags.proxy": e.id, "pgtags.restore_key": e.restoreKey}
 	maps.Copy(settings, config.Settings)
 	config.Settings = settings
 }

@@ -20,6 +20,7 @@ const (
 	kindReport      = 'R' // the result of a step of read-ahead, in the clear
 	kindPart        = 'P' // a part of a model's file, in the clear
 	kindPrivatePart = 'Q' // a part of a file that holds training rows
+	kindRestore     = 'S' // a call for the starter model, sealed with the restore key
 	kindWant        = 'W' // the number of frames received so far
 )
 

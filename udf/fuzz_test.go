@@ -17,6 +17,8 @@ import (
 type packedArguments struct {
 	form                        sql.Form
 	name, hours, culture, model string
+	known                       []string
+	group                       string
 	lat, lon, threshold         *float64
 	topK                        *int32
 }
@@ -25,7 +27,7 @@ type packedArguments struct {
 func (a packedArguments) pack() string {
 	texts := []byte(a.name + "\x00" + a.hours + "\x00" + a.culture + "\x00")
 	return string(slices.Concat(texts, nullable(a.lat), nullable(a.lon), nullable(a.threshold), nullable(a.topK),
-		[]byte(a.model), []byte{0, byte(a.form)}))
+		[]byte(a.model+"\x00"), sql.AppendTextArray(nil, a.known), []byte("\x00"+a.group), []byte{0, byte(a.form)}))
 }
 
 func nullable[T float64 | int32](value *T) []byte {
@@ -65,8 +67,15 @@ func FuzzUnpack(f *testing.F) {
 			return // Postgres has no such text.
 		}
 		a := packedArguments{form: sql.Form(form), name: name, hours: hours, culture: culture, model: modelName}
+		a.known, a.group = []string{hours, modelName}, name
 		a.lat, a.lon = pointerIf(&lat, nulls&1 == 0), pointerIf(&lon, nulls&2 == 0)
-		want := model.Query{Threshold: 0.5, TopK: -1}
+		want := model.Query{Known: a.known, Group: strings.TrimSpace(name), Threshold: 0.5, TopK: -1}
+		switch a.form {
+		case sql.FormBestInGroup:
+			want.Threshold = 0
+		case sql.FormConflicts:
+			want.Kind = model.Conflicts
+		}
 		if nulls&4 == 0 {
 			a.threshold, want.Threshold = &threshold, threshold
 		}
@@ -103,7 +112,7 @@ func FuzzUnpackWindow(f *testing.F) {
 	f.Fuzz(func(t *testing.T, rows []byte, arbitrary string) {
 		predictors := map[string]*predictor{"": {}}
 		var w workload
-		_, _ = unpackWindow(&w, predictors, arbitrary, smallestArgumentLimit)
+		_, _ = unpackWindow(&w, predictors, nil, arbitrary, smallestArgumentLimit)
 
 		var keys []byte
 		var calls []packedArguments
@@ -112,7 +121,7 @@ func FuzzUnpackWindow(f *testing.F) {
 			key, choice := rows[0], int(rows[1])%len(choices)
 			keys, calls, chosen[key] = append(keys, key), append(calls, choices[choice]), append(chosen[key], choice)
 		}
-		slots, ok := unpackWindow(&w, predictors, packWindow(calls, keys...), smallestArgumentLimit)
+		slots, ok := unpackWindow(&w, predictors, nil, packWindow(calls, keys...), smallestArgumentLimit)
 		if ok != (len(calls) > 0) || len(slots) != len(calls) {
 			t.Fatalf("%d rows gave %d slots, with ok %v", len(calls), len(slots), ok)
 		}

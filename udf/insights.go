@@ -29,7 +29,7 @@ type scoreRow struct {
 // insight answers one of the functions about tags.
 func (s *session) insight(p *predictor, function byte, arguments string) reply {
 	fields := fieldReader{rest: arguments}
-	tag := fields.text()
+	tag := p.original(fields.text(), s.encoding())
 	var cultures [2]geo.Country
 	for i := 0; function == translateTag && i < len(cultures); i++ {
 		var err error
@@ -94,7 +94,7 @@ func explain(ctx context.Context, calls []call) error {
 			return err
 		}
 		var err error
-		if c.effects, err = insight.Explain(c.predictor.batcher.scorer, c.query.Place); err != nil {
+		if c.effects, err = insight.Explain(c.predictor.batcher.scorer, c.query.Place, c.query.Known...); err != nil {
 			return err
 		}
 	}
@@ -116,7 +116,7 @@ func (p *predictor) appendEffects(dst []byte, effects []insight.Effect) []byte {
 		if i%pieces == 0 {
 			dst = append(append(dst, ','), p.elements[e.Tag]...)
 		}
-		dst = strconv.AppendFloat(append(dst, ','), float64(e.Effect), 'g', -1, 32)
+		dst = appendScore(append(dst, ','), e.Effect)
 	}
 	return append(dst, '}')
 }

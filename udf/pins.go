@@ -2,14 +2,17 @@ package udf
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/jackc/pgerrcode"
 )
 
+const transactionDigits = 16
+
 // A header is what pgtags.exchange says of the model that a request is for.
 type header struct {
-	// transaction is the time at which it began.
-	transaction int64
+	// transaction is from pgtags.transaction_id.
+	transaction string
 	// These three are of the row in pgtags.active.
 	since     int64
 	version   uint32
@@ -21,7 +24,10 @@ type header struct {
 
 func readHeader(message string) (h header, request string, ok bool) {
 	fields := fieldReader{rest: message}
-	h.transaction, h.since = int64(fields.number(8)), int64(fields.number(8))
+	if fields.number(1) != protocol {
+		return h, "", false
+	}
+	h.transaction, h.since = fields.bytes(transactionDigits), int64(fields.number(8))
 	h.version, h.committed = uint32(fields.number(4)), fields.number(1) == 1
 	h.wanted, h.name, h.checksum = fields.text(), fields.text(), fields.text()
 	return h, fields.rest, !fields.short
@@ -35,23 +41,20 @@ type pins struct {
 	models   *residents
 	database database
 
-	// transaction is 0 until a header has said.
-	transaction int64
-	// rolledBack is set by a ROLLBACK, which looks the same whether it chains or goes to a savepoint.
-	rolledBack bool
-	byName     map[string]*resident
+	transaction string
+	byName      map[string]*resident
 	// awaited is the one among them that was last found not to be open.
 	awaited *resident
 }
 
-// enter reports whether a request is the first of a transaction that began unseen, as in a procedure.
-func (ps *pins) enter(transaction int64) bool {
-	next := ps.transaction != 0 && ps.transaction != transaction
-	if next {
-		ps.release()
+// enter reports whether a request or a row is the first of its transaction.
+func (ps *pins) enter(transaction string) bool {
+	if ps.transaction == transaction {
+		return false
 	}
-	ps.transaction, ps.rolledBack = transaction, false
-	return next
+	ps.release()
+	ps.transaction = strings.Clone(transaction)
+	return true
 }
 
 // forRequest gives a request's model, or else the reply to give instead.
@@ -100,10 +103,6 @@ func (ps *pins) refusal(h header) *sqlError {
 
 // forStream gives the model of streamed rows, or nil if the proxy has been told of none.
 func (ps *pins) forStream() *predictor {
-	if ps.rolledBack {
-		// These rows may be the first of a chained transaction, whose later requests must agree.
-		ps.transaction = 0
-	}
 	r := ps.byName[""]
 	if r == nil || r.predictor.Load() == nil {
 		if r = ps.models.holdActive(ps.database); r == nil {
@@ -148,5 +147,5 @@ func (ps *pins) release() {
 		ps.models.release(r)
 	}
 	clear(ps.byName)
-	ps.transaction, ps.rolledBack, ps.awaited = 0, false, nil
+	ps.transaction, ps.awaited = "", nil
 }

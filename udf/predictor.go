@@ -3,9 +3,9 @@ package udf
 import (
 	"context"
 	"slices"
-	"strconv"
 	"sync"
 
+	"github.com/pgtags/pgtags/internal/pgencoding"
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/sql"
 )
@@ -21,6 +21,8 @@ type predictor struct {
 	tagBytes int
 	// similar holds the []model.ScoredTag of each tag that similar_tags has been called with.
 	similar sync.Map
+	// originals holds the pgencoding.Originals of each encoding that has been met.
+	originals sync.Map
 }
 
 func newPredictor(m *model.Model, scorer model.Scorer, metrics *metrics) *predictor {
@@ -31,6 +33,18 @@ func newPredictor(m *model.Model, scorer model.Scorer, metrics *metrics) *predic
 	}
 	p.tagBytes /= max(len(p.tags), 1)
 	return p
+}
+
+// original gives the model's spelling of a tag or a group, which a database may have to spell otherwise.
+func (p *predictor) original(name string, encoding *pgencoding.Encoding) string {
+	if encoding == nil {
+		return name
+	}
+	originals, ok := p.originals.Load(encoding)
+	if !ok {
+		originals, _ = p.originals.LoadOrStore(encoding, encoding.Originals(slices.Concat(p.tags, p.model.Taxonomy().Groups())))
+	}
+	return originals.(pgencoding.Originals).Of(name)
 }
 
 // A workload is a set of valid calls with room for their answers.
@@ -59,11 +73,10 @@ func (w *workload) forgetAnswers() {
 	w.queries, w.answers = w.queries[:0], w.answers[:0]
 }
 
-func (w *workload) add(c *call, p *predictor) {
-	c.predictor = p
+func (w *workload) add(c *call) {
 	w.calls = append(w.calls, *c)
-	if !slices.Contains(w.predictors, p) {
-		w.predictors = append(w.predictors, p)
+	if !slices.Contains(w.predictors, c.predictor) {
+		w.predictors = append(w.predictors, c.predictor)
 	}
 }
 
@@ -92,36 +105,4 @@ func (w *workload) predictCalls(ctx context.Context, calls []call, by mechanism)
 		}
 	}
 	return batches, explain(ctx, calls)
-}
-
-// appendLiteral writes an array of the tags, each followed by its score if scores is set.
-func (p *predictor) appendLiteral(dst []byte, tags []model.ScoredTag, scores bool) []byte {
-	dst = append(dst, '{')
-	for i, tag := range tags {
-		if i > 0 {
-			dst = append(dst, ',')
-		}
-		dst = append(dst, p.elements[tag.Tag]...)
-		if scores {
-			dst = strconv.AppendFloat(append(dst, ','), float64(tag.Score), 'g', -1, 32)
-		}
-	}
-	return append(dst, '}')
-}
-
-// appendAnswer writes the call's answer in the form that pgtags.answer reads.
-func (c *call) appendAnswer(dst []byte) []byte {
-	if c.form == sql.FormWeek {
-		return appendWeek(dst, c.query.Place.Hours)
-	}
-	if c.query.Place.Blank() {
-		return append(dst, '-')
-	}
-	if c.answer.UnreadableHours {
-		dst = append(dst, '!')
-	}
-	if c.form == sql.FormEffects {
-		return c.predictor.appendEffects(dst, c.effects)
-	}
-	return c.predictor.appendLiteral(dst, c.answer.Tags, c.form == sql.FormScores)
 }

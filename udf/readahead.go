@@ -308,5 +308,5 @@ func (r *readAhead) send(window int) *scoredWindow {
 	if !ok {
 		return nil
 	}
-	return scoreWindow(r.ctx, r.session.engine, r.session.pins.predictors(), window, body)
+	return scoreWindow(r.ctx, r.session.engine, r.session.pins.predictors(), r.session.encoding(), window, body)
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -72,7 +73,12 @@ func (s *secrets) read(ctx context.Context, database string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return hex.AppendDecode(nil, bytes.TrimPrefix(bytes.TrimSpace(row), []byte(`\x`)))
+	// A restore of data alone adds a second row. The functions take the lowest too.
+	keys := bytes.Fields(row)
+	if len(keys) == 0 {
+		return nil, nil
+	}
+	return hex.AppendDecode(nil, bytes.TrimPrefix(slices.MinFunc(keys, bytes.Compare), []byte(`\x`)))
 }
 
 type secretBuffer []byte

@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgerrcode"
 
+	"github.com/pgtags/pgtags/internal/pgencoding"
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/pgwire"
 	"github.com/pgtags/pgtags/sql"
@@ -50,12 +51,18 @@ func (s *session) dialect() sql.Dialect {
 	return sql.Dialect{BackslashEscapes: s.wire.Parameter("standard_conforming_strings") == "off"}
 }
 
+func (s *session) encoding() *pgencoding.Encoding {
+	return pgencoding.Named(s.wire.Parameter("server_encoding"))
+}
+
 func (s *session) Claim(ctx context.Context, message []byte) bool {
 	if string(message) == "H" {
 		s.tally.unreadableHours++
 		return true
 	}
-	return s.channel.receive(ctx, s.engine, s.wire.Database(), message, s.respond)
+	return s.channel.receive(ctx, s.engine, s.wire.Database(), message, func(ctx context.Context, kind byte, body []byte) []byte {
+		return s.encoding().Spell(s.respond(ctx, kind, body).encode())
+	})
 }
 
 // respond gives the reply to an authentic message.
@@ -63,6 +70,12 @@ func (s *session) respond(ctx context.Context, kind byte, body []byte) reply {
 	switch {
 	case kind == kindPart, kind == kindPrivatePart:
 		return s.pins.receive(string(body))
+	case kind == kindRestore:
+		starter := s.engine.models.starter
+		if instead := s.engine.models.advance(starter); instead.sqlError != nil {
+			return instead
+		}
+		return s.ask(ctx, starter.predictor.Load(), false, string(body))
 	case kind == kindReport && len(body) > 0:
 		return reply{step: s.ahead.resume(report{ok: body[0] == 1, body: string(body[1:])})}
 	}
@@ -70,9 +83,7 @@ func (s *session) respond(ctx context.Context, kind byte, body []byte) reply {
 	if !ok {
 		return reply{sqlError: errMalformed}
 	}
-	if s.pins.enter(h.transaction) {
-		s.ahead.forget()
-	}
+	s.enter(h.transaction)
 	switch {
 	case kind == kindModel:
 	case request == "":
@@ -93,18 +104,26 @@ func (s *session) respond(ctx context.Context, kind byte, body []byte) reply {
 	return reply{Answer: s.visit + strconv.FormatUint(uint64(s.engine.models.activeVersion(s.pins.database)), 10)}
 }
 
+// enter drops what belonged to the transaction before, if Postgres names another.
+func (s *session) enter(transaction string) {
+	if s.pins.enter(transaction) {
+		s.ahead.forget()
+	}
+}
+
 // ask answers one call. Where the function acts as the client, read-ahead may follow.
 func (s *session) ask(ctx context.Context, p *predictor, actsAsClient bool, packed string) reply {
 	c, rest, ok := unpack(packed, s.engine.maxArgumentBytes)
 	if !ok || rest != "" {
 		return reply{sqlError: errMalformed}
 	}
+	c.useModel(p, s.encoding())
 	if c.invalid != nil {
 		return reply{sqlError: c.invalid}
 	}
 	w := newWorkload()
 	defer w.release()
-	w.add(&c, p)
+	w.add(&c)
 	batches, err := w.predict(ctx, byAsk)
 	if err != nil {
 		return s.engine.modelFailed(err)
@@ -128,14 +147,8 @@ func (s *session) Finish(commandTag []byte) []pgwire.Notice {
 	s.channel.hangUp()
 	s.stopTraining()
 	s.ahead.finishStatement()
-	switch string(commandTag) {
-	case "DECLARE CURSOR":
+	if string(commandTag) == "DECLARE CURSOR" {
 		s.cursorParameters = s.wire.Running().Parameters
-	case "COMMIT":
-		s.pins.release()
-		s.ahead.forget()
-	case "ROLLBACK":
-		s.pins.rolledBack = true
 	}
 	done := s.tally
 	s.tally = tally{}

@@ -14,13 +14,14 @@ import (
 
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/pgtags/pgtags/internal/pgencoding"
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/pgwire"
 	"github.com/pgtags/pgtags/sql"
 )
 
 const (
-	markerLength = 16
+	markerLength = 20
 	// probeLifetime bounds how long another session's DDL can go unnoticed.
 	probeLifetime = time.Second
 	// binaryArrayHeader is what precedes the element of a one-element array.
@@ -56,7 +57,7 @@ func (s *session) Rewrite(ctx context.Context, text []byte) *pgwire.Rewrite {
 		return nil
 	}
 	if st.marker.Load() == nil {
-		st.marker.Store(new(rand.Text()[:markerLength]))
+		st.marker.Store(new(fmt.Sprint("v", protocol, rand.Text())[:markerLength]))
 	}
 	plan := s.dialect().PlanStream(string(text), sql.Receiver{
 		Marker: *st.marker.Load(), Proxy: s.visit, HeardOf: s.engine.models.activeVersion(s.pins.database),
@@ -95,10 +96,11 @@ type cell struct {
 }
 
 type streamScratch struct {
-	values  [][]byte
-	cells   []cell
-	packed  []byte
-	encoded []byte
+	values      [][]byte
+	cells       []cell
+	packed      []byte
+	transaction []byte
+	encoded     []byte
 }
 
 var streamScratches = sync.Pool{New: func() any { return &streamScratch{encoded: []byte{}} }}
@@ -111,7 +113,9 @@ func (s *session) Rows(ctx context.Context, rows pgwire.Rows) error {
 		return nil
 	}
 
-	p := s.pins.forStream()
+	// A run of rows is of one statement.
+	s.enter(string(scratch.transaction))
+	p, encoding := s.pins.forStream(), s.encoding()
 	w := newWorkload()
 	defer w.release()
 	packed := string(scratch.packed)
@@ -121,7 +125,8 @@ func (s *session) Rows(ctx context.Context, rows pgwire.Rows) error {
 			// pgtags.can_pack and announce_model rule this out, so the client made the value itself.
 			return errMalformed
 		}
-		w.add(&c, p)
+		c.useModel(p, encoding)
+		w.add(&c)
 		packed = rest
 	}
 	cells := scratch.keep(rows, answerableAtOnce(w.calls))
@@ -138,7 +143,7 @@ func (s *session) Rows(ctx context.Context, rows pgwire.Rows) error {
 		if answer.UnreadableHours {
 			s.tally.unreadableHours++
 		}
-		scratch.encoded = p.appendValue(scratch.encoded[:0], answer.Tags, cell.form)
+		scratch.encoded = p.appendValue(scratch.encoded[:0], answer.Tags, cell.form, encoding)
 		rows.Replace(cell.row, cell.column, scratch.encoded)
 	}
 	return nil
@@ -154,7 +159,8 @@ func (scratch *streamScratch) collect(rows pgwire.Rows, marker string) {
 			if !ok {
 				continue
 			}
-			if packed, err := hex.AppendDecode(scratch.packed, digits); err == nil {
+			if packed, err := hex.AppendDecode(scratch.packed, digits[transactionDigits:]); err == nil {
+				scratch.transaction = append(scratch.transaction[:0], digits[:transactionDigits]...)
 				scratch.packed, scratch.cells = packed, append(scratch.cells, cell{row, column, form})
 			}
 		}
@@ -172,9 +178,9 @@ func (scratch *streamScratch) keep(rows pgwire.Rows, limit int) []cell {
 	return scratch.cells[:slices.IndexFunc(scratch.cells, func(c cell) bool { return c.row == row })]
 }
 
-// packedDigits recognises the result of a stream twin, and gives its hexadecimal part.
+// packedDigits recognises the result of a stream twin, and gives the digits of its transaction and its arguments.
 func packedDigits(value []byte, marker string) ([]byte, form, bool) {
-	if len(value) <= binaryArrayHeader+markerLength {
+	if len(value) <= binaryArrayHeader+markerLength+transactionDigits {
 		return nil, 0, false
 	}
 	form := formScalar
@@ -187,12 +193,12 @@ func packedDigits(value []byte, marker string) ([]byte, form, bool) {
 	return value[markerLength:], form, string(value[:markerLength]) == marker
 }
 
-func (p *predictor) appendValue(dst []byte, tags []model.ScoredTag, form form) []byte {
+func (p *predictor) appendValue(dst []byte, tags []model.ScoredTag, form form, encoding *pgencoding.Encoding) []byte {
 	switch form {
 	case formScalar:
-		return append(dst, p.tags[tags[0].Tag]...)
+		return encoding.Spell(append(dst, p.tags[tags[0].Tag]...))
 	case formTextArray:
-		return p.appendLiteral(dst, tags, false)
+		return encoding.Spell(p.appendLiteral(dst, tags, false))
 	default:
 		dimensions := min(len(tags), 1)
 		header := [...]int{dimensions, 0, pgtype.TextOID, len(tags), 1} // no NULLs; lower bound 1
@@ -200,8 +206,8 @@ func (p *predictor) appendValue(dst []byte, tags []model.ScoredTag, form form) [
 			dst = binary.BigEndian.AppendUint32(dst, uint32(field))
 		}
 		for _, tag := range tags {
-			dst = binary.BigEndian.AppendUint32(dst, uint32(len(p.tags[tag.Tag])))
-			dst = append(dst, p.tags[tag.Tag]...)
+			name := encoding.SpellString(p.tags[tag.Tag])
+			dst = append(binary.BigEndian.AppendUint32(dst, uint32(len(name))), name...)
 		}
 		return dst
 	}

@@ -172,3 +172,12 @@ func TestTrainingEndsWithItsCall(t *testing.T) {
 	s.awaitMetric("pgtags_trainings", 0)
 	other.expect("SELECT count(*) FROM pgtags.models", "1")
 }
+
+func TestTrainingRefusesAHugeRowBeforeSendingIt(t *testing.T) {
+	t.Parallel()
+	c := newStack(t).connect()
+	failure := c.expectError(`CALL pgtags.train('m', $$ SELECT repeat('x', id * id * id * 100000) AS name, '{a}' AS tags FROM generate_series(1, 10) id $$)`, "54000")
+	if !strings.Contains(failure.Message, "row 3 ") {
+		t.Errorf("the message is %q, want the row named", failure.Message)
+	}
+}

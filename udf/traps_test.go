@@ -73,14 +73,14 @@ func TestNoReadAheadWithADefinersRights(t *testing.T) {
 func TestKeysTellSimilarArgumentsApart(t *testing.T) {
 	c := newStack(t).connect()
 	c.run("CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level1', deterministic = false)")
-	c.expect(`SELECT count(DISTINCT pgtags.key(511, form, name COLLATE blind, hours, lat, lon, culture, threshold, top_k, model))
+	c.expect(`SELECT count(DISTINCT pgtags.key(511, form, name COLLATE blind, hours, lat, lon, culture, threshold, top_k, model, NULL, NULL))
 		FROM unnest('{0,1}'::int[]) form, unnest('{cafe,CAFE,"",NULL}'::text[]) name, unnest('{"",NULL}'::text[]) hours,
 		unnest('{0,NULL}'::float8[]) lat, unnest('{0,NULL}'::float8[]) lon, unnest('{JP,NULL}'::text[]) culture,
 		unnest('{0,NULL}'::float8[]) threshold, unnest('{0,NULL}'::int[]) top_k, unnest('{m,NULL}'::text[]) model`, "1024")
 
 	// With every key the same, no row may be staged under it.
 	c.run(`CREATE OR REPLACE FUNCTION pgtags.key(seed bigint, form integer, name text, hours text, lat float8, lon float8, culture text,
-		threshold float8, top_k integer, model text) RETURNS bigint RETURN 1`)
+		threshold float8, top_k integer, model text, known text[], tag_group text) RETURNS bigint RETURN 1`)
 	c.expect("SELECT count(*) FROM places WHERE id <= 100 AND best_tag(ARGS) = 'Bank'", "20")
 }
 
@@ -92,7 +92,7 @@ func TestForgedAnswersFoolOnlyTheirAuthor(t *testing.T) {
 		CREATE TRIGGER fill BEFORE INSERT ON places FOR EACH ROW EXECUTE FUNCTION fill();
 		GRANT SELECT, INSERT (id, name) ON places TO `+role)
 	c := connect(t, s.proxied, role)
-	c.run(`BEGIN; SELECT pgtags.stage(15, ARRAY[pgtags.key(15, 0, 'National Bank', NULL, NULL, NULL, NULL, 0, 1, NULL)], '{0}', '[":{Forged}"]', false)`)
+	c.run(`BEGIN; SELECT pgtags.stage(15, ARRAY[pgtags.key(15, 0, 'National Bank', NULL, NULL, NULL, NULL, 0, 1, NULL, NULL, NULL)], '{0}', '[":{Forged}"]', false)`)
 	c.expect("SELECT best_tag('National Bank', NULL, NULL, NULL)::text", "Forged")
 	c.expect("SELECT definer()", "Bank")
 	c.expect("INSERT INTO places (id, name) VALUES (0, 'National Bank') RETURNING city", "Bank")
@@ -150,7 +150,7 @@ func TestHelpersHonourRevoke(t *testing.T) {
 	for _, call := range []string{
 		"complete_tags('x', NULL, 1, 1)",
 		"complete_tags('x', NULL, 1, 1) LIMIT 0",
-		"pgtags.answer(NULL, 0, 'x', NULL, 1, 1, NULL, 0, 1, NULL)",
+		"pgtags.answer(NULL, 0, 'x', NULL, 1, 1, NULL, 0, 1, NULL, NULL, NULL)",
 		"pgtags.exchange(true, 'A', '')",
 		"pgtags.transmit('A', '')",
 		"explain_tags('x', NULL, 1, 1)",

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/pgtags/pgtags/internal/panics"
+	"github.com/pgtags/pgtags/internal/pgencoding"
 )
 
 const (
@@ -30,11 +31,11 @@ type scoredWindow struct {
 }
 
 // scoreWindow starts to score the report of a send step, with the models that go by these names.
-func scoreWindow(ctx context.Context, engine *Engine, predictors map[string]*predictor, number int, body string) *scoredWindow {
+func scoreWindow(ctx context.Context, engine *Engine, predictors map[string]*predictor, encoding *pgencoding.Encoding, number int, body string) *scoredWindow {
 	s := &scoredWindow{number: number, done: make(chan struct{})}
 	go func() {
 		defer close(s.done)
-		s.err = panics.Catch(func() error { return s.score(ctx, engine, predictors, body) })
+		s.err = panics.Catch(func() error { return s.score(ctx, engine, predictors, encoding, body) })
 		if s.err != nil && ctx.Err() == nil {
 			engine.logger.Error("read-ahead failed", "error", s.err)
 		}
@@ -47,10 +48,10 @@ func (s *scoredWindow) wait() bool {
 	return s.err == nil
 }
 
-func (s *scoredWindow) score(ctx context.Context, engine *Engine, predictors map[string]*predictor, body string) error {
+func (s *scoredWindow) score(ctx context.Context, engine *Engine, predictors map[string]*predictor, encoding *pgencoding.Encoding, body string) error {
 	w := newWorkload()
 	defer w.release()
-	slots, ok := unpackWindow(w, predictors, body, engine.maxArgumentBytes)
+	slots, ok := unpackWindow(w, predictors, encoding, body, engine.maxArgumentBytes)
 	if !ok {
 		return errMalformed
 	}
@@ -94,7 +95,7 @@ func (s *scoredWindow) score(ctx context.Context, engine *Engine, predictors map
 // unpackWindow reads a binary bigint[] of keys and as many packed calls. It adds the calls
 // worth staging to w, and gives each row's index there, or -1. Left out are repeats, invalid
 // calls, those of a model not in predictors, and all that share a key with a different one.
-func unpackWindow(w *workload, predictors map[string]*predictor, body string, maxArgumentBytes int) (slots []int, ok bool) {
+func unpackWindow(w *workload, predictors map[string]*predictor, encoding *pgencoding.Encoding, body string, maxArgumentBytes int) (slots []int, ok bool) {
 	keys := fieldReader{rest: body}
 	keys.number(12) // dimensions, flags and element type
 	count := int(keys.number(4))
@@ -125,9 +126,14 @@ func unpackWindow(w *workload, predictors map[string]*predictor, body string, ma
 			continue
 		}
 		holders[key] = holder{row, c.packed}
-		if p := predictors[c.model]; p != nil && c.invalid == nil {
+		p := predictors[c.model]
+		if p == nil {
+			continue
+		}
+		c.useModel(p, encoding)
+		if c.invalid == nil {
 			slots[row] = len(w.calls)
-			w.add(&c, p)
+			w.add(&c)
 		}
 	}
 	return slots, packed == ""

@@ -5,15 +5,11 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"regexp"
+	"slices"
 	"sync"
 
-	"github.com/jackc/pgerrcode"
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
-
+	"github.com/pgtags/pgtags/internal/pgencoding"
 	"github.com/pgtags/pgtags/model"
 )
 
@@ -30,6 +26,8 @@ type description struct {
 	MicroF1      *float64   `json:"micro_f1"`
 	Threshold    float64    `json:"threshold"`
 	Info         model.Info `json:"info"`
+	// Parents has the groups just above each tag and group that has any.
+	Parents map[string][]string `json:"parents"`
 	// HoldsRows keeps the file from roles that may only predict.
 	HoldsRows bool `json:"holds_rows"`
 }
@@ -47,6 +45,12 @@ func Describe(file []byte) (json.RawMessage, error) {
 	d := description{
 		Checksum: checksum(file), Bytes: len(file), Architecture: info.Architecture, Tags: m.Tags(),
 		Examples: info.Examples, Threshold: info.Threshold, Info: info, HoldsRows: info.Architecture == model.NeighbourArchitecture,
+	}
+	d.Parents = map[string][]string{}
+	for _, name := range slices.Concat(m.Tags(), m.Taxonomy().Groups()) {
+		if parents := m.Taxonomy().Tree().Parents(name); len(parents) > 0 {
+			d.Parents[name] = parents
+		}
 	}
 	if info.Dev != nil {
 		d.MicroF1 = &info.Dev.QuantizedF1
@@ -83,30 +87,30 @@ var starterDescription = sync.OnceValues(func() (json.RawMessage, error) {
 
 // RecordStarter lists this program's starter model in pgtags.models, in place of another
 // release's. It needs the schema's owner, and writes nothing if the row is right.
-func RecordStarter(ctx context.Context, tx pgx.Tx) error {
-	described, err := starterDescription()
+func RecordStarter(ctx context.Context, conn Conn) error {
+	original, err := starterDescription()
 	if err != nil {
 		return err
 	}
-	err = pgx.BeginFunc(ctx, tx, func(savepoint pgx.Tx) error { return recordStarter(ctx, savepoint, string(described)) })
-	if failure, ok := errors.AsType[*pgconn.PgError](err); !ok || failure.Code != pgerrcode.UntranslatableCharacter {
+	described, err := speltFor(ctx, conn, original)
+	if err != nil {
 		return err
 	}
-	// One letter that the database's encoding lacks must not keep the functions out.
-	return recordStarter(ctx, tx, beyondASCII.ReplaceAllString(string(described), "?"))
-}
-
-var beyondASCII = regexp.MustCompile(`[^[:ascii:]]`)
-
-func recordStarter(ctx context.Context, conn Conn, described string) error {
 	var current bool
 	const check = "SELECT EXISTS (SELECT FROM pgtags.stored_models WHERE name = $1 AND description = $2::text::jsonb)"
 	if err := conn.QueryRow(ctx, check, Starter, described).Scan(&current); err != nil || current {
 		return err
 	}
-	_, err := conn.Exec(ctx, `
+	_, err = conn.Exec(ctx, `
 		INSERT INTO pgtags.stored_models (name, checksum, description) VALUES ($1, $2::text::jsonb ->> 'checksum', $2::text::jsonb)
 		ON CONFLICT (name) DO UPDATE SET checksum = excluded.checksum, description = excluded.description, created_at = DEFAULT`,
 		Starter, described)
 	return err
+}
+
+// speltFor writes a description in the letters that the database has.
+func speltFor(ctx context.Context, conn Conn, described json.RawMessage) (string, error) {
+	var encoding string
+	err := conn.QueryRow(ctx, "SELECT pg_catalog.getdatabaseencoding()::text").Scan(&encoding)
+	return pgencoding.Named(encoding).SpellString(string(described)), err
 }

@@ -122,11 +122,15 @@ func download(ctx context.Context, conn Conn, name string) (resolvedName string,
 
 // Push stores a model file under a new name, unless the file cannot be opened.
 func Push(ctx context.Context, conn Conn, name string, file []byte) error {
-	described, err := Describe(file)
+	original, err := Describe(file)
 	if err != nil {
 		return err
 	}
-	_, err = conn.Exec(ctx, "SELECT pgtags.store_model($1, $2, $3::text::jsonb)", inBinary, name, file, string(described))
+	described, err := speltFor(ctx, conn, original)
+	if err != nil {
+		return err
+	}
+	_, err = conn.Exec(ctx, "SELECT pgtags.store_model($1, $2, $3::text::jsonb)", inBinary, name, file, described)
 	return explained(err)
 }
 

@@ -2,6 +2,11 @@
 -- proxy replies in comments, sent as queries on a service connection and read here from
 -- pg_stat_get_activity, which ignores snapshots and works on a standby.
 
+-- protocol changes whenever a proxy of the release before would misread the functions, or they it.
+CREATE OR REPLACE FUNCTION pgtags.protocol() RETURNS integer
+LANGUAGE sql IMMUTABLE
+RETURN 2;
+
 CREATE OR REPLACE FUNCTION pgtags.sign(key bytea, message bytea) RETURNS text
 LANGUAGE sql IMMUTABLE
 RETURN left(encode(sha256(key || sha256(message)), 'hex'), 24);
@@ -30,7 +35,8 @@ DECLARE
   proxy text := nullif(current_setting('pgtags.proxy', true), '');
   service text := 'pgtags service ' || coalesce(proxy, '% pooled') || '%';
   ticket text := encode(uuid_send(gen_random_uuid()), 'hex');
-  key bytea := sha256((SELECT s.key FROM pgtags.secret s LIMIT 1) || decode(ticket, 'hex'));
+  key bytea := sha256(CASE kind WHEN 'S' THEN convert_to(current_setting('pgtags.restore_key', true), 'UTF8')
+                      ELSE (SELECT s.key FROM pgtags.secret s ORDER BY s.key LIMIT 1) END || decode(ticket, 'hex'));
   stream bytea := '';
   frames text[] := '{}';
   address text;
@@ -144,7 +150,7 @@ BEGIN
     PERFORM pgtags.require(caller, 'INSERT', 'train a model');
   END IF;
 
-  SELECT timestamptz_send(now()) || timestamptz_send(a.since) || xidsend(a.xmin)
+  SELECT set_byte(' ', 0, pgtags.protocol()) || convert_to(pgtags.transaction_id(), 'UTF8') || timestamptz_send(a.since) || xidsend(a.xmin)
          || boolsend(a.written_in IS DISTINCT FROM pg_current_xact_id_if_assigned()), m.name, m.checksum
   INTO header, found_name, found_checksum
   FROM pgtags.active a LEFT JOIN pgtags.stored_models m ON m.name = coalesce(nullif(wanted, ''), a.model) WHERE a.one_row;
@@ -173,16 +179,21 @@ BEGIN
   RETURN reply;
 END $$;
 
--- request sends a message, and raises the error if the reply is one.
-CREATE OR REPLACE FUNCTION pgtags.request(kind text, message bytea, model text) RETURNS jsonb
+-- checked raises the error if a reply is one.
+CREATE OR REPLACE FUNCTION pgtags.checked(reply jsonb) RETURNS jsonb
 LANGUAGE plpgsql STABLE
 SET search_path = pg_catalog, pg_temp
 AS $$
-DECLARE
-  reply jsonb := pgtags.exchange(true, kind, message, model, current_user);
 BEGIN
-  IF reply ? 'code' THEN
+  IF (reply -> 'protocol')::integer IS DISTINCT FROM pgtags.protocol() THEN
+    RAISE object_not_in_prerequisite_state USING
+      MESSAGE = 'the pgtags proxy is older than schema pgtags', HINT = 'Upgrade the proxy to the release that ran "pgtags migrate up".';
+  ELSIF reply ? 'code' THEN
     RAISE USING ERRCODE = reply ->> 'code', MESSAGE = reply ->> 'message', HINT = reply ->> 'hint';
   END IF;
   RETURN reply;
 END $$;
+
+CREATE OR REPLACE FUNCTION pgtags.request(kind text, message bytea, model text) RETURNS jsonb
+LANGUAGE sql STABLE
+RETURN pgtags.checked(pgtags.exchange(true, kind, message, model, current_user));

@@ -1,16 +1,11 @@
 -- Functions that look into a model, or into how it reads a value. A call of those about tags
 -- is one request, whose first byte says which. The others are answered as predictions are.
 
--- The answer has the index of the last piece, each input and piece, then each tag and its effects.
-CREATE OR REPLACE FUNCTION public.explain_tags(name text, hours text, lat float8, lon float8, culture text DEFAULT NULL, model text DEFAULT NULL)
-RETURNS TABLE (tag text, input text, piece text, effect real)
-LANGUAGE plpgsql STABLE PARALLEL UNSAFE ROWS 10
+-- An explanation has the index of the last piece, each input and piece, then each tag and its effects.
+CREATE OR REPLACE FUNCTION pgtags.effects(answer text[]) RETURNS TABLE (tag text, input text, piece text, effect real)
+LANGUAGE plpgsql IMMUTABLE
 AS $$
 DECLARE
-  seed pg_catalog.int8 := pgtags.staged_seed();
-  key pg_catalog.int8 := pgtags.key(seed, 2, name, hours, lat, lon, culture, 0, 1, model);
-  staged pg_catalog.text := pgtags.staged(seed, key);
-  answer pg_catalog.text[] := pgtags.answer(staged, 2, name, hours, lat, lon, culture, 0, 1, model);
   last_piece pg_catalog.int4 := answer[1]::pg_catalog.int4;
   used pg_catalog.int4 := last_piece;
 BEGIN
@@ -26,8 +21,38 @@ BEGIN
     END LOOP;
   END LOOP;
 END $$;
+
+CREATE OR REPLACE FUNCTION public.explain_tags(name text, hours text, lat float8, lon float8, culture text DEFAULT NULL,
+                                               model text DEFAULT NULL)
+RETURNS TABLE (tag text, input text, piece text, effect real)
+LANGUAGE plpgsql STABLE PARALLEL UNSAFE ROWS 10
+AS $$
+DECLARE
+  seed pg_catalog.int8 := pgtags.staged_seed();
+  key pg_catalog.int8 := pgtags.key(seed, 2, name, hours, lat, lon, culture, 0, 1, model, NULL, NULL);
+  staged pg_catalog.text := pgtags.staged(seed, key);
+  answer pg_catalog.text[] := pgtags.answer(staged, 2, name, hours, lat, lon, culture, 0, 1, model, NULL, NULL);
+BEGIN
+  RETURN QUERY SELECT * FROM pgtags.effects(answer);
+END $$;
 COMMENT ON FUNCTION public.explain_tags(text, text, float8, float8, text, text) IS
   'How far each word of the name, the hours and the location moved each likely tag. Needs the pgtags proxy.';
+
+CREATE OR REPLACE FUNCTION public.explain_completion(name text, hours text, lat float8, lon float8, culture text DEFAULT NULL,
+                                                     known text[] DEFAULT NULL, model text DEFAULT NULL)
+RETURNS TABLE (tag text, input text, piece text, effect real)
+LANGUAGE plpgsql STABLE PARALLEL UNSAFE ROWS 10
+AS $$
+DECLARE
+  seed pg_catalog.int8 := pgtags.staged_seed();
+  key pg_catalog.int8 := pgtags.key(seed, 2, name, hours, lat, lon, culture, 0, 1, model, known, NULL);
+  staged pg_catalog.text := pgtags.staged(seed, key);
+  answer pg_catalog.text[] := pgtags.answer(staged, 2, name, hours, lat, lon, culture, 0, 1, model, known, NULL);
+BEGIN
+  RETURN QUERY SELECT * FROM pgtags.effects(answer);
+END $$;
+COMMENT ON FUNCTION public.explain_completion(text, text, float8, float8, text, text[], text) IS
+  'Like explain_tags, for a place with known tags, whose effects it also gives. Needs the pgtags proxy.';
 
 CREATE OR REPLACE FUNCTION pgtags.similar_tags(tag text, model text DEFAULT NULL) RETURNS TABLE (tag text, score real)
 LANGUAGE sql STABLE PARALLEL UNSAFE ROWS 10
@@ -53,9 +78,9 @@ LANGUAGE plpgsql STABLE STRICT PARALLEL UNSAFE COST 10000
 AS $$
 DECLARE
   seed pg_catalog.int8 := pgtags.staged_seed();
-  key pg_catalog.int8 := pgtags.key(seed, 3, NULL, hours, NULL, NULL, NULL, NULL, NULL, NULL);
+  key pg_catalog.int8 := pgtags.key(seed, 3, NULL, hours, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
   staged pg_catalog.text := pgtags.staged(seed, key);
 BEGIN
-  RETURN (pgtags.answer(staged, 3, NULL, hours, NULL, NULL, NULL, NULL, NULL, NULL))[1];
+  RETURN (pgtags.answer(staged, 3, NULL, hours, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL))[1];
 END $$;
 COMMENT ON FUNCTION pgtags.parse_hours IS 'The week that hours are read as, in OpenStreetMap''s syntax, or NULL if they are unreadable. Needs the pgtags proxy.';

@@ -20,9 +20,27 @@ SELECT m.name, a.model IS NOT NULL AS active, m.description ->> 'architecture' A
 FROM pgtags.stored_models m LEFT JOIN pgtags.active a ON a.model = m.name;
 COMMENT ON VIEW pgtags.models IS 'The models of this database. Grant INSERT to train and push, UPDATE to activate, DELETE to delete.';
 
+-- A model stored before models had trees has the starter's, if its tags are all the starter's.
+CREATE OR REPLACE VIEW pgtags.model_trees AS
+SELECT m.name AS model, m.description -> 'tags' AS tags,
+       coalesce(m.description -> 'parents', (SELECT s.description -> 'parents' FROM pgtags.stored_models s
+                                             WHERE s.name = 'starter' AND s.description -> 'tags' @> (m.description -> 'tags'))) AS parents
+FROM pgtags.stored_models m OFFSET 0;
+
 CREATE OR REPLACE VIEW pgtags.tags AS
-SELECT m.name AS model, tag FROM pgtags.stored_models m, jsonb_array_elements_text(m.description -> 'tags') AS tag;
-COMMENT ON VIEW pgtags.tags IS 'The vocabulary of each model.';
+SELECT model, tag, parents -> tag ->> 0 AS parent FROM pgtags.model_trees, jsonb_array_elements_text(tags) AS tag;
+COMMENT ON VIEW pgtags.tags IS 'The vocabulary of each model, with the group just above each tag.';
+
+CREATE OR REPLACE VIEW pgtags.tag_groups AS
+WITH RECURSIVE members (model, tag_group, tag) AS (
+  SELECT model, parent, tag FROM pgtags.model_trees, jsonb_array_elements_text(tags) AS tag, jsonb_array_elements_text(parents -> tag) AS parent
+  UNION
+  SELECT model, parent, tag FROM members JOIN pgtags.model_trees USING (model), jsonb_array_elements_text(parents -> tag_group) AS parent
+)
+SELECT model, tag_group, tag FROM members
+UNION
+SELECT t.model, t.tag, t.tag FROM pgtags.tags t JOIN members m ON m.model = t.model AND m.tag_group = t.tag;
+COMMENT ON VIEW pgtags.tag_groups IS 'The groups of each model, with every tag that they hold at any depth.';
 
 CREATE OR REPLACE FUNCTION pgtags.require(caller name, privilege text, action text) RETURNS void
 LANGUAGE plpgsql STABLE

@@ -7,25 +7,17 @@ LANGUAGE plpgsql STABLE PARALLEL UNSAFE
 AS $$
 DECLARE
   seed pg_catalog.int8 := pgtags.staged_seed();
-  key pg_catalog.int8 := pgtags.key(seed, 0, name, hours, lat, lon, culture, threshold, top_k, model);
+  key pg_catalog.int8 := pgtags.key(seed, 0, name, hours, lat, lon, culture, threshold, top_k, model, known, NULL);
   staged pg_catalog.text := pgtags.staged(seed, key);
-  tag pg_catalog.text;
+  answer pg_catalog.text[] := pgtags.answer(staged, 0, name, hours, lat, lon, culture, threshold, top_k, model, known, NULL);
 BEGIN
-  IF known IS NULL THEN
-    RETURN pgtags.answer(staged, 0, name, hours, lat, lon, culture, threshold, top_k, model);
-  END IF;
   IF pg_catalog.int4gt(pg_catalog.array_ndims(known), 1) THEN
     known := ARRAY(SELECT pg_catalog.unnest(known));
   END IF;
-  FOREACH tag IN ARRAY coalesce(pgtags.answer(staged, 0, name, hours, lat, lon, culture, threshold, top_k, model), '{}') LOOP
-    IF pg_catalog.array_position(known COLLATE pg_catalog."C", tag) IS NULL THEN
-      known := pg_catalog.array_append(known, tag);
-    END IF;
-  END LOOP;
-  RETURN known;
+  RETURN pg_catalog.array_cat(known, answer);
 END $$;
 COMMENT ON FUNCTION public.complete_tags(text, text, float8, float8, text, float8, integer, text[], text) IS
-  'A place''s known tags, then its predicted ones, best first. Needs the pgtags proxy.';
+  'A place''s known tags, then those that the model adds, best first. Needs the pgtags proxy.';
 
 CREATE OR REPLACE FUNCTION public.best_tag(name text, hours text, lat float8, lon float8, culture text DEFAULT NULL,
                                            model text DEFAULT NULL) RETURNS text
@@ -33,10 +25,10 @@ LANGUAGE plpgsql STABLE PARALLEL UNSAFE
 AS $$
 DECLARE
   seed pg_catalog.int8 := pgtags.staged_seed();
-  key pg_catalog.int8 := pgtags.key(seed, 0, name, hours, lat, lon, culture, 0, 1, model);
+  key pg_catalog.int8 := pgtags.key(seed, 0, name, hours, lat, lon, culture, 0, 1, model, NULL, NULL);
   staged pg_catalog.text := pgtags.staged(seed, key);
 BEGIN
-  RETURN (pgtags.answer(staged, 0, name, hours, lat, lon, culture, 0, 1, model))[1];
+  RETURN (pgtags.answer(staged, 0, name, hours, lat, lon, culture, 0, 1, model, NULL, NULL))[1];
 END $$;
 COMMENT ON FUNCTION public.best_tag(text, text, float8, float8, text, text) IS
   'A place''s likeliest tag, however low its score. Needs the pgtags proxy.';
@@ -48,20 +40,17 @@ LANGUAGE plpgsql STABLE PARALLEL UNSAFE ROWS 1
 AS $$
 DECLARE
   seed pg_catalog.int8 := pgtags.staged_seed();
-  key pg_catalog.int8 := pgtags.key(seed, 1, name, hours, lat, lon, culture, threshold, top_k, model);
+  key pg_catalog.int8 := pgtags.key(seed, 1, name, hours, lat, lon, culture, threshold, top_k, model, known, NULL);
   staged pg_catalog.text := pgtags.staged(seed, key);
-  answer pg_catalog.text[] := pgtags.answer(staged, 1, name, hours, lat, lon, culture, threshold, top_k, model);
+  answer pg_catalog.text[] := pgtags.answer(staged, 1, name, hours, lat, lon, culture, threshold, top_k, model, known, NULL);
 BEGIN
   IF known IS NOT NULL THEN
-    known := ARRAY(SELECT pg_catalog.unnest(known));
     RETURN QUERY SELECT pg_catalog.unnest(known), 1::real;
   END IF;
   FOR i IN 2 .. coalesce(pg_catalog.cardinality(answer), 0) BY 2 LOOP
     tag := answer[pg_catalog.int4mi(i, 1)];
     score := answer[i]::real;
-    IF pg_catalog.array_position(known COLLATE pg_catalog."C", tag) IS NULL THEN
-      RETURN NEXT;
-    END IF;
+    RETURN NEXT;
   END LOOP;
 END $$;
 COMMENT ON FUNCTION public.tag_scores(text, text, float8, float8, text, float8, integer, text[], text) IS

@@ -5,3 +5,10 @@ DROP FUNCTION IF EXISTS pgtags.revoke_all(regclass), pgtags.guard_down(regclass,
 
 -- Without this, an older program's undo stops, where it would go on taking out tags unchecked.
 DROP FUNCTION IF EXISTS pgtags.remove_added;
+
+DROP FUNCTION IF EXISTS
+  pgtags.answer(text, integer, text, text, float8, float8, text, float8, integer, text),
+  pgtags.unusual_answer(text, integer, text, text, float8, float8, text, float8, integer, text),
+  pgtags.ask(text, integer, text, text, float8, float8, text, float8, integer, text),
+  pgtags.key(bigint, integer, text, text, float8, float8, text, float8, integer, text),
+  pgtags.pack(integer, text, text, float8, float8, text, float8, integer, text);

@@ -17,20 +17,31 @@ BEGIN
 END $$;
 
 -- cannot_stream runs once for each execution of a rewritten statement, which may have been
--- prepared under another search_path or encoding, or be run by CREATE TABLE AS EXECUTE.
+-- prepared under another search_path or encoding, or by a proxy of another release, or be run
+-- by CREATE TABLE AS EXECUTE.
 CREATE OR REPLACE FUNCTION pgtags.cannot_stream(marker text, written text, ours text, proxy text, heard_of text) RETURNS boolean
 LANGUAGE sql STABLE
-RETURN CASE WHEN strpos(current_query(), marker) > 0
+RETURN CASE WHEN starts_with(marker, 'v' || pgtags.protocol()::text) AND strpos(current_query(), marker) > 0
   AND to_regproc(written) = to_regproc(ours)
   AND (pg_client_encoding() = 'UTF8' OR pg_client_encoding() = 'SQL_ASCII' AND getdatabaseencoding() IN ('UTF8', 'SQL_ASCII'))
 THEN NOT pgtags.announce_model(proxy, heard_of) ELSE true END;
+
+-- stream_marker also runs once for each execution. By it each row says which transaction it is of.
+CREATE OR REPLACE FUNCTION pgtags.stream_marker(marker text) RETURNS text
+LANGUAGE sql STABLE
+RETURN marker || pgtags.transaction_id();
+
+-- A character of any encoding takes at most four times its bytes in UTF-8, which the proxy measures.
+CREATE OR REPLACE FUNCTION pgtags.is_long(value text) RETURNS boolean
+LANGUAGE sql STABLE
+RETURN octet_length(value) > 256 AND (octet_length(value) > 4096 OR octet_length(convert_to(value, 'UTF8')) > 1024);
 
 -- can_pack is true only of arguments that the proxy is sure to accept. All others take the
 -- ordinary function, so that their errors are raised in Postgres and fail the transaction.
 CREATE OR REPLACE FUNCTION pgtags.can_pack(name text, hours text, lat float8, lon float8, culture text, threshold float8, top_k integer)
 RETURNS boolean
-LANGUAGE sql IMMUTABLE
-RETURN (octet_length(name) > 1024 OR octet_length(hours) > 1024 OR abs(lat) > 90 OR abs(lon) > 180
+LANGUAGE sql STABLE
+RETURN (pgtags.is_long(name) OR pgtags.is_long(hours) OR abs(lat) > 90 OR abs(lon) > 180
   OR threshold < 0 OR threshold > 1 OR top_k < 0
   OR NOT upper(culture COLLATE "C") = ANY ('{"",
       AD,AE,AF,AG,AL,AM,AO,AQ,AR,AT,AU,AZ,BA,BB,BD,BE,BF,BG,BH,BI,BJ,BN,BO,BR,BS,BT,BW,BY,BZ,CA,
@@ -48,7 +59,7 @@ LANGUAGE plpgsql STABLE PARALLEL UNSAFE
 AS $$
 BEGIN
   IF known IS NULL AND model IS NULL AND pgtags.can_pack(name, hours, lat, lon, culture, threshold, top_k) THEN
-    RETURN ARRAY[pg_catalog.textcat(marker, pg_catalog.encode(pgtags.pack(0, name, hours, lat, lon, culture, threshold, top_k, NULL), 'hex'))];
+    RETURN ARRAY[pg_catalog.textcat(marker, pg_catalog.encode(pgtags.pack(0, name, hours, lat, lon, culture, threshold, top_k, NULL, NULL, NULL), 'hex'))];
   END IF;
   RETURN public.complete_tags(name, hours, lat, lon, culture, threshold, top_k, known, model);
 END $$;
@@ -59,7 +70,7 @@ LANGUAGE plpgsql STABLE PARALLEL UNSAFE
 AS $$
 BEGIN
   IF model IS NULL AND pgtags.can_pack(name, hours, lat, lon, culture, 0, 1) THEN
-    RETURN pg_catalog.textcat(marker, pg_catalog.encode(pgtags.pack(0, name, hours, lat, lon, culture, 0, 1, NULL), 'hex'));
+    RETURN pg_catalog.textcat(marker, pg_catalog.encode(pgtags.pack(0, name, hours, lat, lon, culture, 0, 1, NULL, NULL, NULL), 'hex'));
   END IF;
   RETURN public.best_tag(name, hours, lat, lon, culture, model);
 END $$;

@@ -49,6 +49,7 @@ DECLARE
   line pg_catalog.bytea;
   lines pg_catalog.bytea[];
   bytes pg_catalog.int4 := 0;
+  number pg_catalog.int8 := 0;
 BEGIN
   FOR place IN EXECUTE query LOOP
     IF lines IS NULL THEN
@@ -59,6 +60,11 @@ BEGIN
       bytes := 0;
     END IF;
     line := pg_catalog.convert_to(place::pg_catalog.text, 'UTF8');
+    number := pg_catalog.int8inc(number);
+    IF pg_catalog.int4gt(pg_catalog.length(line), 1048576) THEN
+      RAISE program_limit_exceeded USING MESSAGE = pg_catalog.format('row %s of the query is longer than 1 MB', number),
+        HINT = 'Select only the name, hours, position, culture and tags. For an outline, select its centre.';
+    END IF;
     lines := pg_catalog.array_append(lines, line);
     bytes := pg_catalog.int4pl(bytes, pg_catalog.length(line));
   END LOOP;

@@ -30,6 +30,8 @@ install_haproxy() { debian postgresql haproxy; }
 
 install_release() { debian postgresql git; }
 
+install_released() { install_release; }
+
 install_completion() { debian zsh fish; }
 
 install_compose() {

@@ -36,6 +36,7 @@ type question struct {
 	Name, Hours, Culture string
 	Lat, Lon, Threshold  *int64
 	TopK                 *int
+	Known                []string
 }
 
 // run repeats a case until every answer that it needs is in the table, so the transcript
@@ -75,14 +76,21 @@ func (o *oracle) learn(ctx context.Context, misses []string) error {
 	return err
 }
 
-// answer scores each place alone and in full, then applies the threshold and top_k itself.
+// answer scores each place alone. Without known tags it asks for all, and applies the threshold and top_k itself.
 func (o *oracle) answer(q question) (tags []string, scores []float32, err error) {
 	place, err := vectorize.NewPlace(q.Name, q.Hours, fromBits(q.Lat), fromBits(q.Lon), q.Culture)
 	if err != nil || place.Blank() {
 		return nil, nil, err
 	}
 	answers := make([]model.Answer, 1)
-	if err := o.scorer.Score([]model.Query{{Place: place, TopK: -1}}, answers); err != nil {
+	query := model.Query{Place: place, Known: q.Known, TopK: -1}
+	if len(q.Known) > 0 {
+		query.Threshold = *fromBits(q.Threshold)
+		if q.TopK != nil {
+			query.TopK = *q.TopK
+		}
+	}
+	if err := o.scorer.Score([]model.Query{query}, answers); err != nil {
 		return nil, nil, err
 	}
 	tags, scores = []string{}, []float32{}

@@ -11,13 +11,14 @@ CREATE FUNCTION oracle.bits(value float8) RETURNS bigint LANGUAGE sql IMMUTABLE
 RETURN ('x' || encode(float8send(value), 'hex'))::bit(64)::bigint;
 
 CREATE FUNCTION oracle.look_up(name text, hours text, lat float8, lon float8, culture text,
-                               threshold float8, top_k int, model text)
+                               threshold float8, top_k int, known text[], model text)
 RETURNS oracle.answers LANGUAGE plpgsql STABLE AS $$
 DECLARE
     answer oracle.answers;
     wanted text COLLATE "default" := encode(convert_to(json_build_object(
         'name', name, 'hours', hours, 'lat', oracle.bits(lat), 'lon', oracle.bits(lon), 'culture', culture,
-        'threshold', oracle.bits(coalesce(threshold, 0.5)), 'topK', top_k)::text, 'UTF8'), 'hex');
+        'threshold', oracle.bits(coalesce(threshold, 0.5)), 'topK', top_k,
+        'known', array_remove(ARRAY(SELECT unnest(known)), NULL))::text, 'UTF8'), 'hex');
 BEGIN
     IF threshold NOT BETWEEN 0 AND 1 THEN
         RAISE 'threshold % is out of range', threshold USING ERRCODE = '22023';
@@ -40,11 +41,10 @@ CREATE FUNCTION public.tag_scores(name text, hours text, lat float8, lon float8,
                                   known text[] DEFAULT NULL, model text DEFAULT NULL)
 RETURNS TABLE (tag text, score real) LANGUAGE plpgsql STABLE ROWS 1 AS $$
 DECLARE
-    answer oracle.answers := oracle.look_up(name, hours, lat, lon, culture, threshold, top_k, model);
+    answer oracle.answers := oracle.look_up(name, hours, lat, lon, culture, threshold, top_k, known, model);
 BEGIN
     RETURN QUERY SELECT unnest(known), 1::real;
-    RETURN QUERY SELECT * FROM unnest(answer.tags, answer.scores) AS predicted (tag, score)
-                 WHERE (predicted.tag COLLATE "C" = ANY (known)) IS NOT TRUE;
+    RETURN QUERY SELECT * FROM unnest(answer.tags, answer.scores) AS predicted (tag, score);
 END $$;
 
 CREATE FUNCTION public.complete_tags(name text, hours text, lat float8, lon float8, culture text DEFAULT NULL,
@@ -52,18 +52,18 @@ CREATE FUNCTION public.complete_tags(name text, hours text, lat float8, lon floa
                                      known text[] DEFAULT NULL, model text DEFAULT NULL)
 RETURNS text[] LANGUAGE plpgsql STABLE AS $$
 DECLARE
-    answer oracle.answers := oracle.look_up(name, hours, lat, lon, culture, threshold, top_k, model);
+    answer oracle.answers := oracle.look_up(name, hours, lat, lon, culture, threshold, top_k, known, model);
 BEGIN
     IF known IS NULL THEN
         RETURN answer.tags;
     ELSIF array_ndims(known) > 1 THEN
         known := ARRAY(SELECT unnest(known));
     END IF;
-    RETURN known || ARRAY(SELECT tag FROM unnest(answer.tags) tag WHERE (tag COLLATE "C" = ANY (known)) IS NOT TRUE);
+    RETURN known || coalesce(answer.tags, '{}');
 END $$;
 
 CREATE FUNCTION public.best_tag(name text, hours text, lat float8, lon float8, culture text DEFAULT NULL, model text DEFAULT NULL)
 RETURNS text LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN (oracle.look_up(name, hours, lat, lon, culture, 0, 1, model)).tags[1];
+    RETURN (oracle.look_up(name, hours, lat, lon, culture, 0, 1, NULL, model)).tags[1];
 END $$;

@@ -1,1 +1,0 @@
-ALTER TABLE pgtags.secret DROP one_row;

@@ -1,0 +1,76 @@
+package sql
+
+import (
+	"slices"
+	"strings"
+)
+
+// A Function is one of the catalog functions that read-ahead can serve.
+type Function string
+
+// These two can stream as well.
+const (
+	CompleteTags Function = "complete_tags"
+	BestTag      Function = "best_tag"
+)
+
+// A Form is what a call asks for, as pgtags.pack numbers it.
+type Form int
+
+// The forms of an answer.
+const (
+	FormTags Form = iota
+	FormScores
+	FormEffects
+	FormWeek
+	FormBestInGroup
+	FormGroupScore
+	FormConflicts
+)
+
+// A signature says how a function's body calls pgtags.pack.
+type signature struct {
+	schema     string
+	form       Form
+	parameters []string
+	// constants stand for the arguments of pack that are no parameters. The rest are NULL.
+	constants map[string]string
+}
+
+const place = "name hours lat lon culture "
+
+var onlyTheBest = map[string]string{"threshold": "0", "top_k": "1"}
+
+var signatures = map[Function]signature{
+	CompleteTags:         {"public", FormTags, strings.Fields(place + "threshold top_k known model"), nil},
+	"tag_scores":         {"public", FormScores, strings.Fields(place + "threshold top_k known model"), nil},
+	BestTag:              {"public", FormTags, strings.Fields(place + "model"), onlyTheBest},
+	"explain_tags":       {"public", FormEffects, strings.Fields(place + "model"), onlyTheBest},
+	"explain_completion": {"public", FormEffects, strings.Fields(place + "known model"), onlyTheBest},
+	"best_tag_in":        {"public", FormBestInGroup, strings.Fields("tag_group " + place + "threshold known model"), onlyTheBest},
+	"group_score":        {"public", FormGroupScore, strings.Fields("tag_group " + place + "known model"), map[string]string{"threshold": "0", "top_k": "0"}},
+	"tag_conflicts":      {"public", FormConflicts, strings.Fields(place + "threshold known model"), nil},
+	"parse_hours":        {"pgtags", FormWeek, []string{"hours"}, nil},
+}
+
+const exactText = `text COLLATE pg_catalog."C"`
+
+// packedArguments follow the form in pgtags.pack and pgtags.key.
+var packedArguments = []struct{ name, cast string }{
+	{"name", exactText}, {"hours", exactText}, {"lat", "float8"}, {"lon", "float8"}, {"culture", exactText}, {"threshold", "float8"},
+	{"top_k", "int4"}, {"model", exactText}, {"known", `text[] COLLATE pg_catalog."C"`}, {"tag_group", exactText},
+}
+
+// packedColumns names the columns of a derived SELECT.
+const packedColumns = "form, name, hours, lat, lon, culture, threshold, top_k, model, known, tag_group"
+
+// argument gives the expression that stands for one of the packedArguments, in a call that gives all its own.
+func (s signature) argument(name string, given []string) string {
+	if i := slices.Index(s.parameters, name); i >= 0 {
+		return given[i]
+	}
+	if constant, ok := s.constants[name]; ok {
+		return constant
+	}
+	return "NULL"
+}
