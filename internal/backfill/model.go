@@ -2,14 +2,12 @@ package backfill
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"log/slog"
-	"os"
 	"slices"
 
+	"github.com/pgtags/pgtags/internal/pgencoding"
 	"github.com/pgtags/pgtags/internal/registry"
-	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/model/device"
 )
 
@@ -35,29 +33,20 @@ func (p *plan) pinModel(ctx context.Context, s session) error {
 	} else if err != nil {
 		return err
 	}
-	checksum, err := checksumOf(ctx, s, name, m)
+	checksum, err := registry.Checksum(m)
 	if err != nil {
 		return err
 	}
-	p.pinned = pinned{modelName: name, checksum: checksum, vocabulary: m.Tags(), knownNames: map[string]string{}}
+	encoding := pgencoding.Named(s.PgConn().ParameterStatus("server_encoding"))
+	p.pinned = pinned{modelName: name, checksum: checksum, knownNames: map[string]string{}}
+	for _, tag := range m.Tags() {
+		p.vocabulary = append(p.vocabulary, encoding.SpellString(tag))
+	}
 	for _, known := range slices.Concat(m.Tags(), m.Taxonomy().Groups()) {
-		p.knownNames[known] = known
+		p.knownNames[encoding.SpellString(known)] = known
 	}
 	p.scorer, err = device.Open(m, p.options.Device, slog.New(slog.DiscardHandler))
 	return err
-}
-
-// checksumOf hashes a model's file as it lies, since a later pgtags may save the same model in other bytes.
-func checksumOf(ctx context.Context, s session, name string, m *model.Model) (checksum string, err error) {
-	if name != starter && !registry.IsPath(name) {
-		err = s.QueryRow(ctx, "SELECT checksum FROM pgtags.models WHERE name = $1", name).Scan(&checksum)
-		return checksum, err
-	}
-	if info, err := os.Stat(name); name == starter || err != nil || !info.Mode().IsRegular() { // a pipe can be read only once
-		return registry.Checksum(m)
-	}
-	file, err := os.ReadFile(name)
-	return fmt.Sprintf("%x", sha256.Sum256(file)), err
 }
 
 // replacesStarter says that a job began with another release's starter model, which this program cannot load.

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/pgtags/pgtags/internal/registry"
+	"github.com/pgtags/pgtags/internal/schema"
 	"github.com/pgtags/pgtags/internal/test/pgtest"
 	"github.com/pgtags/pgtags/internal/test/proxytest"
 )
@@ -211,4 +212,19 @@ func TestAJobResumesAfterAnUpgrade(t *testing.T) {
 	db.backfill("places")
 	db.exec("UPDATE pgtags.backfills SET state = 'unfinished', checksum = 'older', settings = settings - 'column geometry'")
 	wantText(t, db.backfill("places"), "the starter model of another release", "job 1 is done")
+}
+
+func TestTagsAreSpeltInTheDatabasesLetters(t *testing.T) {
+	db := newDatabase(t, 0)
+	name := db.config.Database + "_cyrillic"
+	db.exec("CREATE DATABASE " + name + " TEMPLATE template0 LOCALE 'C' ENCODING WIN1251")
+	db.config = pgtest.Config(t, pgtest.Shared(t), name)
+	db.url = db.config.ConnString()
+	check(t, schema.Up(t.Context(), db.config))
+	db = db.another()
+	db.exec("CREATE TABLE places (id int PRIMARY KEY, name text, tags text[]); INSERT INTO places VALUES (1, 'Bank')")
+	for range 2 {
+		db.backfill("places", "--threshold=0")
+		db.want("SELECT array_positions(tags, 'Smorrebrod') <> '{}' AND cardinality(tags) = (SELECT tags FROM pgtags.models) FROM places", "true")
+	}
 }
