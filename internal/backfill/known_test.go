@@ -49,6 +49,7 @@ func TestKnownTagsSteerTheJob(t *testing.T) {
 		wantText(t, db.backfill("places", "--model=own"), totals)
 		db.want("SELECT array_agg(tags::text ORDER BY n) FROM places", completed)
 	}
+	db.proxied().wantSame(placesTags, "SELECT n, complete_tags(name, hours, lat, lon, culture, known => tags, model => 'own') FROM seed")
 	db.want("SELECT string_agg(key || tag, ' ' ORDER BY key) FROM pgtags.backfill_tags", "1Diner 3Cobbler 4Noodles 5Cobbler")
 	db.wantSame("SELECT n, tags FROM pgtags.without_guesses(NULL::places)", seedTags)
 	db.backfill("undo", "places", "--job=1")

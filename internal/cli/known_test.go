@@ -11,6 +11,7 @@ import (
 
 	"github.com/pgtags/pgtags/internal/report"
 	"github.com/pgtags/pgtags/internal/test/pgtest"
+	"github.com/pgtags/pgtags/internal/test/proxytest"
 	"github.com/pgtags/pgtags/model/eval"
 )
 
@@ -114,6 +115,40 @@ Kumo 2,,{Cobbler}
 		}
 		if d := r.Doubts; len(d) != 1 || d[0].Name != "Lumpo 1" || d[0].Doubted != "Cobbler" || d[0].Predicted != "Loom" || !r.Categories.HasTree {
 			t.Errorf("doubts: %+v; tree: %v", d, r.Categories.HasTree)
+		}
+	})
+
+	t.Run("the report agrees with SQL", func(t *testing.T) {
+		places := "name,tags\n"
+		for _, name := range []string{"Zio 1", "Kumo 1", "Lumpo 1", "Vexhall"} {
+			for _, tags := range []string{"", "{}", "Diner", "Cobbler", "Pasta;Diner", "Loom;Noodles", "Food", "Our Own"} {
+				places += name + "," + tags + "\n"
+			}
+		}
+		proxied := proxytest.New(t).Proxied
+		succeed(t, "import", "--upstream", proxied.ConnString(), "--table", "curated", writePlaces(t, places))
+		succeed(t, "models", "push", "own", trained, "--upstream", proxied.ConnString())
+		r, _ := reportOn(t, trained, places)
+		var additions, doubts []string
+		for _, a := range r.Additions {
+			additions = append(additions, a.Name+a.Stored+a.Predicted)
+		}
+		for _, d := range r.Doubts {
+			doubts = append(doubts, d.Name+d.Stored+d.Doubted+d.Predicted)
+		}
+		const row, call = "name, array_to_string(tags, ', '), tag", "(name, hours, lat, lon, known => tags, model => 'own')"
+		for query, got := range map[string][]string{
+			"SELECT concat(" + row + ") FROM curated, unnest(complete_tags" + call + ") tag WHERE array_position(tags, tag) IS NULL": additions,
+			"SELECT concat(" + row + ", instead) FROM curated, tag_conflicts" + call:                                                 doubts,
+		} {
+			var want []string
+			if err := pgtest.Connect(t, proxied).QueryRow(t.Context(), "SELECT ARRAY("+query+")").Scan(&want); err != nil {
+				t.Fatal(err)
+			}
+			slices.Sort(got)
+			if slices.Sort(want); len(want) == 0 || !slices.Equal(got, want) {
+				t.Errorf("%s\n got: %q\nwant: %q", query, got, want)
+			}
 		}
 	})
 
