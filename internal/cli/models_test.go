@@ -42,7 +42,7 @@ func TestModelsFromPushToDelete(t *testing.T) {
 		{"evaluate --model starter --data places.csv", 0, `\nPharmacy +1 +100.0%`},
 		{"evaluate --model banks --data places.csv", 1, `"banks" does not exist.*write ./banks`},
 		{"evaluate --model banks --data places.csv --upstream=", 0, `default +0.50 +50.0% +50.0%`},
-		{"cultures --model v1 --data places.csv --cultures JP,FR", 0, `Bank +100.00 +100.00`},
+		{"cultures --model v1 --data places.csv --cultures JP,FR", 1, `has learnt none`},
 		{"review --model v2 --data places.csv", 1, `"v2" does not exist`},
 		{"serve --model v2", 1, `"v2" does not exist`},
 		{"version --model starter --device cpu", 0, `model: +starter`},
