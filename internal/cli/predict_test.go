@@ -23,7 +23,7 @@ func numberedPlaces(rows int) (text string, places []vectorize.Place) {
 	writer := csv.NewWriter(&out)
 	_ = writer.Write([]string{"id", "Name", "hours", "lat", "lon"})
 	for i := range rows {
-		place := vectorize.Place{Name: names[i%len(names)], Lat: float64(i % 90), Lon: float64(i % 173), HasPosition: true}
+		place := vectorize.Place{Name: names[i%len(names)], Lat: float64(1 + i%89), Lon: float64(i % 173), HasPosition: true}
 		if i%100 == 0 {
 			place.Hours = "ask inside"
 		}
