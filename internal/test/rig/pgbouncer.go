@@ -27,13 +27,24 @@ auth_file = %s
 // PgBouncer runs it in front of a server, for the URL's user, with its files in dir.
 // Settings are further lines of pgbouncer.ini.
 func PgBouncer(ctx context.Context, dir, upstream string, settings ...string) (*Process, error) {
+	return PgBouncerFor(ctx, dir, []string{upstream}, settings...)
+}
+
+// PgBouncerFor is like PgBouncer, for the users of several URLs that lead to one server.
+func PgBouncerFor(ctx context.Context, dir string, upstreams []string, settings ...string) (*Process, error) {
 	program, err := exec.LookPath("pgbouncer")
 	if err != nil {
 		program = "/usr/sbin/pgbouncer" // Debian keeps it off an ordinary user's PATH.
 	}
-	server, err := pgconn.ParseConfig(upstream)
-	if err != nil {
-		return nil, err
+	var (
+		server    *pgconn.Config
+		passwords []byte
+	)
+	for _, upstream := range upstreams {
+		if server, err = pgconn.ParseConfig(upstream); err != nil {
+			return nil, err
+		}
+		passwords = fmt.Appendf(passwords, "%q %q\n", server.User, server.Password)
 	}
 	addr, err := FreeAddr(ctx)
 	if err != nil {
@@ -42,7 +53,7 @@ func PgBouncer(ctx context.Context, dir, upstream string, settings ...string) (*
 	host, port, _ := net.SplitHostPort(addr)
 	users, ini := filepath.Join(dir, "users.txt"), filepath.Join(dir, "pgbouncer.ini")
 	if err := errors.Join(
-		os.WriteFile(users, fmt.Appendf(nil, "%q %q\n", server.User, server.Password), 0o600),
+		os.WriteFile(users, passwords, 0o600),
 		os.WriteFile(ini, fmt.Appendf(nil, pgbouncerSettings, server.Host, server.Port, host, port, users, strings.Join(settings, "\n")), 0o600),
 	); err != nil {
 		return nil, err

@@ -1,5 +1,6 @@
 // Package rig builds pgtags and runs it as users do, in a process of its own. It also has
-// what the benchmarks share: a server, tables of places and a measure of CPU time.
+// what can stand between pgtags and Postgres (PgBouncer, a delay, and imitations of providers'
+// servers), and what the benchmarks share: a server, tables of places and a measure of CPU time.
 package rig
 
 import (
@@ -74,12 +75,14 @@ func Start(ctx context.Context, command *exec.Cmd, addr string) (*Process, error
 }
 
 // URL points a libpq URL at the process.
-func (p *Process) URL(upstream string) string {
+func (p *Process) URL(upstream string) string { return pointAt(p.Addr, upstream) }
+
+func pointAt(addr, upstream string) string {
 	address, err := url.Parse(upstream)
 	if err != nil {
 		return upstream // whoever connects will report it
 	}
-	address.Host = p.Addr
+	address.Host = addr
 	return address.String()
 }
 
