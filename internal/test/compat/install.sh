@@ -26,6 +26,11 @@ install_dump() { debian postgresql; }
 
 install_pgbouncer() { debian postgresql pgbouncer; }
 
+install_repack() {
+  debian postgresql
+  debian "postgresql-$(dpkg-query --show --showformat '${Version}' postgresql | cut -d+ -f1)-repack"
+}
+
 install_haproxy() { debian postgresql haproxy; }
 
 install_release() { debian postgresql git; }

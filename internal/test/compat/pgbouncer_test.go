@@ -15,7 +15,6 @@ import (
 
 	"github.com/pgtags/pgtags/internal/test/compat/stack"
 	"github.com/pgtags/pgtags/internal/test/pgtest"
-	"github.com/pgtags/pgtags/internal/test/rig"
 )
 
 // The proxy's service connection takes one of these.
@@ -24,11 +23,7 @@ const poolSize = 3
 // The chain is client, pgtags, PgBouncer in transaction mode, Postgres.
 func TestPgBouncer(t *testing.T) {
 	direct := pgtest.NewDatabase(t)
-	pooler, err := rig.PgBouncer(context.WithoutCancel(t.Context()), t.TempDir(), direct.ConnString(),
-		"pool_mode = transaction", fmt.Sprint("default_pool_size = ", poolSize))
-	stack.Check(t, err)
-	t.Cleanup(func() { _ = pooler.Stop() }) // PgBouncer takes SIGTERM as a failure.
-	pooled := pooler.URL(direct.ConnString())
+	pooled := stack.Pool(t, poolSize, direct.ConnString()).URL(direct.ConnString())
 	s := newSite(t, direct, stack.Serve(t, stack.Build(t), pooled))
 	// Before version 1.21, PgBouncer loses named statements.
 	s.login.DefaultQueryExecMode = pgx.QueryExecModeExec

@@ -71,9 +71,16 @@ func (w *worker) want(s span) []stack.Row { return w.answers.Rows(s.first, s.las
 
 func pick[T any](w *worker, choices ...T) T { return choices[w.random.IntN(len(choices))] }
 
-func (w *worker) protocol() pgx.QueryExecMode {
-	return pick(w, pgx.QueryExecModeCacheStatement, pgx.QueryExecModeDescribeExec, pgx.QueryExecModeExec, pgx.QueryExecModeSimpleProtocol)
+// protocols has the default first.
+func protocols() []pgx.QueryExecMode {
+	all := []pgx.QueryExecMode{pgx.QueryExecModeCacheStatement, pgx.QueryExecModeDescribeExec, pgx.QueryExecModeExec, pgx.QueryExecModeSimpleProtocol}
+	if *pooler {
+		return all[2:] // A statement does not outlast its transaction there.
+	}
+	return all
 }
+
+func (w *worker) protocol() pgx.QueryExecMode { return pick(w, protocols()...) }
 
 func (w *worker) query(ctx context.Context, expression string, s span) error {
 	return w.expect(ctx, w.want(s), selectSpan(expression), w.protocol(), s.threshold, s.first, s.last)
@@ -110,7 +117,7 @@ func (w *worker) pipeline(ctx context.Context) error {
 
 // update commits one threshold's tags, rolls another's back, and must find the first.
 func (w *worker) update(ctx context.Context) error {
-	s := w.spanWithin(w.firstOwned, placesEach, placesEach)
+	s := w.spanWithin(w.firstOwned, placesEach(), placesEach())
 	if err := w.store(ctx, s); err != nil {
 		return err
 	}
@@ -155,9 +162,13 @@ func (w *worker) copyOutAndIn(ctx context.Context) error {
 	if _, err := w.conn.PgConn().CopyTo(ctx, &data, "COPY ("+query+") TO STDOUT"+format); err != nil {
 		return err
 	}
-	const copyIn = "CREATE TEMP TABLE IF NOT EXISTS copied (id bigint, tags text[]); TRUNCATE copied; COPY copied FROM STDIN"
+	const copyIn = "BEGIN; CREATE TEMP TABLE copied (id bigint, tags text[]) ON COMMIT DROP; COPY copied FROM STDIN"
 	if _, err := w.conn.PgConn().CopyFrom(ctx, &data, copyIn+format); err != nil {
 		return err
 	}
-	return w.expect(ctx, w.want(s), "SELECT id, tags FROM copied ORDER BY id")
+	if err := w.expect(ctx, w.want(s), "SELECT id, tags FROM copied ORDER BY id"); err != nil {
+		return err
+	}
+	_, err := w.conn.Exec(ctx, "COMMIT")
+	return err
 }

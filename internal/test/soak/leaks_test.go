@@ -89,7 +89,8 @@ func checkAtRest(t *testing.T, proxy *stack.Proxy, start usage) {
 func checkNoBackendsLeft(t *testing.T, direct *pgx.ConnConfig) {
 	rows, _ := pgtest.Connect(t, direct).Query(t.Context(), `
 		SELECT concat_ws(', ', pid, state, wait_event, query) FROM pg_stat_activity
-		WHERE backend_type = 'client backend' AND pid <> pg_backend_pid() AND application_name NOT LIKE 'pgtags service %'`)
+		WHERE backend_type = 'client backend' AND pid <> pg_backend_pid() AND application_name NOT LIKE 'pgtags service%'
+		  AND NOT ($1 AND state = 'idle')`, *pooler)
 	backends, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	stack.Check(t, err)
 	for _, backend := range backends {

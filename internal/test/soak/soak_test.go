@@ -8,7 +8,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"strings"
+	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -24,15 +24,19 @@ var (
 	duration = flag.Duration("duration", 10*time.Minute, "how long the clients work")
 	cores    = flag.Float64("cores", 0.5, "CPU that the clients, the proxies and Postgres may use together")
 	seed     = flag.Uint64("seed", 1, "seed of each client's choice of work, and of the faults")
+	clients  = flag.Int("clients", 8, "clients that work at once")
+	pooler   = flag.Bool("pooler", false, "put PgBouncer behind the proxies, in transaction mode")
+	delay    = flag.Duration("delay", 0, "time that bytes take each way between the proxies and their upstream")
 )
 
 const (
-	workers = 8
-	// Each worker updates only its own run of places, so it knows what they must hold.
-	placesEach = 1500
-	places     = workers * placesEach
-	suffix     = " 支店"
+	places   = 12000
+	suffix   = " 支店"
+	poolSize = 20
 )
+
+// Each worker updates only its own run of places, so it knows what they must hold.
+func placesEach() int { return places / *clients }
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
 
@@ -57,25 +61,28 @@ func (s *soak) count(what string, n int) {
 func TestSoak(t *testing.T) {
 	serverCert, serverKey := pgtest.NewCertificate(t)
 	proxyCert, proxyKey := pgtest.NewCertificate(t)
-	server := pgtest.NewServer(t, postgres.Options{CertFile: serverCert, KeyFile: serverKey})
+	server := pgtest.NewServer(t, postgres.Options{CertFile: serverCert, KeyFile: serverKey,
+		Settings: map[string]string{"max_connections": strconv.Itoa(2**clients + 100)}})
 	direct := pgtest.NewDatabaseOn(t, server)
 	conn := pgtest.Connect(t, direct)
 	stack.LoadPlaces(t, conn, places)
 	s := &soak{t: t, answers: stack.Predict(t, conn, suffix), counts: map[string]int{}}
 	stack.Check(t, conn.Close(t.Context()))
-	s.saboteur = &saboteur{soak: s, server: server, direct: direct}
+	upstream, pools := prepareUpstream(t, direct, server.Addr())
+	s.saboteur = &saboteur{soak: s, server: server, direct: direct, pools: pools}
 
-	binary, secure := stack.Build(t), direct.ConnString()
-	plain := strings.Replace(secure, "sslmode=require", "sslmode=disable", 1)
+	binary := stack.Build(t)
 	proxies := map[string]*stack.Proxy{
-		"plain": stack.Serve(t, binary, plain),
-		"TLS":   stack.Serve(t, binary, secure, "--tls-cert", proxyCert, "--tls-key", proxyKey),
+		"plain": stack.Serve(t, binary, withoutTLS(upstream), "--migrate=false"),
+		"TLS":   stack.Serve(t, binary, upstream, "--migrate=false", "--tls-cert", proxyCert, "--tls-key", proxyKey),
 	}
-	s.logins = []*pgx.ConnConfig{proxies["plain"].Config(t, plain), proxies["TLS"].Config(t, secure)}
+	s.logins = []*pgx.ConnConfig{proxies["plain"].Config(t, withoutTLS(direct.ConnString())), proxies["TLS"].Config(t, direct.ConnString())}
 	for _, login := range s.logins {
-		// The first call builds tables that the model then keeps.
+		login.DefaultQueryExecMode = protocols()[0]
+		// The first calls build tables that the model then keeps, and open a service connection.
 		conn := pgtest.Connect(t, login)
 		pgtest.Exec(t, conn, selectSpan(streamed), 0.5, 1, 1)
+		pgtest.Exec(t, conn, selectSpan(asked), 0.5, 1, 1)
 		stack.Check(t, conn.Close(t.Context()))
 	}
 	atStart := map[string]usage{}
@@ -111,8 +118,8 @@ func (s *soak) run() {
 	s.governor = &governor{soak: s}
 	start(s.governor.run)
 	start(s.saboteur.run)
-	for i := range workers {
-		w := &worker{soak: s, firstOwned: i*placesEach + 1, random: rand.New(rand.NewPCG(*seed, uint64(i)))}
+	for i := range *clients {
+		w := &worker{soak: s, firstOwned: i*placesEach() + 1, random: rand.New(rand.NewPCG(*seed, uint64(i)))}
 		start(w.run)
 	}
 	running.Wait()

@@ -96,7 +96,7 @@ func (w *worker) vanishInQuery(ctx context.Context) error {
 
 // vanishInTransaction must lose its uncommitted tags and its locks.
 func (w *worker) vanishInTransaction(ctx context.Context) error {
-	s := w.spanWithin(w.firstOwned, placesEach, 200)
+	s := w.spanWithin(w.firstOwned, placesEach(), min(200, placesEach()))
 	if err := w.store(ctx, s); err != nil {
 		return err
 	}

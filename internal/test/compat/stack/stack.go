@@ -1,4 +1,4 @@
-// Package stack gives the compatibility and soak tests the real pgtags program in front
+// Package stack gives the compatibility, channel and soak tests the real pgtags program in front
 // of a private Postgres, a table of places, and the model's own answers for them.
 package stack
 
