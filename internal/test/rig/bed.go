@@ -78,7 +78,12 @@ type Proxy struct {
 
 // WithProxy installs the functions, and calls work with a Proxy.
 func (b *Bed) WithProxy(ctx context.Context, work func(*Proxy) error) error {
-	process, err := Serve(ctx, b.Binary, b.URL())
+	return b.WithProxyTo(ctx, b.URL(), work)
+}
+
+// WithProxyTo is like WithProxy, with another way to the server.
+func (b *Bed) WithProxyTo(ctx context.Context, upstream string, work func(*Proxy) error) error {
+	process, err := Serve(ctx, b.Binary, upstream)
 	if err != nil {
 		return err
 	}
