@@ -1,22 +1,24 @@
 # Postgres behind the proxy, for this machine alone. docs/install.md explains it.
-# There is no default password: Postgres refuses to start until POSTGRES_PASSWORD is set.
+# There are no default passwords: set POSTGRES_PASSWORD and SERVICE_PASSWORD in .env.
 name: pgtags
 
-x-proxy: &proxy
+x-program: &program
   build: .
-  depends_on:
-    postgres:
-      condition: service_healthy
   read_only: true
   volumes: [/tmp] # Large rows wait here, so it is not a tmpfs.
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
+
+x-proxy: &proxy
+  <<: *program
+  depends_on:
+    admin:
+      condition: service_completed_successfully
   stop_grace_period: 30s # longer than --shutdown-timeout
 
 x-proxy-environment: &proxy-environment
-  PGTAGS_UPSTREAM: postgres://postgres@postgres:5432/places?sslmode=disable
-  PGPASSWORD: ${POSTGRES_PASSWORD:-}
-  PGTAGS_MIGRATE: "true"
+  PGTAGS_UPSTREAM: postgres://pgtags_service@postgres:5432/places?sslmode=disable
+  PGPASSWORD: ${SERVICE_PASSWORD:?add a line SERVICE_PASSWORD=... to .env}
   PGTAGS_ALLOW_PLAINTEXT: "true" # only while the port is published on loopback
 
 services:
@@ -32,6 +34,20 @@ services:
       test: [CMD, pg_isready, --host, 127.0.0.1, --username, postgres]
       interval: 2s
       retries: 30
+
+  # Installs the functions and the proxy's role, then exits. Run other commands in it too.
+  admin:
+    <<: *program
+    depends_on:
+      postgres:
+        condition: service_healthy
+    command: [migrate, up, --service-role, pgtags_service]
+    environment:
+      PGTAGS_UPSTREAM: postgres://postgres@postgres:5432/places?sslmode=disable
+      PGPASSWORD: ${POSTGRES_PASSWORD:-}
+      PGTAGS_SERVICE_PASSWORD: ${SERVICE_PASSWORD:-}
+    healthcheck:
+      disable: true
 
   pgtags:
     <<: *proxy

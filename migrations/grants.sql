@@ -4,11 +4,15 @@ DO $$
 DECLARE
   existing oid[] := current_setting('pgtags.existing');
   statement text;
+  let_in text;
 BEGIN
   FOR statement IN
     SELECT DISTINCT format('REVOKE ALL ON %s FROM %s', oid::regclass, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
     FROM pg_class, aclexplode(relacl)
     WHERE relnamespace = 'pgtags'::regnamespace AND grantee <> relowner AND oid <> ALL (existing)
+    UNION ALL
+    SELECT DISTINCT format('REVOKE ALL ON SCHEMA pgtags FROM %s', CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
+    FROM pg_namespace, aclexplode(nspacl) WHERE nspname = 'pgtags' AND grantee <> nspowner AND oid <> ALL (existing)
   LOOP
     EXECUTE statement;
   END LOOP;
@@ -20,6 +24,7 @@ BEGIN
       ('pgtags.activations', 'SELECT'),
       ('pgtags.active', 'SELECT'),
       ('pgtags.models', 'SELECT'),
+      ('pgtags.model_uploads', 'INSERT'),
       ('pgtags.tags', 'SELECT'),
       ('pgtags.tag_groups', 'SELECT'),
       ('pgtags.backfill_jobs', 'SELECT'),
@@ -49,4 +54,24 @@ BEGIN
   LOOP
     EXECUTE statement;
   END LOOP;
+
+  -- A grant by name would outlast a REVOKE from PUBLIC, and on a new function it would let a barred
+  -- role back in. So those of default privileges go, where that costs the role nothing that it had.
+  -- The first release left them, so an upgrade from it looks at the old functions too.
+  IF 'pgtags.default_grants'::regproc <> ALL (existing) THEN
+    existing := '{}';
+  END IF;
+  FOR statement IN
+    SELECT format('REVOKE EXECUTE ON FUNCTION %s FROM %s', routine, role) FROM pgtags.default_grants()
+    WHERE routine <> ALL (existing) AND (has_function_privilege('public', routine, 'execute')
+      OR NOT EXISTS (SELECT FROM unnest((pgtags.model_functions())[:3]) AS main WHERE has_function_privilege(role, main, 'execute')))
+  LOOP
+    EXECUTE statement;
+  END LOOP;
+
+  let_in := (SELECT string_agg(DISTINCT role::text, ', ') FROM pgtags.default_grants() WHERE routine <> ALL (existing));
+  IF let_in IS NOT NULL THEN
+    RAISE WARNING 'default privileges let these roles call functions of pgtags that PUBLIC may not: %', let_in
+      USING HINT = 'To bar those roles too, run: CALL pgtags.revoke_default_grants();';
+  END IF;
 END $$;

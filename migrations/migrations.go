@@ -53,8 +53,9 @@ func Up(ctx context.Context, tx pgx.Tx) error {
 func upgrade(ctx context.Context, tx pgx.Tx) error {
 	const noteExisting = `
 		SELECT set_config('pgtags.existing', ARRAY(
-			SELECT oid FROM pg_class WHERE relnamespace = to_regnamespace('pgtags')
-			UNION ALL SELECT oid FROM pg_proc WHERE pronamespace = to_regnamespace('pgtags')
+			SELECT oid FROM pg_namespace WHERE nspname = 'pgtags'
+			UNION ALL SELECT oid FROM pg_class WHERE relnamespace = to_regnamespace('pgtags')
+			UNION ALL SELECT oid FROM pg_proc WHERE pronamespace IN (to_regnamespace('pgtags'), to_regnamespace('public'))
 			UNION ALL SELECT oid FROM pg_type WHERE typnamespace = to_regnamespace('pgtags'))::text, true)`
 	if err := exec(ctx, tx, noteExisting); err != nil {
 		return err

@@ -27,18 +27,15 @@ func (p *plan) pinModel(ctx context.Context, s session) error {
 	if inherited {
 		name = p.current.Model // whichever has been activated since
 	}
-	name, m, err := registry.Open(ctx, s.Conn, name)
+	opened, err := registry.Open(ctx, s.Conn, name)
 	if err != nil && inherited {
 		return fmt.Errorf("job %d is unfinished, and needs its model: %w. %s", p.current.ID, err, waysOut)
 	} else if err != nil {
 		return err
 	}
-	checksum, err := registry.Checksum(m)
-	if err != nil {
-		return err
-	}
+	m := opened.Model
 	encoding := pgencoding.Named(s.PgConn().ParameterStatus("server_encoding"))
-	p.pinned = pinned{modelName: name, checksum: checksum, knownNames: map[string]string{}}
+	p.pinned = pinned{modelName: opened.Name, checksum: opened.Checksum, knownNames: map[string]string{}}
 	for _, tag := range m.Tags() {
 		p.vocabulary = append(p.vocabulary, encoding.SpellString(tag))
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -44,11 +45,13 @@ func (c *demoCommand) Run(ctx context.Context, streams Streams) (err error) {
 	if err != nil {
 		return err
 	}
-	if err := schema.Up(ctx, upstream); err != nil {
+	service := upstream.Copy()
+	service.User, service.Password = "pgtags_service", rand.Text()
+	if err := schema.UpFor(ctx, upstream, schema.ServiceRole{Name: service.User, Password: service.Password}); err != nil {
 		return err
 	}
 
-	config.Upstream, config.Listen, config.Logger = upstream, "127.0.0.1:0", logFlags{LogLevel: slog.LevelWarn}.logger(streams.Err)
+	config.Upstream, config.Listen, config.Logger = service, "127.0.0.1:0", logFlags{LogLevel: slog.LevelWarn}.logger(streams.Err)
 	running, err := proxy.Start(ctx, config)
 	if err != nil {
 		return err

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/pgtags/pgtags/internal/schema"
 	"github.com/pgtags/pgtags/migrations"
@@ -24,13 +26,36 @@ func (c *migrateCommand) ProvideUpstream() (*pgx.ConnConfig, error) {
 	return parseUpstream(c.Upstream)
 }
 
-type migrateUpCommand struct{}
+type migrateUpCommand struct {
+	ServiceRole     string `placeholder:"NAME" help:"Give this role what serve needs, so that serve need not log in as the owner."`
+	ServicePassword string `placeholder:"PASSWORD" help:"Create --service-role with this password, if it does not exist. Prefer the variable."`
+}
 
-func (migrateUpCommand) Run(ctx context.Context, streams Streams, upstream *pgx.ConnConfig) error {
-	if err := schema.Up(ctx, upstream); err != nil {
+func (c *migrateUpCommand) Run(ctx context.Context, streams Streams, upstream *pgx.ConnConfig) error {
+	upstream = withWarnings(upstream, func(warning string) { fmt.Fprintln(streams.Err, "pgtags: warning:", warning) })
+	var err error
+	if c.ServiceRole == "" {
+		err = schema.Up(ctx, upstream)
+	} else {
+		err = schema.UpFor(ctx, upstream, schema.ServiceRole{Name: c.ServiceRole, Password: c.ServicePassword})
+	}
+	if errors.Is(err, schema.ErrNoSuchRole) {
+		return fmt.Errorf("%w: create it with LOGIN, or give --service-password to have it created", err)
+	} else if err != nil {
 		return err
 	}
 	return migrateVersionCommand{}.Run(ctx, streams, upstream)
+}
+
+// withWarnings passes on those of Postgres.
+func withWarnings(config *pgx.ConnConfig, warn func(string)) *pgx.ConnConfig {
+	config = config.Copy()
+	config.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) {
+		if notice.SeverityUnlocalized == "WARNING" {
+			warn(strings.TrimSpace(notice.Message + ". " + notice.Hint))
+		}
+	}
+	return config
 }
 
 type migrateDownCommand struct {

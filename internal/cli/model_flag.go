@@ -45,6 +45,6 @@ func loadModelOn(ctx context.Context, upstream, nameOrPath string) (*model.Model
 		return nil, err
 	}
 	defer conn.Close(context.WithoutCancel(ctx))
-	_, m, err := registry.Open(ctx, conn, nameOrPath)
-	return m, err
+	opened, err := registry.Open(ctx, conn, nameOrPath)
+	return opened.Model, err
 }

@@ -54,15 +54,18 @@ func (c *modelsListCommand) Run(ctx context.Context, streams Streams) error {
 		}
 		table := texttable.New("name", "active", "architecture", "tags", "rows", "dev micro-F1", "MB", "checksum", "stored", "by")
 		for _, e := range entries {
-			active, score := "", ""
+			var active, tags, rows, score, megabytes string
 			if e.Active {
 				active = "yes"
 			}
 			if e.MicroF1 != nil {
 				score = percent(*e.MicroF1)
 			}
-			table.Add(e.Name, active, e.Architecture, strconv.Itoa(e.Tags), strconv.Itoa(e.Examples), score,
-				fmt.Sprintf("%.1f", float64(e.Bytes)/1e6), fmt.Sprintf("%.12s", e.Checksum), e.CreatedAt.Local().Format(time.DateTime), e.CreatedBy)
+			if e.Tags != nil && e.Examples != nil && e.Bytes != nil {
+				tags, rows, megabytes = strconv.Itoa(*e.Tags), strconv.Itoa(*e.Examples), fmt.Sprintf("%.1f", float64(*e.Bytes)/1e6)
+			}
+			table.Add(e.Name, active, e.Architecture, tags, rows, score, megabytes,
+				fmt.Sprintf("%.12s", e.Checksum), e.CreatedAt.Local().Format(time.DateTime), e.CreatedBy)
 		}
 		return table.Text(), nil
 	})

@@ -33,12 +33,14 @@ func (c *modelsCompareCommand) Validate() error {
 }
 
 func (c *modelsCompareCommand) Run(ctx context.Context, streams Streams) error {
-	return withRegistry(ctx, c.Upstream, streams.Out, func(conn *pgx.Conn) (_ string, err error) {
+	return withRegistry(ctx, c.Upstream, streams.Out, func(conn *pgx.Conn) (string, error) {
 		var models [2]*model.Model
 		for i, name := range []string{c.Old, c.New} {
-			if _, models[i], err = registry.Open(ctx, conn, name); err != nil {
+			opened, err := registry.Open(ctx, conn, name)
+			if err != nil {
 				return "", err
 			}
+			models[i] = opened.Model
 		}
 		if c.Data == "" && c.Query == "" {
 			return c.text(models, nil), nil

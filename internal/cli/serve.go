@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os/signal"
 	"strconv"
 	"syscall"
@@ -23,7 +24,7 @@ import (
 type serveCommand struct {
 	upstreamFlag
 	Listen  string `default:"127.0.0.1:6543" help:"Address that clients connect to. Off loopback, it needs --tls-cert."`
-	Migrate bool   `help:"Install or update the functions in the upstream database first."`
+	Migrate bool   `help:"Install or update the functions in the upstream database first. This needs their owner's login."`
 	Model   string `placeholder:"NAME|FILE" help:"Use this in place of each database's active model: a stored model, or a file if it has a / or ends in .pgtags."`
 	deviceFlag
 
@@ -115,8 +116,15 @@ func (c *serveCommand) Run(ctx context.Context, streams Streams) error {
 			return err
 		}
 	}
-	if err := c.prepareSchema(ctx, upstream); err != nil {
+	if err := c.prepareSchema(ctx, upstream, logger); err != nil {
 		return err
+	}
+	isOwner, err := schema.CheckService(ctx, upstream)
+	if err != nil {
+		return err
+	}
+	if isOwner {
+		logger.Info(`the proxy's login has the rights of the schema's owner; give it one of its own with "pgtags migrate up --service-role NAME"`)
 	}
 
 	metrics := newMetrics()
@@ -147,13 +155,13 @@ func (c *serveCommand) Run(ctx context.Context, streams Streams) error {
 	return c.drain(ctx, running)
 }
 
-func (c *serveCommand) prepareSchema(ctx context.Context, upstream *pgx.ConnConfig) error {
+func (c *serveCommand) prepareSchema(ctx context.Context, upstream *pgx.ConnConfig, logger *slog.Logger) error {
 	if c.Migrate {
-		return schema.Up(ctx, upstream)
+		return schema.Up(ctx, withWarnings(upstream, func(warning string) { logger.Warn(warning) }))
 	}
 	err := schema.Check(ctx, upstream)
 	if errors.Is(err, migrations.ErrOutdated) {
-		return fmt.Errorf(`%w: run "pgtags migrate up --upstream URL", or add --migrate`, err)
+		return fmt.Errorf(`%w: as its owner, run "pgtags migrate up --upstream URL" or add --migrate`, err)
 	}
 	return err
 }

@@ -53,7 +53,7 @@ func TestEveryFlagHasAVariableAndIsDocumented(t *testing.T) {
 		t.Fatal(err)
 	}
 	flag := regexp.MustCompile(`(?m)^ {2,6}(--[a-z-]+)`)
-	for _, command := range []string{"demo", "serve", "migrate down"} {
+	for _, command := range []string{"demo", "serve", "migrate up", "migrate down"} {
 		help, _, _ := run(t, append(strings.Fields(command), "--help")...)
 		flags := flag.FindAllStringSubmatch(help, -1)
 		if len(flags) < 2 {

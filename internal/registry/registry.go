@@ -5,8 +5,10 @@ package registry
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"strings"
 	"time"
@@ -29,6 +31,7 @@ type Conn interface {
 	Exec(ctx context.Context, sql string, arguments ...any) (pgconn.CommandTag, error)
 	Query(ctx context.Context, sql string, arguments ...any) (pgx.Rows, error)
 	QueryRow(ctx context.Context, sql string, arguments ...any) pgx.Row
+	CopyFrom(ctx context.Context, table pgx.Identifier, columns []string, rows pgx.CopyFromSource) (int64, error)
 }
 
 // Connect opens a connection that works in any database's encoding, and behind PgBouncer.
@@ -39,16 +42,16 @@ func Connect(ctx context.Context, config *pgx.ConnConfig) (*pgx.Conn, error) {
 	return pgx.ConnectConfig(ctx, config)
 }
 
-// An Entry is a row of pgtags.models.
+// An Entry is a row of pgtags.models. Its figures are nil for a role that may not predict.
 type Entry struct {
 	Name         string    `json:"name"`
 	Active       bool      `json:"active"`
 	Architecture string    `json:"architecture"`
-	Tags         int       `json:"tags"`
-	Examples     int       `json:"examples"`
+	Tags         *int      `json:"tags"`
+	Examples     *int      `json:"examples"`
 	MicroF1      *float64  `json:"micro_f1"` // on its own dev rows; nil if it had none
-	Threshold    float64   `json:"threshold"`
-	Bytes        int       `json:"bytes"`
+	Threshold    *float64  `json:"threshold"`
+	Bytes        *int      `json:"bytes"`
 	Checksum     string    `json:"checksum"` // the file's SHA-256
 	CreatedAt    time.Time `json:"created_at"`
 	CreatedBy    string    `json:"created_by"`
@@ -64,16 +67,32 @@ func List(ctx context.Context, conn Conn) ([]Entry, error) {
 
 // Resolve loads a model by name. A blank name is the active model, which at first is the starter.
 func Resolve(ctx context.Context, conn Conn, name string) (resolvedName string, m *model.Model, err error) {
-	name, file, err := download(ctx, conn, name)
+	opened, err := openStored(ctx, conn, name)
+	return opened.Name, opened.Model, err
+}
+
+// Opened is a model with what identifies it.
+type Opened struct {
+	Name  string
+	Model *model.Model
+	// Checksum is the SHA-256 of its whole file, by which it is known under any name and to any role.
+	Checksum string
+}
+
+func openStored(ctx context.Context, conn Conn, name string) (Opened, error) {
+	stored, err := download(ctx, conn, name)
 	if err != nil {
-		return "", nil, err
+		return Opened{}, err
 	}
-	if file == nil {
-		m, err = model.Starter()
-	} else if m, err = model.Parse(file); err != nil {
-		err = fmt.Errorf("model %q: %w", name, err)
+	if stored.name == Starter {
+		m, err := model.Starter()
+		return Opened{Starter, m, stored.checksum}, err
 	}
-	return name, m, err
+	m, err := model.Parse(stored.file)
+	if err != nil {
+		return Opened{}, fmt.Errorf("model %q: %w", stored.name, err)
+	}
+	return Opened{stored.name, m, stored.checksum}, nil
 }
 
 // IsPath reports whether a name has a slash or ends in .pgtags, as no stored model's can.
@@ -82,42 +101,56 @@ func IsPath(name string) bool {
 }
 
 // Open is like [Resolve], but reads a file if the name [IsPath].
-func Open(ctx context.Context, conn Conn, nameOrPath string) (name string, m *model.Model, err error) {
+func Open(ctx context.Context, conn Conn, nameOrPath string) (Opened, error) {
 	if IsPath(nameOrPath) {
-		m, err = model.Load(nameOrPath)
-		return nameOrPath, m, err
+		m, err := model.Load(nameOrPath)
+		if err != nil {
+			return Opened{}, err
+		}
+		sum, err := Checksum(m)
+		return Opened{nameOrPath, m, sum}, err
 	}
-	if name, m, err = Resolve(ctx, conn, nameOrPath); err != nil {
+	opened, err := openStored(ctx, conn, nameOrPath)
+	if err != nil {
 		if _, missing := os.Stat(nameOrPath); missing == nil {
 			err = fmt.Errorf("%w (for the file, write ./%s)", err, nameOrPath)
 		}
 	}
-	return name, m, err
+	return opened, err
 }
 
-// Pull gives a model's file, as it was stored.
+// Pull gives a model's file as it was stored or, to a role that may not train, without its command.
 func Pull(ctx context.Context, conn Conn, name string) ([]byte, error) {
-	_, file, err := download(ctx, conn, name)
-	if err == nil && file == nil {
-		return starterFile()
-	}
-	return file, err
+	stored, err := download(ctx, conn, name)
+	return stored.file, err
 }
 
-// download gives a nil file for the starter model.
-func download(ctx context.Context, conn Conn, name string) (resolvedName string, file []byte, err error) {
-	var want *string
+type storedFile struct {
+	name, checksum string
+	file           []byte
+}
+
+func download(ctx context.Context, conn Conn, name string) (s storedFile, err error) {
+	var whole bool
 	err = conn.QueryRow(ctx, `
-		SELECT name, pgtags.model_file(name), m.checksum
+		SELECT name, pgtags.model_file(name), coalesce(m.checksum, ''), pg_catalog.has_table_privilege('pgtags.models', 'INSERT')
 		FROM (SELECT coalesce(nullif($1::text, ''), (SELECT model FROM pgtags.active), 'starter') AS name) AS wanted
-		LEFT JOIN pgtags.models m USING (name)`, inBinary, strings.Trim(name, " ")).Scan(&resolvedName, &file, &want)
-	if err != nil {
-		return "", nil, explained(err)
+		LEFT JOIN pgtags.models m USING (name)`, inBinary, strings.Trim(name, " ")).Scan(&s.name, &s.file, &s.checksum, &whole)
+	switch {
+	case err != nil:
+		return storedFile{}, explained(err)
+	case s.file == nil:
+		// The database may list the starter model of another release.
+		s.file, err = starterFile()
+		s.checksum = checksum(s.file)
+	case !whole:
+		// Postgres has checked the file, taken out its command, and left the CRC to us.
+		contents := s.file[:len(s.file)-crc32.Size]
+		s.file = binary.LittleEndian.AppendUint32(contents, crc32.Checksum(contents, crc32.MakeTable(crc32.Castagnoli)))
+	case checksum(s.file) != s.checksum:
+		return storedFile{}, fmt.Errorf("model %q is damaged: its checksum does not match", s.name)
 	}
-	if file != nil && checksum(file) != *want {
-		return "", nil, fmt.Errorf("model %q is damaged: its checksum does not match", resolvedName)
-	}
-	return resolvedName, file, nil
+	return s, err
 }
 
 // Push stores a model file under a new name, unless the file cannot be opened.
@@ -130,8 +163,18 @@ func Push(ctx context.Context, conn Conn, name string, file []byte) error {
 	if err != nil {
 		return err
 	}
-	_, err = conn.Exec(ctx, "SELECT pgtags.store_model($1, $2, $3::text::jsonb)", inBinary, name, file, described)
-	return explained(err)
+	// Parameters could reach the server's log, and the rows of a binary COPY cannot.
+	_, err = conn.CopyFrom(ctx, pgx.Identifier{"pgtags", "model_uploads"}, []string{"name", "file", "description"},
+		pgx.CopyFromRows([][]any{{name, file, described}}))
+	if err != nil {
+		return explained(err)
+	}
+	var stored bool
+	err = conn.QueryRow(ctx, "SELECT EXISTS (SELECT FROM pgtags.models WHERE name = $1 AND checksum = $2)", name, checksum(file)).Scan(&stored)
+	if err == nil && !stored {
+		return errors.New("the model was not stored, since triggers are off: set session_replication_role to origin")
+	}
+	return err
 }
 
 // PushFile is like [Push], for the file at a path.

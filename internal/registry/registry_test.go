@@ -90,8 +90,8 @@ func TestModelsAreListedWithTheirTags(t *testing.T) {
 	entries, err := registry.List(t.Context(), s)
 	s.check(err)
 	starter := proxytest.Starter(t)
-	if len(entries) != 3 || entries[0].Name != registry.Starter || !entries[0].Active || entries[0].Tags != len(starter.Tags()) ||
-		entries[1].Name != "a" || entries[1].Active || entries[1].Bytes != len(proxytest.TinyModel(t, "a")) {
+	if len(entries) != 3 || entries[0].Name != registry.Starter || !entries[0].Active || *entries[0].Tags != len(starter.Tags()) ||
+		entries[1].Name != "a" || entries[1].Active || *entries[1].Bytes != len(proxytest.TinyModel(t, "a")) {
 		t.Errorf("List = %+v", entries)
 	}
 	for _, name := range []string{registry.Starter, "b"} {
@@ -174,6 +174,8 @@ func TestDamagedFileNeverBecomesActive(t *testing.T) {
 		UPDATE pgtags.stored_models SET file = set_byte(file, 99, 0) WHERE name = 'a'`)
 	s.refused(registry.Activate(t.Context(), s, "a"), "damaged")
 	s.refused(s.try(s.Conn, "SELECT pgtags.activate('a')"), "damaged")
+	_, err = registry.Pull(t.Context(), pgtest.Connect(t, s.newLogin("guest")), "a")
+	s.refused(err, "damaged")
 	s.expectActive(registry.Starter)
 }
 

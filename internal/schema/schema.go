@@ -4,6 +4,8 @@ package schema
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/jackc/pgx/v5"
 
@@ -11,20 +13,36 @@ import (
 	"github.com/pgtags/pgtags/migrations"
 )
 
-// Up installs or upgrades the schema. It also mends a restore without data.
+// Up installs or upgrades the schema. It also mends a restore without data. A role that may not
+// change the schema passes if it is current.
 func Up(ctx context.Context, config *pgx.ConnConfig) error {
-	return inTransaction(ctx, config, func(tx pgx.Tx) error {
-		if err := migrations.Up(ctx, tx); err != nil {
-			return err
+	return inTransaction(ctx, config, func(tx pgx.Tx) error { return up(ctx, tx) })
+}
+
+func up(ctx context.Context, tx pgx.Tx) error {
+	var otherOwner string
+	err := tx.QueryRow(ctx, `
+		SELECT coalesce(min(tableowner), '') FROM pg_catalog.pg_tables
+		WHERE schemaname = 'pgtags' AND tablename = 'secret' AND NOT pg_catalog.pg_has_role(tableowner, 'member')`).Scan(&otherOwner)
+	if err != nil {
+		return err
+	}
+	if otherOwner != "" {
+		if err = migrations.Check(ctx, tx); errors.Is(err, migrations.ErrOutdated) {
+			err = fmt.Errorf(`%w: run "pgtags migrate up" as role %s, which owns it`, err, otherOwner)
 		}
-		if err := registry.RecordStarter(ctx, tx); err != nil {
-			return err
-		}
-		if err := migrations.FillIfEmpty(ctx, tx, "pgtags.active"); err != nil {
-			return err
-		}
-		return migrations.FillIfEmpty(ctx, tx, "pgtags.secret")
-	})
+		return err
+	}
+	if err := migrations.Up(ctx, tx); err != nil {
+		return err
+	}
+	if err := registry.RecordStarter(ctx, tx); err != nil {
+		return err
+	}
+	if err := migrations.FillIfEmpty(ctx, tx, "pgtags.active"); err != nil {
+		return err
+	}
+	return migrations.FillIfEmpty(ctx, tx, "pgtags.secret")
 }
 
 // Down removes the schema. It fails with [migrations.ErrHoldsData] if that holds models or history.

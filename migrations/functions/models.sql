@@ -12,12 +12,20 @@ END $$;
 CREATE OR REPLACE TRIGGER immutable BEFORE UPDATE ON pgtags.stored_models
 FOR EACH ROW WHEN (OLD.name <> 'starter') EXECUTE FUNCTION pgtags.refuse_change();
 
-CREATE OR REPLACE VIEW pgtags.models AS
+-- What came from a model's training rows is for roles that may predict, and its training query
+-- for those that may train. The starter model is public.
+CREATE OR REPLACE VIEW pgtags.readable_models WITH (security_barrier) AS
+SELECT name, description FROM pgtags.stored_models WHERE name = 'starter' OR (SELECT pgtags.may_predict());
+
+CREATE OR REPLACE VIEW pgtags.models WITH (security_barrier) AS
 SELECT m.name, a.model IS NOT NULL AS active, m.description ->> 'architecture' AS architecture,
-       jsonb_array_length(m.description -> 'tags') AS tags, (m.description ->> 'examples')::bigint AS examples,
-       (m.description ->> 'micro_f1')::float8 AS micro_f1, (m.description ->> 'threshold')::float8 AS threshold,
-       (m.description ->> 'bytes')::integer AS bytes, m.checksum, m.created_at, m.created_by, m.description -> 'info' AS info
-FROM pgtags.stored_models m LEFT JOIN pgtags.active a ON a.model = m.name;
+       jsonb_array_length(r.description -> 'tags') AS tags, (r.description ->> 'examples')::bigint AS examples,
+       (r.description ->> 'micro_f1')::float8 AS micro_f1, (r.description ->> 'threshold')::float8 AS threshold,
+       (r.description ->> 'bytes')::integer AS bytes, m.checksum, m.created_at, m.created_by,
+       CASE WHEN m.name = 'starter'
+              OR (SELECT has_table_privilege(oid, 'INSERT') FROM pg_class WHERE relnamespace = 'pgtags'::regnamespace AND relname = 'models')
+         THEN r.description -> 'info' ELSE (r.description -> 'info') - 'command' END AS info
+FROM pgtags.stored_models m LEFT JOIN pgtags.readable_models r ON r.name = m.name LEFT JOIN pgtags.active a ON a.model = m.name;
 COMMENT ON VIEW pgtags.models IS 'The models of this database. Grant INSERT to train and push, UPDATE to activate, DELETE to delete.';
 
 -- A model stored before models had trees has the starter's, if its tags are all the starter's.
@@ -25,7 +33,7 @@ CREATE OR REPLACE VIEW pgtags.model_trees AS
 SELECT m.name AS model, m.description -> 'tags' AS tags,
        coalesce(m.description -> 'parents', (SELECT s.description -> 'parents' FROM pgtags.stored_models s
                                              WHERE s.name = 'starter' AND s.description -> 'tags' @> (m.description -> 'tags'))) AS parents
-FROM pgtags.stored_models m OFFSET 0;
+FROM pgtags.readable_models m OFFSET 0;
 
 CREATE OR REPLACE VIEW pgtags.tags AS
 SELECT model, tag, parents -> tag ->> 0 AS parent FROM pgtags.model_trees, jsonb_array_elements_text(tags) AS tag;
@@ -74,6 +82,16 @@ BEGIN
   END IF;
 END $$;
 
+CREATE OR REPLACE FUNCTION pgtags.check_intact(stored pgtags.stored_models) RETURNS void
+LANGUAGE plpgsql STABLE
+SET search_path = pg_catalog, pg_temp
+AS $$
+BEGIN
+  IF encode(sha256(stored.file), 'hex') <> stored.checksum THEN
+    RAISE data_corrupted USING MESSAGE = format('model "%s" is damaged: its checksum does not match', stored.name), HINT = 'Delete it and store it again.';
+  END IF;
+END $$;
+
 -- file_fault says what is wrong with a model file, as far as SQL can see, or gives NULL.
 -- model/file.go describes the format.
 CREATE OR REPLACE FUNCTION pgtags.file_fault(file bytea, description jsonb) RETURNS text
@@ -104,7 +122,8 @@ BEGIN
     RETURN 'its header does not match the description';
   END IF;
   reached := 16 + header_bytes;
-  FOR bytes IN SELECT a ->> 'bytes' FROM json_array_elements(header -> 'arrays') AS a LOOP
+  -- A loop over a query would open a cursor, whose parameters auto_explain logs.
+  FOREACH bytes IN ARRAY ARRAY(SELECT (a ->> 'bytes')::bigint FROM json_array_elements(header -> 'arrays') AS a) LOOP
     reached := (reached + 63) / 64 * 64 + CASE WHEN bytes >= 0 THEN bytes END;
   END LOOP;
   RETURN CASE WHEN (bytes IS NOT NULL AND reached = contents_end) IS NOT TRUE THEN 'its arrays do not fill it' END;
@@ -117,10 +136,12 @@ LANGUAGE sql IMMUTABLE
 RETURN get_byte(file, start) + (get_byte(file, start + 1) << 8) + (get_byte(file, start + 2) << 16) + (get_byte(file, start + 3)::bigint << 24);
 
 -- store_model takes a file, and the description that pgtags wrote on opening it. Storing the
--- same model under the same name again changes nothing.
+-- same model under the same name again changes nothing. A generic plan has no values, so
+-- debug_print_plan cannot show the file.
 CREATE OR REPLACE FUNCTION pgtags.store_model(name text, file bytea, description jsonb, caller pgtags.caller DEFAULT current_user) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan
 AS $$
 DECLARE
   actual text := encode(sha256(file), 'hex');
@@ -139,11 +160,48 @@ BEGIN
   PERFORM m::text FROM pgtags.models m WHERE m.name = store_model.name COLLATE "C";
 END $$;
 
--- model_file is open to whoever may predict, unless the file holds the rows that it was trained
--- on. It is NULL for the starter model.
+-- A server may log a statement's parameters, but never the rows of a COPY. So a client stores a
+-- model by copying it into this view.
+CREATE OR REPLACE VIEW pgtags.model_uploads AS
+SELECT NULL::text AS name, NULL::bytea AS file, NULL::jsonb AS description WHERE false;
+
+CREATE OR REPLACE FUNCTION pgtags.store_upload() RETURNS trigger
+LANGUAGE plpgsql
+SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan
+AS $$
+BEGIN
+  PERFORM pgtags.store_model(NEW.name, NEW.file, NEW.description);
+  RETURN NEW;
+END $$;
+
+CREATE OR REPLACE TRIGGER store INSTEAD OF INSERT ON pgtags.model_uploads FOR EACH ROW EXECUTE FUNCTION pgtags.store_upload();
+
+-- without_command gives the file that the same training would have written with no command in
+-- its header. Its CRC is left zero, since Postgres before 18 cannot compute one.
+CREATE OR REPLACE FUNCTION pgtags.without_command(file bytea) RETURNS bytea
+LANGUAGE plpgsql IMMUTABLE
+SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+  header_bytes integer := pgtags.little_endian(file, 12);
+  arrays_start integer := (16 + header_bytes + 63) / 64 * 64;
+  -- The escape format doubles JSON's backslashes, and writes bytes beyond ASCII in octal.
+  header bytea := decode(regexp_replace(encode(substr(file, 17, header_bytes), 'escape') COLLATE "C",
+    $pattern$,"command":"(?:[^"\\]|\\[0-7]|\\\\(?:[^\\]|\\\\))*"$pattern$, '', 'g'), 'escape');
+  size bytea := int4send(length(header));
+BEGIN
+  RETURN substr(file, 1, 12) || substr(size, 4, 1) || substr(size, 3, 1) || substr(size, 2, 1) || substr(size, 1, 1)
+    || header || decode(repeat('00', -(16 + length(header)) & 63), 'hex')
+    || substr(file, arrays_start + 1, length(file) - arrays_start - 4) || int4send(0);
+END $$;
+
+-- model_file is NULL for the starter model. A role that may predict but not train gets no file
+-- that holds its training rows, and any other without its command, which has the training query.
 CREATE OR REPLACE FUNCTION pgtags.model_file(name text, permit pgtags.permit DEFAULT true, caller pgtags.caller DEFAULT current_user) RETURNS bytea
 LANGUAGE plpgsql STABLE SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan
 AS $$
 DECLARE
   stored pgtags.stored_models;
@@ -155,6 +213,9 @@ BEGIN
     PERFORM pgtags.deny();
   ELSIF stored.description @> '{"holds_rows": true}' THEN
     PERFORM pgtags.require(caller, 'INSERT', 'read a model that holds its training rows');
+  ELSIF stored.file IS NOT NULL AND has_table_privilege(caller, 'pgtags.models', 'INSERT') IS NOT TRUE THEN
+    PERFORM pgtags.check_intact(stored);
+    RETURN pgtags.without_command(stored.file);
   END IF;
   RETURN stored.file;
 END $$;
@@ -164,6 +225,7 @@ END $$;
 CREATE OR REPLACE FUNCTION pgtags.switch_to(name text, action text, previous integer, caller name) RETURNS text
 LANGUAGE plpgsql
 SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan
 AS $$
 DECLARE
   target pgtags.stored_models;
@@ -171,9 +233,9 @@ BEGIN
   SELECT * INTO target FROM pgtags.stored_models m WHERE m.name = switch_to.name COLLATE "C" FOR KEY SHARE;
   IF NOT FOUND THEN
     PERFORM pgtags.no_such_model(name);
-  ELSIF encode(sha256(target.file), 'hex') <> target.checksum THEN
-    RAISE data_corrupted USING MESSAGE = format('model "%s" is damaged: its checksum does not match', name), HINT = 'Delete it and store it again.';
-  ELSIF current_setting('pgtags.proxy', true) <> '' THEN
+  END IF;
+  PERFORM pgtags.check_intact(target);
+  IF current_setting('pgtags.proxy', true) <> '' THEN
     PERFORM pgtags.request('M', '', name); -- fails if the proxy cannot open it
   END IF;
   UPDATE pgtags.active SET model = target.name, activation = activation + 1, written_in = DEFAULT,

@@ -1,4 +1,4 @@
--- The public functions that predict, and the right to call them.
+-- The public functions that predict.
 
 CREATE OR REPLACE FUNCTION public.complete_tags(name text, hours text, lat float8, lon float8, culture text DEFAULT NULL,
                                                 threshold float8 DEFAULT 0.5, top_k integer DEFAULT NULL,
@@ -55,17 +55,3 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION public.tag_scores(text, text, float8, float8, text, float8, integer, text[], text) IS
   'The tags of complete_tags as rows, with their scores. Needs the pgtags proxy.';
-
-CREATE OR REPLACE FUNCTION pgtags.deny() RETURNS boolean
-LANGUAGE plpgsql STABLE
-AS $$
-BEGIN
-  RAISE insufficient_privilege USING MESSAGE = 'permission denied for function complete_tags';
-END $$;
-
-ALTER DOMAIN pgtags.permit DROP CONSTRAINT IF EXISTS may_predict;
-ALTER DOMAIN pgtags.permit ADD CONSTRAINT may_predict CHECK (
-  has_function_privilege('public.complete_tags(text,text,float8,float8,text,float8,integer,text[],text)'::regprocedure, 'execute')
-  OR has_function_privilege('public.tag_scores(text,text,float8,float8,text,float8,integer,text[],text)'::regprocedure, 'execute')
-  OR has_function_privilege('public.best_tag(text,text,float8,float8,text,text)'::regprocedure, 'execute')
-  OR pgtags.deny());

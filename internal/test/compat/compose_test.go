@@ -20,7 +20,10 @@ import (
 	"github.com/pgtags/pgtags/internal/test/rig"
 )
 
+const servicePassword = "of-the-proxy"
+
 type service struct {
+	Command     []string
 	Environment map[string]string
 	Ports       []struct {
 		HostIP string `json:"host_ip"`
@@ -31,7 +34,7 @@ func composeServices(t *testing.T, password string) map[string]service {
 	t.Helper()
 	command := exec.CommandContext(t.Context(), installed(t, "compose/bin/docker-compose"),
 		"--file", repository+"/compose.yaml", "--env-file=/dev/null", "--profile=gpu", "config", "--format=json")
-	command.Env = []string{"HOME=" + t.TempDir(), "POSTGRES_PASSWORD=" + password}
+	command.Env = []string{"HOME=" + t.TempDir(), "POSTGRES_PASSWORD=" + password, "SERVICE_PASSWORD=" + servicePassword}
 	var project struct{ Services map[string]service }
 	stack.Check(t, json.Unmarshal([]byte(output(t, command)), &project))
 	return project.Services
@@ -39,8 +42,8 @@ func composeServices(t *testing.T, password string) map[string]service {
 
 func TestComposeIsPrivateByDefault(t *testing.T) {
 	services := composeServices(t, "")
-	if len(services) != 3 {
-		t.Errorf("got services %v, want Postgres and two proxies", services)
+	if len(services) != 4 {
+		t.Errorf("got services %v, want Postgres, the admin and two proxies", services)
 	}
 	for name, s := range services {
 		for _, port := range s.Ports {
@@ -49,7 +52,7 @@ func TestComposeIsPrivateByDefault(t *testing.T) {
 			}
 		}
 		for variable, value := range s.Environment {
-			if strings.Contains(variable, "PASSWORD") && value != "" {
+			if strings.Contains(variable, "PASSWORD") && value != "" && value != servicePassword {
 				t.Errorf("%s has a default %s", name, variable)
 			}
 		}
@@ -68,20 +71,25 @@ func TestComposeProxyServes(t *testing.T) {
 	addr := freeAddr(t)
 	_, port, _ := net.SplitHostPort(addr)
 	relocate := strings.NewReplacer(":6543", ":"+port, "0.0.0.0:8080", freeAddr(t), "@postgres:5432", "@"+server.Addr())
-	var env []string
-	for _, variable := range dockerfile(t, `ENV (.*)`) {
-		env = append(env, relocate.Replace(variable))
-	}
-	for name, value := range composeServices(t, direct.Password)["pgtags"].Environment {
-		env = append(env, name+"="+relocate.Replace(value))
-	}
+	services := composeServices(t, direct.Password)
 	user, err := strconv.ParseUint(dockerfile(t, `USER ([1-9]\d*):\d+`)[0], 10, 32)
 	stack.Check(t, err)
-	inImage := func(arguments ...string) *exec.Cmd {
+	inService := func(service string, arguments ...string) *exec.Cmd {
 		command := unprivileged(exec.CommandContext(context.WithoutCancel(t.Context()), binary, arguments...), uint32(user))
-		command.Dir, command.Env = "/", env
+		command.Dir = "/"
+		for _, variable := range dockerfile(t, `ENV (.*)`) {
+			command.Env = append(command.Env, relocate.Replace(variable))
+		}
+		for name, value := range services[service].Environment {
+			command.Env = append(command.Env, name+"="+relocate.Replace(value))
+		}
 		return command
 	}
+	inImage := func(arguments ...string) *exec.Cmd { return inService("pgtags", arguments...) }
+	if strings.Contains(strings.Join(inImage().Env, " "), direct.Password) {
+		t.Error("the proxy has the superuser's password")
+	}
+	output(t, inService("admin", services["admin"].Command...))
 	healthCheck := dockerfile(t, `HEALTHCHECK .* CMD \["pgtags", "(\w+)"\]`)
 
 	// To Docker, 1 is unhealthy and 2 is reserved.
@@ -93,7 +101,7 @@ func TestComposeProxyServes(t *testing.T) {
 	t.Cleanup(func() { stack.Check(t, proxy.Stop()) })
 	eventually(t, func() error { return inImage(healthCheck...).Run() })
 
-	load := inImage("import", "--table", "places", "-")
+	load := inService("admin", "import", "--table", "places", "-")
 	load.Stdin = strings.NewReader(demo.PlacesCSV)
 	output(t, load)
 	login, err := pgx.ParseConfig(proxy.URL(direct.ConnString()))

@@ -13,8 +13,10 @@ import (
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
 
+	"github.com/pgtags/pgtags/internal/registry"
 	"github.com/pgtags/pgtags/internal/test/compat/stack"
 	"github.com/pgtags/pgtags/internal/test/pgtest"
+	"github.com/pgtags/pgtags/internal/test/proxytest"
 )
 
 // The proxy's service connection takes one of these.
@@ -32,6 +34,12 @@ func TestPgBouncer(t *testing.T) {
 	t.Run("full pool", s.testFullPool)
 	t.Run("cancel", s.testCancel)
 	t.Run("stored models", s.testStoredModels)
+	t.Run("push", func(t *testing.T) {
+		conn, err := registry.Connect(t.Context(), s.login)
+		stack.Check(t, err)
+		defer conn.Close(t.Context())
+		stack.Check(t, registry.Push(t.Context(), conn, "pushed", proxytest.TinyModel(t, "Pushed")))
+	})
 	t.Run("bypass", func(t *testing.T) {
 		// The pool's backends have all served proxied calls by now.
 		for _, url := range []string{pooled, direct.ConnString()} {

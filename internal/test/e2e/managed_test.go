@@ -30,19 +30,21 @@ func TestLeastPrivilegeOnAPrimaryAndItsStandby(t *testing.T) {
 		CREATE ROLE owner LOGIN PASSWORD 'pw';
 		GRANT CONNECT, CREATE ON DATABASE places TO owner;
 		GRANT CREATE ON SCHEMA public TO owner;
+		CREATE ROLE service LOGIN PASSWORD 'pw' ROLE owner;
+		GRANT CONNECT ON DATABASE places TO service;
 		CREATE ROLE alice LOGIN PASSWORD 'pw';
 		GRANT CONNECT ON DATABASE places TO alice;
 		GRANT SELECT ON places TO alice`)
-	asOwner := func(server *postgres.Server) *pgx.ConnConfig {
-		config, err := pgx.ParseConfig(fmt.Sprintf("postgres://owner:pw@%s/places?sslmode=verify-full&sslrootcert=%s", server.Addr(), serverCert))
+	as := func(role string, server *postgres.Server) *pgx.ConnConfig {
+		config, err := pgx.ParseConfig(fmt.Sprintf("postgres://%s:pw@%s/places?sslmode=verify-full&sslrootcert=%s", role, server.Addr(), serverCert))
 		check(t, err)
 		return config
 	}
-	check(t, schema.Up(t.Context(), asOwner(primary)))
+	check(t, schema.UpFor(t.Context(), as("owner", primary), schema.ServiceRole{Name: "service"}))
 
 	for name, server := range map[string]*postgres.Server{"primary": primary, "standby": pgtest.NewStandby(t, primary)} {
-		proxy := serve(t, asOwner(server), "--migrate=false", "--tls-cert", proxyCert, "--tls-key", proxyKey)
-		alice := connect(t, strings.NewReplacer("owner:", "alice:", serverCert, proxyCert).Replace(proxy.url))
+		proxy := serve(t, as("service", server), "--migrate=false", "--tls-cert", proxyCert, "--tls-key", proxyKey)
+		alice := connect(t, strings.NewReplacer("service:", "alice:", serverCert, proxyCert).Replace(proxy.url))
 		var found bool
 		check(t, alice.QueryRow(t.Context(), "SELECT bool_or(best_tag(name, hours, lat, lon) = 'Bakery') FROM places").Scan(&found))
 		if !found {

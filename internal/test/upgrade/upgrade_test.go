@@ -31,9 +31,14 @@ type site struct {
 	*testing.T
 	direct  *pgx.ConnConfig
 	proxied *pgx.Conn
+	// upgradeSaid is the output of "migrate up".
+	upgradeSaid string
 }
 
-func eachRelease(t *testing.T, test func(site)) {
+func eachRelease(t *testing.T, test func(site)) { eachReleaseWith(t, "", "", test) }
+
+// eachReleaseWith runs a DBA's statements before the release is installed, and before it is upgraded.
+func eachReleaseWith(t *testing.T, beforeInstall, beforeUpgrade string, test func(site)) {
 	dumps, err := filepath.Glob("testdata/*/dump.sql.gz")
 	if err != nil || len(dumps) == 0 {
 		t.Fatalf("no dumps: %v", err)
@@ -41,13 +46,15 @@ func eachRelease(t *testing.T, test func(site)) {
 	for _, dump := range dumps {
 		t.Run(filepath.Base(filepath.Dir(dump)), func(t *testing.T) {
 			s := site{T: t, direct: pgtest.NewDatabase(t)}
-			s.run(refresh.ReplaceAll(s.unpack(dump), nil), "psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1")
 			s.proxied = pgtest.Connect(t, s.direct)
+			pgtest.Exec(t, s.proxied, beforeInstall)
+			s.run(refresh.ReplaceAll(s.unpack(dump), nil), "psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1")
+			pgtest.Exec(t, s.proxied, beforeUpgrade)
 			const identities = `SELECT string_agg(oid::text, ' ' ORDER BY oid) FROM (
 				SELECT oid FROM pg_class WHERE relnamespace = 'public'::regnamespace UNION ALL SELECT oid FROM pg_trigger WHERE NOT tgisinternal AND tgname = 'fill_tags'
 				UNION ALL SELECT oid FROM pg_proc WHERE proname IN ('complete_tags', 'tag_scores', 'best_tag', 'explain_tags', 'parse_hours')) AS objects`
 			before := s.value(identities)
-			s.pgtags("migrate", "up")
+			s.upgradeSaid = s.pgtags("migrate", "up")
 			if s.value(identities) != before {
 				t.Error("the upgrade dropped one of the user's objects, or a function that they hold")
 			}
@@ -155,13 +162,14 @@ func (s site) value(query string) string {
 	return s.rows(query)[0]
 }
 
-func (s site) pgtags(arguments ...string) {
+func (s site) pgtags(arguments ...string) string {
 	s.Helper()
 	var output bytes.Buffer
 	streams := cli.Streams{In: strings.NewReader(""), Out: &output, Err: &output}
 	if code := cli.Run(s.Context(), append(arguments, "--upstream", s.direct.ConnString()), streams); code != 0 {
 		s.Fatalf("pgtags %s: exit %d\n%s", strings.Join(arguments, " "), code, &output)
 	}
+	return output.String()
 }
 
 // run runs one of the server's own programs on the database.
