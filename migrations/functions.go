@@ -16,7 +16,8 @@ var functionFiles embed.FS
 
 // topics names the files in functions/. An SQL-standard body needs what it calls to exist, so the order matters.
 var topics = []string{
-	"transaction", "channel", "restore", "call", "read_ahead", "answer", "predict", "rights", "groups", "stream", "models", "insights", "train",
+	"transaction", "call", "seal", "receive", "hidden", "channel", "restore", "staging", "read_ahead", "answer",
+	"predict", "rights", "groups", "stream", "models", "insights", "train",
 	"backfill", "backfill_edits", "backfill_guesses", "retired",
 }
 

@@ -2,6 +2,7 @@ package pgwire
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"log/slog"
 	"time"
@@ -26,7 +27,7 @@ type Config struct {
 	Upstream *pgconn.Config
 
 	// NewHandler is called once for each client that has logged in. Without it the
-	// proxy only relays. The handler's Finish and Ready run on a loop that other
+	// proxy only relays. The handler's Admit, Amend, Finish and Ready run on a loop that other
 	// sessions share, and must not block.
 	NewHandler func(Session) Handler
 
@@ -45,9 +46,9 @@ type Config struct {
 	// TrimContext, if set, edits the call stack of each error up to 4 MB. It runs on the shared loop.
 	TrimContext func(stack string) string
 
-	// Settings are added to each client's start-up packet, so RESET ALL and DISCARD
-	// ALL keep them. They are left out for an upstream that has refused them.
-	Settings map[string]string
+	// Settings, if set, gives those to add to a client's start-up packet for a host, so that RESET ALL
+	// and DISCARD ALL keep them. They are left out for an upstream that has refused them.
+	Settings func(ctx context.Context, host string, port uint16) map[string]string
 
 	// CertFile and KeyFile hold the PEM certificate chain and key shown to clients.
 	// They are read again when they change.

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/jackc/pgerrcode"
-	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // A refusalError is the ErrorResponse with which the server turned a login down.
@@ -16,13 +15,6 @@ type refusalError struct{ message []byte }
 
 func (r refusalError) code() string  { return string(field(r.message[headerSize:], fieldCode)) }
 func (r refusalError) Error() string { return string(field(r.message[headerSize:], fieldMessage)) }
-
-// RefusesSettings reports whether an error from connecting with pgconn is a pooler's
-// refusal of start-up parameters that it does not know, such as Config.Settings.
-func RefusesSettings(err error) bool {
-	var pgErr *pgconn.PgError
-	return errors.As(err, &pgErr) && refusesSettings(pgErr.Code, pgErr.Message)
-}
 
 func refusesSettings(code, message string) bool {
 	return code == pgerrcode.ProtocolViolation && strings.HasPrefix(message, "unsupported startup parameter")
@@ -73,9 +65,9 @@ func worthAnotherRoute(code string) bool {
 
 // greet tries one route, and again with less if a pooler refuses what it does not know.
 func (h *handshake) greet(ctx context.Context, r route) error {
-	version, settings := min(h.startup.version, version32), h.server.config.Settings
-	if r.host.refusesSettings.Load() {
-		settings = nil
+	version, settings := min(h.startup.version, version32), map[string]string(nil)
+	if settingsFor := h.server.config.Settings; settingsFor != nil && !r.host.refusesSettings.Load() {
+		settings = settingsFor(ctx, r.host.name, r.host.port)
 	}
 	for {
 		err := h.sendStartup(ctx, r, version, settings)

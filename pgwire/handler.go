@@ -2,11 +2,15 @@ package pgwire
 
 import "context"
 
-// A Handler takes part in one client's session. The proxy calls Rewrite from the
+// A Handler takes part in one client's session. The proxy calls Admit and Rewrite from the
 // goroutine that reads the client, and every other method from the one that reads
 // the server, so the two may run at once. Slices passed in are valid only during
 // the call. The context ends with the session.
 type Handler interface {
+	// Admit comes before the first request of an idle session. Unless it gives nil, the
+	// request is held until the channel is closed.
+	Admit() <-chan struct{}
+
 	// Rewrite sees the text of each Query and Parse message up to the inspection
 	// limit, and returns nil to send it on unchanged.
 	Rewrite(ctx context.Context, text []byte) *Rewrite
@@ -21,6 +25,10 @@ type Handler interface {
 	// need not have been flushed to the client. Config.ClaimsLarge decides for a large
 	// notice, and of one above 72 MB Claim sees only the start.
 	Claim(ctx context.Context, message []byte) bool
+
+	// Amend sees the message of each error up to 4 MB, before Finish. Unless it gives nil,
+	// the error gets that code, message and hint.
+	Amend(message string) *Notice
 
 	// Finish marks the end of a statement: its CommandComplete, with the command tag,
 	// or its ErrorResponse, with a nil tag. The notices go to the client first.
@@ -43,6 +51,11 @@ type Session interface {
 
 	// Parameter is the latest ParameterStatus value of a setting, or "".
 	Parameter(name string) string
+
+	// Idle is true outside a transaction, with no request outstanding. Stalled is true while
+	// the proxy is writing to the client. These two may be called from any goroutine.
+	Idle() bool
+	Stalled() bool
 
 	// Probe runs a one-value SELECT on the client's own server connection, just ahead
 	// of the message being rewritten, and hides the exchange from the client. It may

@@ -263,8 +263,18 @@ func (l *ledger) drain() bool {
 	return l.closeIfIdle()
 }
 
+func (l *ledger) idle() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.idleLocked()
+}
+
+func (l *ledger) idleLocked() bool {
+	return l.first == len(l.queue) && !l.open && l.status == statusIdle
+}
+
 func (l *ledger) closeIfIdle() bool {
-	if l.draining && l.first == len(l.queue) && !l.open && l.status == statusIdle {
+	if l.draining && l.idleLocked() {
 		l.closed = true
 	}
 	return l.closed

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"sync/atomic"
 	"time"
 )
 
@@ -76,8 +77,9 @@ func (s *socket) Close() error                { return s.transport.Close() }
 // A link is one leg of a session, with or without TLS. It reads no further than asked,
 // so no plaintext can survive into a TLS session.
 type link struct {
-	socket socket
-	tls    *tls.Conn
+	socket  socket
+	tls     *tls.Conn
+	sending atomic.Bool
 }
 
 func newLink(conn net.Conn) *link {
@@ -106,6 +108,11 @@ func (l *link) readArrived(p []byte) (int, error) {
 
 // send writes all of p, in pieces that fit a bulk buffer even as TLS records.
 func (l *link) send(p []byte) error {
+	if len(p) == 0 {
+		return nil
+	}
+	l.sending.Store(true)
+	defer l.sending.Store(false)
 	for len(p) > 0 {
 		n, err := l.conn().Write(p[:min(len(p), bulkBufferSize/2)])
 		if err != nil {

@@ -184,6 +184,10 @@ func (h hooks) Claim(_ context.Context, message []byte) bool {
 	return h.claim != nil && h.claim(h.session, string(message))
 }
 
+func (hooks) Admit() <-chan struct{} { return nil }
+
+func (hooks) Amend(string) *pgwire.Notice { return nil }
+
 func (h hooks) Finish(tag []byte) []pgwire.Notice {
 	if h.finish == nil {
 		return nil

@@ -87,12 +87,14 @@ func (s *session) peekBounded(size int) ([]byte, error) {
 // tells whoever needs to know.
 func (s *session) showReply(owner *request, message []byte, size int) error {
 	kind, body := message[0], message[headerSize:]
+	var amendment *Notice
 	switch kind {
 	case msgParameterStatus:
 		s.setParameter(body)
 	case msgCommandComplete:
 		s.finishStatement(bytes.TrimSuffix(body, []byte{0}))
 	case msgError:
+		amendment = s.handler.Amend(string(field(body, fieldMessage)))
 		s.finishStatement(nil)
 	case msgReadyForQuery:
 		s.cancelled.Store(false)
@@ -103,7 +105,7 @@ func (s *session) showReply(owner *request, message []byte, size int) error {
 		s.prepared.apply(owner, kind, body)
 	}
 	if (kind == msgError || kind == msgNotice) && len(message) == size {
-		if edited := s.forClient(owner, message); !bytes.Equal(edited, message) {
+		if edited := s.forClient(owner, amendment.applyTo(message)); !bytes.Equal(edited, message) {
 			s.replies.insert(edited)
 			s.replies.drop(size)
 			return nil
@@ -119,6 +121,17 @@ func (s *session) forClient(owner *request, message []byte) []byte {
 	}
 	if trim := s.server.config.TrimContext; trim != nil && message[0] == msgError && len(field(message[headerSize:], fieldContext)) > 0 {
 		message = withField(message, fieldContext, trim)
+	}
+	return message
+}
+
+// applyTo gives an error the code, message and hint of n, which may be nil.
+func (n *Notice) applyTo(message []byte) []byte {
+	if n == nil {
+		return message
+	}
+	for code, text := range map[byte]string{fieldCode: n.Code, fieldMessage: n.Message, fieldHint: n.Hint} {
+		message = withField(message, code, func(string) string { return text })
 	}
 	return message
 }

@@ -9,6 +9,9 @@ func (s *session) relayRequests() error {
 		if err != nil {
 			return err
 		}
+		if kind != msgTerminate && s.ledger.idle() {
+			s.admit()
+		}
 		switch kind {
 		case msgQuery, msgParse, msgBind, msgDescribe, msgExecute, msgClose:
 			err = s.inspectRequest(size)
@@ -23,6 +26,18 @@ func (s *session) relayRequests() error {
 		if err != nil {
 			return err
 		}
+	}
+}
+
+func (s *session) admit() {
+	admitted := s.handler.Admit()
+	if admitted == nil {
+		return
+	}
+	s.requestTask.leaveLoop()
+	select {
+	case <-admitted:
+	case <-s.ctx.Done():
 	}
 }
 

@@ -56,6 +56,12 @@ func (s *session) Database() string { return s.database }
 // Server implements Session.
 func (s *session) Server() (host string, port uint16) { return s.route.host.name, s.route.host.port }
 
+// Idle implements Session.
+func (s *session) Idle() bool { return s.ledger.idle() }
+
+// Stalled implements Session.
+func (s *session) Stalled() bool { return s.client.sending.Load() }
+
 func (s *session) backendPID() uint32 { return (&decoder{rest: s.key}).uint32() }
 
 // Parameter implements Session.
@@ -216,6 +222,8 @@ func (s *Server) containAndLog(log *slog.Logger, event string, work func()) bool
 
 type noHandler struct{}
 
+func (noHandler) Admit() <-chan struct{}                   { return nil }
+func (noHandler) Amend(string) *Notice                     { return nil }
 func (noHandler) Rewrite(context.Context, []byte) *Rewrite { return nil }
 func (noHandler) Rows(context.Context, Rows) error         { return nil }
 func (noHandler) Claim(context.Context, []byte) bool       { return false }

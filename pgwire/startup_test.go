@@ -1,8 +1,8 @@
 package pgwire_test
 
 import (
+	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -124,7 +124,7 @@ func TestOldPoolerIsAskedForNoMoreThanItKnows(t *testing.T) {
 		must(conn.Write([]byte(reply)))
 		_, _ = io.Copy(io.Discard, conn)
 	})
-	p := startProxy(t, pgwire.Config{Upstream: upstream, Settings: map[string]string{"pgtags.proxy": "1"}})
+	p := startProxy(t, pgwire.Config{Upstream: upstream, Settings: always(map[string]string{"pgtags.proxy": "1"})})
 	for range 3 {
 		p.connect(t)
 	}
@@ -134,13 +134,10 @@ func TestOldPoolerIsAskedForNoMoreThanItKnows(t *testing.T) {
 	p.connect(t, "max_protocol_version=3.2")
 
 	upstream.RuntimeParams["pgtags.proxy"] = "1"
-	if _, err := pgconn.ConnectConfig(bounded(t), upstream); !pgwire.RefusesSettings(err) || pgwire.RefusesSettings(errors.New("other")) {
-		t.Errorf("RefusesSettings is wrong about %v", err)
-	}
 }
 
 func TestSettingsSurviveDiscardAndKeepTheClientsOptions(t *testing.T) {
-	p := startProxy(t, pgwire.Config{Settings: map[string]string{"pgtags.proxy": `a b\c`}})
+	p := startProxy(t, pgwire.Config{Settings: always(map[string]string{"pgtags.proxy": `a b\c`})})
 	conn := p.connect(t, "options=-c%20work_mem%3D7MB%20-c%20pgtags.proxy%3Dmine", "pgtags.proxy=mine")
 	pgtest.Exec(t, conn, "DISCARD ALL")
 	if got := value[string](t, conn, "SELECT current_setting('pgtags.proxy') || current_setting('work_mem')"); got != `a b\c7MB` {
@@ -190,4 +187,8 @@ func TestUnreachableUpstreamIsAnErrorThatHidesItsAddress(t *testing.T) {
 	if strings.Contains(err.Error(), fmt.Sprint(":", p.upstream.Port)) {
 		t.Errorf("the client learns the address: %v", err)
 	}
+}
+
+func always(settings map[string]string) func(context.Context, string, uint16) map[string]string {
+	return func(context.Context, string, uint16) map[string]string { return settings }
 }

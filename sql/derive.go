@@ -53,13 +53,13 @@ func IsStable(explained string) bool {
 // Windows writes the query that cuts the first limit rows of a derived SELECT into
 // windows of size rows. Each holds the rows' keys and their packed arguments. Rows that
 // pack to more than maxRowBytes are left out.
-func Windows(derived string, seed int64, limit, size, maxRowBytes int) string {
+func Windows(derived string, limit, size, maxRowBytes int) string {
 	// The LIMIT is a subquery so that the planner picks much the same plan as without it.
-	return fmt.Sprintf(`SELECT pg_catalog.array_agg(key) FILTER (WHERE fits), pg_catalog.string_agg(packed, '') FILTER (WHERE fits) FROM (`+
-		`SELECT (pg_catalog.row_number() OVER () - 1) / %d AS number, key, packed, pg_catalog.length(packed) <= %d AS fits FROM (`+
-		`SELECT pgtags.key(%d, %s) AS key, pgtags.pack(%s) AS packed FROM (%s) AS calls LIMIT (SELECT %d)`+
+	return fmt.Sprintf(`SELECT pg_catalog.array_agg(pgtags.key(packed)) FILTER (WHERE fits), pg_catalog.string_agg(packed, '') FILTER (WHERE fits) FROM (`+
+		`SELECT (pg_catalog.row_number() OVER () - 1) / %d AS number, packed, pg_catalog.length(packed) <= %d AS fits FROM (`+
+		`SELECT pgtags.pack(%s) AS packed FROM (%s) AS calls LIMIT (SELECT %d)`+
 		`) AS first) AS numbered GROUP BY number ORDER BY number`,
-		size, maxRowBytes, seed, packedColumns, strings.Replace(packedColumns, "known", "known::pg_catalog.text", 1), derived, limit)
+		size, maxRowBytes, packedColumns, derived, limit)
 }
 
 // A site is a source of rows and the calls made on each of them.

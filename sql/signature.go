@@ -55,7 +55,7 @@ var signatures = map[Function]signature{
 
 const exactText = `text COLLATE pg_catalog."C"`
 
-// packedArguments follow the form in pgtags.pack and pgtags.key.
+// packedArguments follow the form in pgtags.pack.
 var packedArguments = []struct{ name, cast string }{
 	{"name", exactText}, {"hours", exactText}, {"lat", "float8"}, {"lon", "float8"}, {"culture", exactText}, {"threshold", "float8"},
 	{"top_k", "int4"}, {"model", exactText}, {"known", `text[] COLLATE pg_catalog."C"`}, {"tag_group", exactText},

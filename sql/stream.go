@@ -43,9 +43,9 @@ type insertion struct{ at, length int }
 type Receiver struct {
 	// Marker will lead each packed value. It starts with v and the protocol's version.
 	Marker string
-	// Proxy names the proxy until it forgets what it has heard, and HeardOf is the version of pgtags.active that it knows.
-	Proxy   string
-	HeardOf uint32
+	// Announced is the version of the row in pgtags.active that the proxy knows. Generation changes if it forgets that.
+	Generation string
+	Announced  uint32
 }
 
 // PlanStream rewrites a UTF-8 statement. It returns nil if no call can be streamed.
@@ -89,7 +89,7 @@ func (d Dialect) PlanStream(text string, to Receiver) *Stream {
 			twin += "AS " + label + " "
 		}
 		insert(column[0].start, fmt.Sprintf(" CASE WHEN (SELECT pgtags.cannot_stream('%s', '%s', 'public.%s', '%s', '%d')) THEN ",
-			to.Marker, written, c.function, to.Proxy, to.HeardOf))
+			to.Marker, written, c.function, to.Generation, to.Announced))
 		insert(c.whole[len(c.whole)-1].end(), twin)
 		if condition := resolvesToUs(written, c.function); !slices.Contains(conditions, condition) {
 			conditions = append(conditions, condition)

@@ -40,8 +40,11 @@ func TestKilledServiceConnectionLosesNoQuery(t *testing.T) {
 func TestIdleServiceConnectionIsReplaced(t *testing.T) {
 	t.Parallel()
 	s := newStack(t)
-	pgtest.Exec(t, s.admin, killService)
-	s.await("EXISTS (SELECT FROM pg_stat_activity WHERE application_name LIKE 'pgtags service%' AND datname = current_database())")
+	c := s.connect()
+	for range 3 {
+		c.expect(asked, "Bank")
+		pgtest.Exec(t, s.admin, killService)
+	}
 }
 
 func TestLostServiceIsAnError(t *testing.T) {

@@ -73,7 +73,7 @@ func TestLargeNoticeWithTheFunctionsCodeReachesTheClient(t *testing.T) {
 func TestLargeMessageOfAFunctionIsAnswered(t *testing.T) {
 	t.Parallel()
 	c := newStack(t).connect()
-	c.expect("SELECT pgtags.transmit('R', repeat('x', 3000000)::bytea)", `{"protocol": 2}`)
+	c.expect("SELECT pgtags.request('R', repeat('x', 3000000)::bytea, NULL)", "{}")
 	// Past the proxy's limit, the function fails and does not wait for ever.
 	c.expectError("SELECT pgtags.transmit('R', repeat(repeat('x', 1000), 40000)::bytea)", "58000")
 	if len(c.notices) > 0 {

@@ -356,9 +356,9 @@ func TestRoleCannotChooseTheModelOfADefinersCall(t *testing.T) {
 	pgtest.Exec(t, s.admin, "CREATE FUNCTION definer() RETURNS text SECURITY DEFINER RETURN ("+streamed+")")
 	c := connect(t, s.proxied, s.newRole("guest"))
 	c.run(`BEGIN; SET LOCAL pgtags.announced = 'b';
-		SELECT pgtags.exchange(true, 'A', '\x01' || pgtags.pack(0, 'x', NULL, NULL, NULL, NULL, 0, 1, NULL, NULL, NULL), 'b')`)
+		SELECT pgtags.exchange(true, 'A', pgtags.pack(0, 'x', NULL, NULL, NULL, NULL, 0, 1, NULL, NULL, NULL), 'b', current_user)`)
 	c.expect("SELECT definer()", "a")
-	c.expectError("SELECT pgtags.exchange(true, 'P', '')", "42501")
+	c.expectError("SELECT pgtags.exchange(true, 'P', '', NULL, current_user)", "42501")
 }
 
 func TestSwapUnderLoadFailsNothingAndMixesNothing(t *testing.T) {

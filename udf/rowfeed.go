@@ -8,6 +8,8 @@ import (
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/pgtags/pgtags/udf/protocol"
 )
 
 // meanRowBytes, times the limit on rows, limits the text of all rows together.
@@ -20,14 +22,14 @@ type rowFeed struct {
 	batches <-chan string
 	maxRows int
 
-	batch       fieldReader
+	batch       protocol.Fields
 	fields      []string
 	width       int
 	rows, bytes int
 }
 
 func (f *rowFeed) line() (string, error) {
-	for f.batch.rest == "" {
+	for f.batch.Rest == "" {
 		select {
 		case <-f.ctx.Done():
 			return "", f.ctx.Err()
@@ -35,16 +37,16 @@ func (f *rowFeed) line() (string, error) {
 			if !more {
 				return "", io.EOF
 			}
-			f.batch = fieldReader{rest: batch}
-			f.batch.bytes(20) // dimensions, flags, element type, length and lower bound
+			f.batch = protocol.Fields{Rest: batch}
+			f.batch.Bytes(20) // dimensions, flags, element type, length and lower bound
 		}
-		if f.batch.short {
-			return "", errMalformed
+		if f.batch.Short {
+			return "", protocol.ErrMalformed
 		}
 	}
-	line := f.batch.bytes(int(f.batch.number(4)))
-	if f.batch.short {
-		return "", errMalformed
+	line := f.batch.Bytes(int(f.batch.Number(4)))
+	if f.batch.Short {
+		return "", protocol.ErrMalformed
 	}
 	return line, nil
 }
@@ -55,7 +57,7 @@ func (f *rowFeed) columns() (names []string, err error) {
 		return nil, err
 	}
 	if json.Unmarshal([]byte(line), &names) != nil {
-		return nil, errMalformed
+		return nil, protocol.ErrMalformed
 	}
 	f.width = len(names)
 	return names, nil
@@ -67,11 +69,11 @@ func (f *rowFeed) next() ([]string, error) {
 		return nil, err
 	}
 	if f.rows, f.bytes = f.rows+1, f.bytes+len(line); f.rows > f.maxRows || f.bytes/meanRowBytes > f.maxRows {
-		return nil, &sqlError{
+		return nil, protocol.NewError(
 			pgerrcode.ProgramLimitExceeded,
 			fmt.Sprintf("the query gives more than %d rows or %d bytes to train on", f.maxRows, f.maxRows*meanRowBytes),
 			`Select fewer rows or columns, or use "pgtags train --query". The proxy's --max-training-rows sets the limit.`,
-		}
+		)
 	}
 	f.fields = f.fields[:0]
 	values := pgtype.NewCompositeTextScanner(nil, []byte(line))
@@ -79,7 +81,7 @@ func (f *rowFeed) next() ([]string, error) {
 		f.fields = append(f.fields, string(values.Bytes()))
 	}
 	if values.Err() != nil || len(f.fields) != f.width {
-		return nil, errMalformed
+		return nil, protocol.ErrMalformed
 	}
 	return f.fields, nil
 }

@@ -2,194 +2,209 @@ package udf
 
 import (
 	"context"
-	"fmt"
 	"strconv"
-	"strings"
-
-	"github.com/jackc/pgerrcode"
 
 	"github.com/pgtags/pgtags/internal/pgencoding"
-	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/pgwire"
 	"github.com/pgtags/pgtags/sql"
+	"github.com/pgtags/pgtags/udf/modelcache"
+	"github.com/pgtags/pgtags/udf/predict"
+	"github.com/pgtags/pgtags/udf/protocol"
+	"github.com/pgtags/pgtags/udf/readahead"
 )
 
 // A session is the engine's part of one connection.
 //
 // Invariants:
-//   - Rewrite runs on the client's side of the relay and touches only streamer, which
-//     guards what it shares. All else belongs to the server's side.
-//   - Finish and Ready never block.
-//   - Nothing tracks statements or portals. A streamed value is known by its marker, and an
-//     ask by its signature, so no order of protocol messages can cause a wrong answer.
+//   - Admit and Rewrite run on the client's side of the relay, and touch only what is safe
+//     to share. All else belongs to the server's side.
+//   - Admit, Amend, Finish and Ready never block.
+//   - Nothing tracks statements or portals. A streamed value is known by its marker, and a
+//     request by its seal, so no order of protocol messages can cause a wrong answer.
 type session struct {
-	engine *Engine
-	wire   pgwire.Session
-	// visit is from residents.join, and never changes.
-	visit string
-
+	engine   *Engine
+	wire     pgwire.Session
+	encoding *pgencoding.Encoding
+	models   *modelcache.Session
 	streamer streamer
 	channel  channel
-	pins     pins
-	// training lasts for a statement.
+
+	// These last for a statement.
 	training *training
+	tally    tally
+	hidden   hiddenError
 	// ahead lasts for a transaction, as its cursor and staged answers do.
-	ahead *readAhead
+	ahead *readahead.Reader
 	// cursorParameters were bound to the transaction's latest DECLARE, which a FETCH most likely reads.
 	cursorParameters []pgwire.Parameter
-	tally            tally
 }
 
-// A tally counts the work of the running statement.
-type tally struct {
-	asks, readAhead, batches, unreadableHours int
-	// scorer answered the latest ask.
-	scorer model.Scorer
+// A hiddenError is the latest whose value was kept from the server.
+type hiddenError struct {
+	*protocol.Error
+	audience string
+	// mayShow is set once the client is known to have the right to read the value.
+	mayShow bool
+}
+
+func (e *Engine) newSession(wire pgwire.Session) *session {
+	host, port := wire.Server()
+	encoding := pgencoding.Named(wire.Parameter("server_encoding"))
+	return &session{
+		engine: e, wire: wire, encoding: encoding,
+		models:  e.models.Join(modelcache.Database{Host: host, Port: port, Name: wire.Database()}),
+		channel: channel{caller: e.servers.At(host, port).Join(wire.Database(), wire), restoreKey: e.restoreKey, encoding: encoding},
+	}
 }
 
 func (s *session) dialect() sql.Dialect {
 	return sql.Dialect{BackslashEscapes: s.wire.Parameter("standard_conforming_strings") == "off"}
 }
 
-func (s *session) encoding() *pgencoding.Encoding {
-	return pgencoding.Named(s.wire.Parameter("server_encoding"))
-}
+func (s *session) Admit() <-chan struct{} { return s.channel.caller.Admit() }
 
 func (s *session) Claim(ctx context.Context, message []byte) bool {
-	if string(message) == "H" {
+	if string(message) == protocol.UnreadableHours {
 		s.tally.unreadableHours++
 		return true
 	}
-	return s.channel.receive(ctx, s.engine, s.wire.Database(), message, func(ctx context.Context, kind byte, body []byte) []byte {
-		return s.encoding().Spell(s.respond(ctx, kind, body).encode())
-	})
+	return s.channel.receive(ctx, message, s.respond)
 }
 
-// respond gives the reply to an authentic message.
-func (s *session) respond(ctx context.Context, kind byte, body []byte) reply {
-	switch {
-	case kind == kindPart, kind == kindPrivatePart:
-		return s.pins.receive(string(body))
-	case kind == kindRestore:
-		starter := s.engine.models.starter
-		if instead := s.engine.models.advance(starter); instead.sqlError != nil {
-			return instead
-		}
-		return s.ask(ctx, starter.predictor.Load(), false, string(body))
-	case kind == kindReport && len(body) > 0:
-		return reply{step: s.ahead.resume(report{ok: body[0] == 1, body: string(body[1:])})}
+// respond gives the reply to an authentic request.
+func (s *session) respond(ctx context.Context, request protocol.Request) protocol.Reply {
+	switch request.Kind {
+	case protocol.KindPing:
+		return protocol.Reply{}
+	case protocol.KindRestore:
+		return s.ask(ctx, request.Body, s.engine.models.Starter)
+	case protocol.KindPart:
+		return s.models.Receive(request.Body)
 	}
-	h, request, ok := readHeader(string(body))
+	h, body, ok := protocol.ReadHeader(request.Body)
 	if !ok {
-		return reply{sqlError: errMalformed}
+		return protocol.Reply{Error: protocol.ErrMalformed}
 	}
-	s.enter(h.transaction)
-	switch {
-	case kind == kindModel:
-	case request == "":
-		return reply{sqlError: errMalformed}
-	case kind == kindTraining:
-		return s.train(ctx, h, request[0], request[1:])
+	s.enter(h.Transaction)
+	reply := s.dispatch(ctx, request, h, body)
+	if reply.Error != nil && reply.Full != nil {
+		// A training's rows are read with the client's own rights.
+		s.hidden = hiddenError{reply.Error, h.Audience, h.ActsAsClient && request.Kind == protocol.KindTraining}
+		reply.Error.Rights = h.ActsAsClient && !s.hidden.mayShow
+		if !h.ActsAsClient {
+			s.hidden = hiddenError{}
+		}
 	}
-	p, instead := s.pins.forRequest(h)
+	return reply
+}
+
+func (s *session) dispatch(ctx context.Context, request protocol.Request, h protocol.Header, body string) protocol.Reply {
+	switch kind := request.Kind; {
+	case kind == protocol.KindAsk:
+		reply := s.ask(ctx, body, func() (*predict.Predictor, protocol.Reply) { return s.models.ForRequest(h) })
+		if reply.Answer != "" && h.ActsAsClient {
+			reply.Step = s.readAhead(ctx).Missed(reply.Answer)
+		}
+		return reply
+	case kind == protocol.KindRights && body == "":
+		s.hidden.mayShow = h.ActsAsClient && h.HiddenBy == "" && h.Audience == s.hidden.audience
+		return protocol.Reply{}
+	case kind == protocol.KindReport, kind == protocol.KindRights:
+		return protocol.Reply{Step: s.ahead.Report(request, h, body)}
+	case kind == protocol.KindTraining && body != "":
+		return s.train(ctx, h, body[0], body[1:])
+	}
+	p, instead := s.models.ForRequest(h)
 	switch {
 	case p == nil:
 		return instead
-	case kind == kindAsk:
-		return s.ask(ctx, p, request[0] == 1, request[1:])
-	case kind == kindFunction:
-		return s.insight(p, request[0], request[1:])
+	case request.Kind == protocol.KindFunction && body != "":
+		return s.insight(ctx, p, body[0], body[1:])
+	case request.Kind == protocol.KindModel:
+		// This is what pgtags.announce_model remembers.
+		generation, version := s.models.Announced()
+		return protocol.Reply{Answer: generation + strconv.FormatUint(uint64(version), 10)}
 	}
-	// This is what pgtags.announce_model remembers.
-	return reply{Answer: s.visit + strconv.FormatUint(uint64(s.engine.models.activeVersion(s.pins.database)), 10)}
+	return protocol.Reply{Error: protocol.ErrMalformed}
 }
 
 // enter drops what belonged to the transaction before, if Postgres names another.
 func (s *session) enter(transaction string) {
-	if s.pins.enter(transaction) {
-		s.ahead.forget()
+	if s.models.Enter(transaction) {
+		s.ahead.Stop()
+		s.ahead = nil
 	}
 }
 
-// ask answers one call. Where the function acts as the client, read-ahead may follow.
-func (s *session) ask(ctx context.Context, p *predictor, actsAsClient bool, packed string) reply {
-	c, rest, ok := unpack(packed, s.engine.maxArgumentBytes)
+// ask answers one call. findModel gives its model, or the reply to give instead.
+func (s *session) ask(ctx context.Context, packed string, findModel func() (*predict.Predictor, protocol.Reply)) protocol.Reply {
+	c, rest, ok := protocol.Unpack(packed, s.engine.maxArgumentBytes)
 	if !ok || rest != "" {
-		return reply{sqlError: errMalformed}
+		return protocol.Reply{Error: protocol.ErrMalformed}
 	}
-	c.useModel(p, s.encoding())
-	if c.invalid != nil {
-		return reply{sqlError: c.invalid}
+	var p *predict.Predictor
+	if predict.NeedsModel(&c) {
+		var instead protocol.Reply
+		p, instead = findModel()
+		if p == nil {
+			return instead
+		}
+		s.tally.device = p.Device()
 	}
-	w := newWorkload()
-	defer w.release()
-	w.add(&c)
-	batches, err := w.predict(ctx, byAsk)
+	w := predict.NewWorkload(s.encoding)
+	defer w.Release()
+	if invalid := w.Add(&c, p); invalid != nil {
+		return protocol.Reply{Error: invalid}
+	}
+	s.engine.metrics.scored(byAsk, 1)
+	batches, err := w.Predict(ctx, w.Calls)
 	if err != nil {
 		return s.engine.modelFailed(err)
 	}
 	s.tally.asks++
 	s.tally.batches += batches
-	s.tally.scorer = p.batcher.scorer
+	return protocol.Reply{Answer: string(w.Calls[0].AppendAnswer(nil))}
+}
 
-	answer := reply{Answer: string(w.calls[0].appendAnswer(nil))}
-	if actsAsClient {
-		if s.ahead == nil {
-			s.ahead = newReadAhead(ctx, s)
-		}
-		answer.step = s.ahead.missed(answer.Answer)
+func (s *session) readAhead(ctx context.Context) *readahead.Reader {
+	if s.ahead == nil {
+		e := s.engine
+		s.ahead = readahead.New(ctx, readahead.Session{
+			Dialect: s.dialect, Running: s.wire.Running, CursorParameters: func() []pgwire.Parameter { return s.cursorParameters },
+			Predictors: s.models.Predictors, Encoding: s.encoding, MaxArgumentBytes: e.maxArgumentBytes, Logger: e.logger,
+			Scored: func(calls int) { e.metrics.scored(byReadAhead, calls) },
+		})
 	}
-	return answer
+	return s.ahead
+}
+
+func (s *session) Amend(message string) *pgwire.Notice {
+	amended := s.channel.explain(message)
+	if s.hidden.mayShow && s.hidden.Error != nil && s.hidden.Message == message {
+		amended = s.hidden.Full
+	}
+	if amended == nil {
+		return nil
+	}
+	if s.speaksUTF8() {
+		return &pgwire.Notice{Code: amended.Code, Message: amended.Message, Hint: amended.Hint}
+	}
+	return &pgwire.Notice{Code: amended.Code, Message: pgencoding.ASCII(amended.Message), Hint: pgencoding.ASCII(amended.Hint)}
 }
 
 func (s *session) Finish(commandTag []byte) []pgwire.Notice {
 	s.streamer.finished(commandTag)
-	s.channel.hangUp()
 	s.stopTraining()
-	s.ahead.finishStatement()
 	if string(commandTag) == "DECLARE CURSOR" {
 		s.cursorParameters = s.wire.Running().Parameters
 	}
 	done := s.tally
-	s.tally = tally{}
+	done.ahead = s.ahead.FinishStatement()
+	s.tally, s.hidden, s.channel.fault = tally{}, hiddenError{}, nil
 	if commandTag == nil {
 		return nil
 	}
-	var notices []pgwire.Notice
-	if done.unreadableHours > 0 {
-		notices = append(notices, pgwire.Notice{
-			Severity: "WARNING", Code: pgerrcode.Warning,
-			Message: "pgtags: hours could not be read, and counted as missing, in " + counted(done.unreadableHours, "call", "calls"),
-			Hint:    "Write them as in OpenStreetMap, such as Mo-Fr 09:00-17:00; Sa 10:00-14:00.",
-		})
-	}
-	if done.asks > 0 && string(commandTag) == "EXPLAIN" {
-		notices = append(notices, pgwire.Notice{
-			Severity: "NOTICE", Code: pgerrcode.SuccessfulCompletion,
-			Message: done.describe(),
-		})
-	}
-	return notices
-}
-
-func (t tally) describe() string {
-	by := byAsk
-	if t.readAhead > 0 {
-		by = byReadAhead
-	}
-	return "pgtags: mechanism " + strings.Join([]string{
-		string(by),
-		fmt.Sprintf("%s scored (%d asked, %d read ahead)", counted(t.asks+t.readAhead, "row", "rows"), t.asks, t.readAhead),
-		counted(t.batches, "batch", "batches"),
-		"device " + t.scorer.Device(),
-	}, ", ")
-}
-
-func counted(n int, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprintf("%d %s", n, many)
+	return done.notices(commandTag)
 }
 
 func (s *session) Ready(status byte) {
@@ -199,15 +214,15 @@ func (s *session) Ready(status byte) {
 }
 
 func (s *session) endTransaction() {
-	s.ahead.stop()
-	s.pins.release()
+	s.ahead.Stop()
+	s.models.EndTransaction()
 	// A portal that was left suspended has no end of its own.
 	s.ahead, s.cursorParameters, s.tally = nil, nil, tally{}
 }
 
 func (s *session) Close() {
-	s.channel.hangUp()
+	s.channel.caller.Close()
 	s.stopTraining()
 	s.endTransaction()
-	s.engine.models.leave(s.pins.database)
+	s.models.Close()
 }

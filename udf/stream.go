@@ -15,9 +15,10 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/pgtags/pgtags/internal/pgencoding"
-	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/pgwire"
 	"github.com/pgtags/pgtags/sql"
+	"github.com/pgtags/pgtags/udf/predict"
+	"github.com/pgtags/pgtags/udf/protocol"
 )
 
 const (
@@ -57,11 +58,10 @@ func (s *session) Rewrite(ctx context.Context, text []byte) *pgwire.Rewrite {
 		return nil
 	}
 	if st.marker.Load() == nil {
-		st.marker.Store(new(fmt.Sprint("v", protocol, rand.Text())[:markerLength]))
+		st.marker.Store(new(fmt.Sprint("v", protocol.Version, rand.Text())[:markerLength]))
 	}
-	plan := s.dialect().PlanStream(string(text), sql.Receiver{
-		Marker: *st.marker.Load(), Proxy: s.visit, HeardOf: s.engine.models.activeVersion(s.pins.database),
-	})
+	generation, announced := s.models.Announced()
+	plan := s.dialect().PlanStream(string(text), sql.Receiver{Marker: *st.marker.Load(), Generation: generation, Announced: announced})
 	if plan == nil {
 		return nil
 	}
@@ -80,19 +80,19 @@ func (s *session) speaksUTF8() bool {
 	return encoding == "UTF8" || encoding == "SQL_ASCII" && s.wire.Parameter("server_encoding") == "UTF8"
 }
 
-// A form is the type and format of a streamed column.
-type form uint8
+// A columnType is the type and format of a streamed column.
+type columnType uint8
 
 const (
-	formScalar form = iota // the same in text and binary
-	formTextArray
-	formBinaryArray
+	scalarText columnType = iota // the same in text and binary
+	textArray
+	binaryArray
 )
 
 // A cell is a streamed value within a run of rows.
 type cell struct {
 	row, column int
-	form        form
+	kind        columnType
 }
 
 type streamScratch struct {
@@ -115,35 +115,33 @@ func (s *session) Rows(ctx context.Context, rows pgwire.Rows) error {
 
 	// A run of rows is of one statement.
 	s.enter(string(scratch.transaction))
-	p, encoding := s.pins.forStream(), s.encoding()
-	w := newWorkload()
-	defer w.release()
+	p, w := s.models.ForStream(), predict.NewWorkload(s.encoding)
+	defer w.Release()
 	packed := string(scratch.packed)
 	for range scratch.cells {
-		c, rest, ok := unpack(packed, s.engine.maxArgumentBytes)
-		if !ok || c.invalid != nil || p == nil {
+		c, rest, ok := protocol.Unpack(packed, s.engine.maxArgumentBytes)
+		if !ok || p == nil || c.Form != sql.FormTags || w.Add(&c, p) != nil {
 			// pgtags.can_pack and announce_model rule this out, so the client made the value itself.
-			return errMalformed
+			return protocol.ErrMalformed
 		}
-		c.useModel(p, encoding)
-		w.add(&c)
 		packed = rest
 	}
-	cells := scratch.keep(rows, answerableAtOnce(w.calls))
-	if _, err := w.predictCalls(ctx, w.calls[:len(cells)], byStream); err != nil {
+	cells := scratch.keep(rows, predict.AnswerableAtOnce(w.Calls))
+	s.engine.metrics.scored(byStream, len(cells))
+	if _, err := w.Predict(ctx, w.Calls[:len(cells)]); err != nil {
 		return fmt.Errorf("score streamed rows: %w", err)
 	}
 
 	for i, cell := range cells {
-		answer := w.calls[i].answer
-		if w.calls[i].query.Place.Blank() || cell.form == formScalar && len(answer.Tags) == 0 {
+		c := &w.Calls[i]
+		if c.Query.Place.Blank() || cell.kind == scalarText && len(c.Answer.Tags) == 0 {
 			rows.Replace(cell.row, cell.column, nil)
 			continue
 		}
-		if answer.UnreadableHours {
+		if c.Answer.UnreadableHours {
 			s.tally.unreadableHours++
 		}
-		scratch.encoded = p.appendValue(scratch.encoded[:0], answer.Tags, cell.form, encoding)
+		scratch.encoded = cell.kind.appendValue(scratch.encoded[:0], c, p.Model.Tags(), s.encoding)
 		rows.Replace(cell.row, cell.column, scratch.encoded)
 	}
 	return nil
@@ -155,13 +153,13 @@ func (scratch *streamScratch) collect(rows pgwire.Rows, marker string) {
 	for row := range rows.Len() {
 		scratch.values = rows.Values(scratch.values[:0], row)
 		for column, value := range scratch.values {
-			digits, form, ok := packedDigits(value, marker)
+			digits, kind, ok := packedDigits(value, marker)
 			if !ok {
 				continue
 			}
-			if packed, err := hex.AppendDecode(scratch.packed, digits[transactionDigits:]); err == nil {
-				scratch.transaction = append(scratch.transaction[:0], digits[:transactionDigits]...)
-				scratch.packed, scratch.cells = packed, append(scratch.cells, cell{row, column, form})
+			if packed, err := hex.AppendDecode(scratch.packed, digits[protocol.TransactionDigits:]); err == nil {
+				scratch.transaction = append(scratch.transaction[:0], digits[:protocol.TransactionDigits]...)
+				scratch.packed, scratch.cells = packed, append(scratch.cells, cell{row, column, kind})
 			}
 		}
 	}
@@ -179,26 +177,27 @@ func (scratch *streamScratch) keep(rows pgwire.Rows, limit int) []cell {
 }
 
 // packedDigits recognises the result of a stream twin, and gives the digits of its transaction and its arguments.
-func packedDigits(value []byte, marker string) ([]byte, form, bool) {
-	if len(value) <= binaryArrayHeader+markerLength+transactionDigits {
+func packedDigits(value []byte, marker string) ([]byte, columnType, bool) {
+	if len(value) <= binaryArrayHeader+markerLength+protocol.TransactionDigits {
 		return nil, 0, false
 	}
-	form := formScalar
+	kind := scalarText
 	switch value[0] {
 	case '{':
-		form, value = formTextArray, value[1:len(value)-1]
+		kind, value = textArray, value[1:len(value)-1]
 	case 0:
-		form, value = formBinaryArray, value[binaryArrayHeader:]
+		kind, value = binaryArray, value[binaryArrayHeader:]
 	}
-	return value[markerLength:], form, string(value[:markerLength]) == marker
+	return value[markerLength:], kind, string(value[:markerLength]) == marker
 }
 
-func (p *predictor) appendValue(dst []byte, tags []model.ScoredTag, form form, encoding *pgencoding.Encoding) []byte {
-	switch form {
-	case formScalar:
-		return encoding.Spell(append(dst, p.tags[tags[0].Tag]...))
-	case formTextArray:
-		return encoding.Spell(p.appendLiteral(dst, tags, false))
+func (t columnType) appendValue(dst []byte, c *predict.Call, vocabulary []string, encoding *pgencoding.Encoding) []byte {
+	tags := c.Answer.Tags
+	switch t {
+	case scalarText:
+		return encoding.Spell(append(dst, vocabulary[tags[0].Tag]...))
+	case textArray:
+		return encoding.Spell(c.AppendTags(dst))
 	default:
 		dimensions := min(len(tags), 1)
 		header := [...]int{dimensions, 0, pgtype.TextOID, len(tags), 1} // no NULLs; lower bound 1
@@ -206,7 +205,7 @@ func (p *predictor) appendValue(dst []byte, tags []model.ScoredTag, form form, e
 			dst = binary.BigEndian.AppendUint32(dst, uint32(field))
 		}
 		for _, tag := range tags {
-			name := encoding.SpellString(p.tags[tag.Tag])
+			name := encoding.SpellString(vocabulary[tag.Tag])
 			dst = append(binary.BigEndian.AppendUint32(dst, uint32(len(name))), name...)
 		}
 		return dst

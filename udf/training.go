@@ -10,9 +10,10 @@ import (
 	"github.com/jackc/pgerrcode"
 
 	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/udf/protocol"
 )
 
-// The first byte of a request of kindTraining.
+// The first byte of a request of protocol.KindTraining.
 const (
 	beginTraining = 'b' // with the options
 	trainingRows  = 'r'
@@ -20,7 +21,7 @@ const (
 )
 
 const (
-	pieceBytes = 192 << 10
+	pieceBytes = 360 << 10
 	// slotPatience lets a cancelled training wind down before its retry is refused.
 	slotPatience = 2 * time.Second
 )
@@ -31,7 +32,7 @@ type Trainer func(context.Context, TrainingJob) (file []byte, description json.R
 
 // SystemError marks a Trainer's error as one that the call's arguments and rows did not cause.
 func SystemError(err error) error {
-	return &sqlError{pgerrcode.SystemError, err.Error(), "See the proxy's log."}
+	return protocol.NewError(pgerrcode.SystemError, err.Error(), "See the proxy's log.")
 }
 
 // TrainingOptions are the arguments of pgtags.train. NULL is the zero value.
@@ -56,13 +57,6 @@ type TrainingJob struct {
 	Notify func(string)
 }
 
-// A trainingReply is what pgtags.training_step gets.
-type trainingReply struct {
-	Notices     []string        `json:"notices,omitempty"`
-	Piece       []byte          `json:"piece,omitempty"`
-	Description json.RawMessage `json:"description,omitempty"`
-}
-
 // A training runs beside its session, which feeds it rows and then polls for the model. The
 // backend sleeps between polls, so a cancel reaches it as usual, and the end of the statement
 // stops the training. It keeps its slot until then, since it holds the model's file.
@@ -82,7 +76,7 @@ type training struct {
 }
 
 // train takes a step of pgtags.train.
-func (s *session) train(ctx context.Context, h header, step byte, body string) reply {
+func (s *session) train(ctx context.Context, h protocol.Header, step byte, body string) protocol.Reply {
 	t := s.training
 	switch {
 	case step == beginTraining:
@@ -101,30 +95,30 @@ func (s *session) train(ctx context.Context, h header, step byte, body string) r
 		}
 		return s.trainingStatus()
 	}
-	return reply{sqlError: errMalformed}
+	return protocol.Reply{Error: protocol.ErrMalformed}
 }
 
-func (s *session) beginTraining(ctx context.Context, h header, options string) reply {
+func (s *session) beginTraining(ctx context.Context, h protocol.Header, options string) protocol.Reply {
 	s.stopTraining()
-	job := TrainingJob{TrainingOptions: TrainingOptions{FromName: h.wanted}}
+	job := TrainingJob{TrainingOptions: TrainingOptions{FromName: h.Wanted}}
 	if json.Unmarshal([]byte(options), &job.TrainingOptions) != nil {
-		return reply{sqlError: errMalformed}
+		return protocol.Reply{Error: protocol.ErrMalformed}
 	}
-	if h.wanted != "" {
-		p, instead := s.pins.forRequest(h)
+	if h.Wanted != "" {
+		p, instead := s.models.ForRequest(h)
 		if p == nil {
 			return instead
 		}
-		job.From = p.model
+		job.From = p.Model
 	}
 	e := s.engine
 	select {
 	case e.trainingSlots <- struct{}{}:
 	case <-time.After(slotPatience):
-		return reply{sqlError: &sqlError{
-			pgerrcode.ConfigurationLimitExceeded, "the pgtags proxy is already training " + counted(cap(e.trainingSlots), "model", "models"),
+		return protocol.Reply{Error: protocol.NewError(
+			pgerrcode.ConfigurationLimitExceeded, "the pgtags proxy is already training "+counted(cap(e.trainingSlots), "model", "models"),
 			"Try again later. The proxy's --max-trainings sets the limit.",
-		}}
+		)}
 	}
 	e.metrics.trainings.Inc()
 
@@ -138,7 +132,7 @@ func (s *session) beginTraining(ctx context.Context, h header, options string) r
 		e.metrics.trainings.Dec()
 		<-e.trainingSlots
 	}()
-	return reply{}
+	return protocol.Reply{}
 }
 
 func (t *training) run(ctx context.Context, train Trainer, job TrainingJob, feed *rowFeed) {
@@ -161,16 +155,17 @@ func (t *training) notify(notice string) {
 }
 
 // trainingStatus gives the notices so far, and once training is done its error or the next piece of the model.
-func (s *session) trainingStatus() reply {
-	t, status := s.training, &trainingReply{}
+func (s *session) trainingStatus() protocol.Reply {
+	t, status := s.training, protocol.Reply{}
 	select {
 	case <-t.done:
 		if t.err != nil {
 			s.stopTraining()
-			return reply{sqlError: asSQLError(t.err, pgerrcode.DataException, "No model was stored.")}
+			return protocol.Reply{Error: protocol.AsError(t.err, pgerrcode.DataException, "No model was stored.").Hiding("pgtags.train failed")}
 		}
 		n := min(len(t.unsent), pieceBytes)
-		if status.Piece, t.unsent = t.unsent[:n], t.unsent[n:]; len(t.unsent) == 0 {
+		status.Piece, t.unsent = t.unsent[:n], t.unsent[n:]
+		if len(t.unsent) == 0 {
 			status.Description = t.description
 			s.stopTraining()
 		}
@@ -179,7 +174,7 @@ func (s *session) trainingStatus() reply {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	status.Notices, t.notices = t.notices, nil
-	return reply{trainingReply: status}
+	return status
 }
 
 // stopTraining does not block.

@@ -73,29 +73,14 @@ func TestNoReadAheadWithADefinersRights(t *testing.T) {
 func TestKeysTellSimilarArgumentsApart(t *testing.T) {
 	c := newStack(t).connect()
 	c.run("CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level1', deterministic = false)")
-	c.expect(`SELECT count(DISTINCT pgtags.key(511, form, name COLLATE blind, hours, lat, lon, culture, threshold, top_k, model, NULL, NULL))
-		FROM unnest('{0,1}'::int[]) form, unnest('{cafe,CAFE,"",NULL}'::text[]) name, unnest('{"",NULL}'::text[]) hours,
+	c.expect(`SELECT count(DISTINCT pgtags.pack(form, name COLLATE blind, hours, lat, lon, culture, threshold, top_k, model, NULL, NULL))
+		FROM unnest('{0,1}'::int[]) form, unnest('{cafe,CAFE,Café,NULL}'::text[]) name, unnest('{x,NULL}'::text[]) hours,
 		unnest('{0,NULL}'::float8[]) lat, unnest('{0,NULL}'::float8[]) lon, unnest('{JP,NULL}'::text[]) culture,
 		unnest('{0,NULL}'::float8[]) threshold, unnest('{0,NULL}'::int[]) top_k, unnest('{m,NULL}'::text[]) model`, "1024")
 
-	// With every key the same, no row may be staged under it.
-	c.run(`CREATE OR REPLACE FUNCTION pgtags.key(seed bigint, form integer, name text, hours text, lat float8, lon float8, culture text,
-		threshold float8, top_k integer, model text, known text[], tag_group text) RETURNS bigint RETURN 1`)
+	// With every key the same, no row may get another's answer.
+	c.run(`CREATE OR REPLACE FUNCTION pgtags.key(packed bytea) RETURNS bigint RETURN 1`)
 	c.expect("SELECT count(*) FROM places WHERE id <= 100 AND best_tag(ARGS) = 'Bank'", "20")
-}
-
-func TestForgedAnswersFoolOnlyTheirAuthor(t *testing.T) {
-	s := newStack(t)
-	role := s.newRole("forger")
-	pgtest.Exec(t, s.admin, `CREATE FUNCTION definer() RETURNS text SECURITY DEFINER RETURN best_tag('National Bank', NULL, NULL, NULL);
-		CREATE FUNCTION fill() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.city := best_tag(NEW.name, NULL, NULL, NULL); RETURN NEW; END $$;
-		CREATE TRIGGER fill BEFORE INSERT ON places FOR EACH ROW EXECUTE FUNCTION fill();
-		GRANT SELECT, INSERT (id, name) ON places TO `+role)
-	c := connect(t, s.proxied, role)
-	c.run(`BEGIN; SELECT pgtags.stage(15, ARRAY[pgtags.key(15, 0, 'National Bank', NULL, NULL, NULL, NULL, 0, 1, NULL, NULL, NULL)], '{0}', '[":{Forged}"]', false)`)
-	c.expect("SELECT best_tag('National Bank', NULL, NULL, NULL)::text", "Forged")
-	c.expect("SELECT definer()", "Bank")
-	c.expect("INSERT INTO places (id, name) VALUES (0, 'National Bank') RETURNING city", "Bank")
 }
 
 func TestHiddenArgumentsStayHidden(t *testing.T) {
@@ -103,7 +88,7 @@ func TestHiddenArgumentsStayHidden(t *testing.T) {
 	role := s.newRole("viewer")
 	pgtest.Exec(t, s.admin, expand("CREATE VIEW only_tags AS SELECT best_tag(ARGS) FROM places WHERE id = 1; GRANT SELECT ON only_tags TO "+role))
 	direct := connect(t, s.direct, role)
-	direct.run("SET pgtags.proxy = 'pretend'; SET debug_print_plan = on; SET debug_print_rewritten = on; SET client_min_messages = debug5; SET statement_timeout = 700")
+	direct.run("SET pgtags.proxy = '2:1000'; SET debug_print_plan = on; SET debug_print_rewritten = on; SET client_min_messages = debug5; SET statement_timeout = 700")
 	direct.expectError("SELECT * FROM only_tags", "57014")
 	var secret []byte
 	if err := s.admin.QueryRow(t.Context(), "SELECT key FROM pgtags.secret").Scan(&secret); err != nil {
@@ -111,7 +96,7 @@ func TestHiddenArgumentsStayHidden(t *testing.T) {
 	}
 	ask := ""
 	for _, notice := range direct.notices {
-		if notice.Code == "PT001" && notice.Message[0] == 'A' {
+		if notice.Code == "PT001" && strings.HasPrefix(notice.Message, "2A") {
 			ask = notice.Message
 		}
 		text := strings.Join(strings.Fields(notice.Message+notice.Detail+notice.Where), " ")
@@ -150,9 +135,10 @@ func TestHelpersHonourRevoke(t *testing.T) {
 	for _, call := range []string{
 		"complete_tags('x', NULL, 1, 1)",
 		"complete_tags('x', NULL, 1, 1) LIMIT 0",
-		"pgtags.answer(NULL, 0, 'x', NULL, 1, 1, NULL, 0, 1, NULL, NULL, NULL)",
+		"pgtags.answer(NULL, pgtags.pack(0, 'x', NULL, 1, 1, NULL, 0, 1, NULL, NULL, NULL), NULL)",
 		"pgtags.exchange(true, 'A', '')",
 		"pgtags.transmit('A', '')",
+		"pgtags.staging_key()",
 		"explain_tags('x', NULL, 1, 1)",
 		"pgtags.similar_tags('Bank')",
 		"pgtags.exchange((SELECT NULL::pgtags.permit WHERE false), 'A', '')",

@@ -88,3 +88,6 @@ func (e *Encoding) Originals(names []string) Originals {
 
 // Of gives the name that is spelt so, or else the spelling itself.
 func (o Originals) Of(spelling string) string { return cmp.Or(o[spelling], spelling) }
+
+// ASCII spells a message so that a client of any encoding can read it.
+func ASCII(text string) string { return unidecode.Unidecode(text) }

@@ -1,9 +1,9 @@
--- A call's arguments as bytes, and as the key under which its answer is staged.
+-- A call's arguments as bytes, which udf/protocol/call.go reads.
 
 -- pack writes a call's arguments as bytes, so that no session setting can alter them. The form
--- says what to answer; sql/signature.go numbers the forms. known is the text of an array.
+-- says what to answer; sql/signature.go numbers the forms.
 CREATE OR REPLACE FUNCTION pgtags.pack(form integer, name text, hours text, lat float8, lon float8, culture text,
-                                       threshold float8, top_k integer, model text, known text, tag_group text) RETURNS bytea
+                                       threshold float8, top_k integer, model text, known text[], tag_group text) RETURNS bytea
 LANGUAGE sql STABLE
 RETURN coalesce(convert_to(name, 'UTF8') || '\x00'::bytea, '\x00')
     || coalesce(convert_to(hours, 'UTF8') || '\x00'::bytea, '\x00')
@@ -13,17 +13,10 @@ RETURN coalesce(convert_to(name, 'UTF8') || '\x00'::bytea, '\x00')
     || (coalesce('\x01'::bytea || float8send(threshold), '\x00')
     || coalesce('\x01'::bytea || int4send(top_k), '\x00')
     || coalesce(convert_to(model, 'UTF8') || '\x00'::bytea, '\x00')
-    || coalesce(convert_to(known, 'UTF8') || '\x00'::bytea, '\x00')
+    || coalesce(convert_to(known::text, 'UTF8') || '\x00'::bytea, '\x00')
     || coalesce(convert_to(tag_group, 'UTF8') || '\x00'::bytea, '\x00')
     || set_byte('\x00', 0, form));
 
 CREATE OR REPLACE FUNCTION pgtags.pack_text(value text) RETURNS bytea
 LANGUAGE sql STABLE
 RETURN coalesce(convert_to(left(value, 65537), 'UTF8'), '') || '\x00'::bytea;
-
--- NULL hashes to 0 and a zero to the seed, so the seed must not be 0.
-CREATE OR REPLACE FUNCTION pgtags.key(seed bigint, form integer, name text, hours text, lat float8, lon float8, culture text,
-                                      threshold float8, top_k integer, model text, known text[], tag_group text) RETURNS bigint
-LANGUAGE sql IMMUTABLE
-RETURN hash_record_extended(ROW(name COLLATE "C", hours COLLATE "C", lat, lon, culture COLLATE "C", threshold, top_k, model COLLATE "C",
-                                known COLLATE "C", tag_group COLLATE "C", form), seed);

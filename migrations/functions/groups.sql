@@ -5,10 +5,9 @@ CREATE OR REPLACE FUNCTION public.best_tag_in(tag_group text, name text, hours t
 LANGUAGE plpgsql STABLE PARALLEL UNSAFE
 AS $$
 DECLARE
-  seed pg_catalog.int8 := pgtags.staged_seed();
-  key pg_catalog.int8 := pgtags.key(seed, 4, name, hours, lat, lon, culture, threshold, 1, model, known, tag_group);
-  staged pg_catalog.text := pgtags.staged(seed, key);
-  answer pg_catalog.text[] := pgtags.answer(staged, 4, name, hours, lat, lon, culture, threshold, 1, model, known, tag_group);
+  packed pg_catalog.bytea := pgtags.pack(4, name, hours, lat, lon, culture, threshold, 1, model, known, tag_group);
+  staged pg_catalog.text := pgtags.staged_answer(packed, current_user);
+  answer pg_catalog.text[] := pgtags.answer(staged, packed, model);
 BEGIN
   RETURN answer[1];
 END $$;
@@ -20,10 +19,9 @@ CREATE OR REPLACE FUNCTION public.group_score(tag_group text, name text, hours t
 LANGUAGE plpgsql STABLE PARALLEL UNSAFE
 AS $$
 DECLARE
-  seed pg_catalog.int8 := pgtags.staged_seed();
-  key pg_catalog.int8 := pgtags.key(seed, 5, name, hours, lat, lon, culture, 0, 0, model, known, tag_group);
-  staged pg_catalog.text := pgtags.staged(seed, key);
-  answer pg_catalog.text[] := pgtags.answer(staged, 5, name, hours, lat, lon, culture, 0, 0, model, known, tag_group);
+  packed pg_catalog.bytea := pgtags.pack(5, name, hours, lat, lon, culture, 0, 0, model, known, tag_group);
+  staged pg_catalog.text := pgtags.staged_answer(packed, current_user);
+  answer pg_catalog.text[] := pgtags.answer(staged, packed, model);
 BEGIN
   RETURN answer[1]::real;
 END $$;
@@ -36,10 +34,9 @@ RETURNS TABLE (tag text, score real, instead text, instead_score real)
 LANGUAGE plpgsql STABLE PARALLEL UNSAFE ROWS 1
 AS $$
 DECLARE
-  seed pg_catalog.int8 := pgtags.staged_seed();
-  key pg_catalog.int8 := pgtags.key(seed, 6, name, hours, lat, lon, culture, threshold, NULL, model, known, NULL);
-  staged pg_catalog.text := pgtags.staged(seed, key);
-  answer pg_catalog.text[] := pgtags.answer(staged, 6, name, hours, lat, lon, culture, threshold, NULL, model, known, NULL);
+  packed pg_catalog.bytea := pgtags.pack(6, name, hours, lat, lon, culture, threshold, NULL, model, known, NULL);
+  staged pg_catalog.text := pgtags.staged_answer(packed, current_user);
+  answer pg_catalog.text[] := pgtags.answer(staged, packed, model);
 BEGIN
   FOR i IN 1 .. coalesce(pg_catalog.cardinality(answer), 0) BY 4 LOOP
     tag := answer[i];

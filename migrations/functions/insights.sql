@@ -26,12 +26,12 @@ CREATE OR REPLACE FUNCTION public.explain_tags(name text, hours text, lat float8
                                                model text DEFAULT NULL)
 RETURNS TABLE (tag text, input text, piece text, effect real)
 LANGUAGE plpgsql STABLE PARALLEL UNSAFE ROWS 10
+SET plan_cache_mode = force_generic_plan
 AS $$
 DECLARE
-  seed pg_catalog.int8 := pgtags.staged_seed();
-  key pg_catalog.int8 := pgtags.key(seed, 2, name, hours, lat, lon, culture, 0, 1, model, NULL, NULL);
-  staged pg_catalog.text := pgtags.staged(seed, key);
-  answer pg_catalog.text[] := pgtags.answer(staged, 2, name, hours, lat, lon, culture, 0, 1, model, NULL, NULL);
+  packed pg_catalog.bytea := pgtags.pack(2, name, hours, lat, lon, culture, 0, 1, model, NULL, NULL);
+  staged pg_catalog.text := pgtags.staged_answer(packed, current_user);
+  answer pg_catalog.text[] := pgtags.answer(staged, packed, model);
 BEGIN
   RETURN QUERY SELECT * FROM pgtags.effects(answer);
 END $$;
@@ -42,12 +42,12 @@ CREATE OR REPLACE FUNCTION public.explain_completion(name text, hours text, lat 
                                                      known text[] DEFAULT NULL, model text DEFAULT NULL)
 RETURNS TABLE (tag text, input text, piece text, effect real)
 LANGUAGE plpgsql STABLE PARALLEL UNSAFE ROWS 10
+SET plan_cache_mode = force_generic_plan
 AS $$
 DECLARE
-  seed pg_catalog.int8 := pgtags.staged_seed();
-  key pg_catalog.int8 := pgtags.key(seed, 2, name, hours, lat, lon, culture, 0, 1, model, known, NULL);
-  staged pg_catalog.text := pgtags.staged(seed, key);
-  answer pg_catalog.text[] := pgtags.answer(staged, 2, name, hours, lat, lon, culture, 0, 1, model, known, NULL);
+  packed pg_catalog.bytea := pgtags.pack(2, name, hours, lat, lon, culture, 0, 1, model, known, NULL);
+  staged pg_catalog.text := pgtags.staged_answer(packed, current_user);
+  answer pg_catalog.text[] := pgtags.answer(staged, packed, model);
 BEGIN
   RETURN QUERY SELECT * FROM pgtags.effects(answer);
 END $$;
@@ -77,10 +77,9 @@ CREATE OR REPLACE FUNCTION pgtags.parse_hours(hours text) RETURNS text
 LANGUAGE plpgsql STABLE STRICT PARALLEL UNSAFE COST 10000
 AS $$
 DECLARE
-  seed pg_catalog.int8 := pgtags.staged_seed();
-  key pg_catalog.int8 := pgtags.key(seed, 3, NULL, hours, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-  staged pg_catalog.text := pgtags.staged(seed, key);
+  packed pg_catalog.bytea := pgtags.pack(3, NULL, hours, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+  staged pg_catalog.text := pgtags.staged_answer(packed, current_user);
 BEGIN
-  RETURN (pgtags.answer(staged, 3, NULL, hours, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL))[1];
+  RETURN (pgtags.answer(staged, packed, NULL))[1];
 END $$;
 COMMENT ON FUNCTION pgtags.parse_hours IS 'The week that hours are read as, in OpenStreetMap''s syntax, or NULL if they are unreadable. Needs the pgtags proxy.';

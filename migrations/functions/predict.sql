@@ -1,18 +1,32 @@
 -- The public functions that predict.
 
+-- These use no query, whose custom plan would show a hidden argument under debug_print_plan.
+
+CREATE OR REPLACE FUNCTION pgtags.flatten(tags text[]) RETURNS text[]
+LANGUAGE plpgsql IMMUTABLE
+AS $$
+DECLARE
+  tag pg_catalog.text;
+  flat pg_catalog.text[];
+BEGIN
+  FOREACH tag IN ARRAY tags LOOP
+    flat := pg_catalog.array_append(flat, tag);
+  END LOOP;
+  RETURN flat;
+END $$;
+
 CREATE OR REPLACE FUNCTION public.complete_tags(name text, hours text, lat float8, lon float8, culture text DEFAULT NULL,
                                                 threshold float8 DEFAULT 0.5, top_k integer DEFAULT NULL,
                                                 known text[] DEFAULT NULL, model text DEFAULT NULL) RETURNS text[]
 LANGUAGE plpgsql STABLE PARALLEL UNSAFE
 AS $$
 DECLARE
-  seed pg_catalog.int8 := pgtags.staged_seed();
-  key pg_catalog.int8 := pgtags.key(seed, 0, name, hours, lat, lon, culture, threshold, top_k, model, known, NULL);
-  staged pg_catalog.text := pgtags.staged(seed, key);
-  answer pg_catalog.text[] := pgtags.answer(staged, 0, name, hours, lat, lon, culture, threshold, top_k, model, known, NULL);
+  packed pg_catalog.bytea := pgtags.pack(0, name, hours, lat, lon, culture, threshold, top_k, model, known, NULL);
+  staged pg_catalog.text := pgtags.staged_answer(packed, current_user);
+  answer pg_catalog.text[] := pgtags.answer(staged, packed, model);
 BEGIN
   IF pg_catalog.int4gt(pg_catalog.array_ndims(known), 1) THEN
-    known := ARRAY(SELECT pg_catalog.unnest(known));
+    known := pgtags.flatten(known);
   END IF;
   RETURN pg_catalog.array_cat(known, answer);
 END $$;
@@ -24,11 +38,10 @@ CREATE OR REPLACE FUNCTION public.best_tag(name text, hours text, lat float8, lo
 LANGUAGE plpgsql STABLE PARALLEL UNSAFE
 AS $$
 DECLARE
-  seed pg_catalog.int8 := pgtags.staged_seed();
-  key pg_catalog.int8 := pgtags.key(seed, 0, name, hours, lat, lon, culture, 0, 1, model, NULL, NULL);
-  staged pg_catalog.text := pgtags.staged(seed, key);
+  packed pg_catalog.bytea := pgtags.pack(0, name, hours, lat, lon, culture, 0, 1, model, NULL, NULL);
+  staged pg_catalog.text := pgtags.staged_answer(packed, current_user);
 BEGIN
-  RETURN (pgtags.answer(staged, 0, name, hours, lat, lon, culture, 0, 1, model, NULL, NULL))[1];
+  RETURN (pgtags.answer(staged, packed, model))[1];
 END $$;
 COMMENT ON FUNCTION public.best_tag(text, text, float8, float8, text, text) IS
   'A place''s likeliest tag, however low its score. Needs the pgtags proxy.';
@@ -39,14 +52,14 @@ CREATE OR REPLACE FUNCTION public.tag_scores(name text, hours text, lat float8, 
 LANGUAGE plpgsql STABLE PARALLEL UNSAFE ROWS 1
 AS $$
 DECLARE
-  seed pg_catalog.int8 := pgtags.staged_seed();
-  key pg_catalog.int8 := pgtags.key(seed, 1, name, hours, lat, lon, culture, threshold, top_k, model, known, NULL);
-  staged pg_catalog.text := pgtags.staged(seed, key);
-  answer pg_catalog.text[] := pgtags.answer(staged, 1, name, hours, lat, lon, culture, threshold, top_k, model, known, NULL);
+  packed pg_catalog.bytea := pgtags.pack(1, name, hours, lat, lon, culture, threshold, top_k, model, known, NULL);
+  staged pg_catalog.text := pgtags.staged_answer(packed, current_user);
+  answer pg_catalog.text[] := pgtags.answer(staged, packed, model);
 BEGIN
-  IF known IS NOT NULL THEN
-    RETURN QUERY SELECT pg_catalog.unnest(known), 1::real;
-  END IF;
+  score := 1;
+  FOREACH tag IN ARRAY coalesce(known, '{}') LOOP
+    RETURN NEXT;
+  END LOOP;
   FOR i IN 2 .. coalesce(pg_catalog.cardinality(answer), 0) BY 2 LOOP
     tag := answer[pg_catalog.int4mi(i, 1)];
     score := answer[i]::real;

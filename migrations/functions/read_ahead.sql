@@ -1,41 +1,4 @@
--- Reading ahead: gathering the calls to come, and staging their answers in transaction-local settings.
-
--- The seed's low ten bits are the mask that picks a bucket.
-CREATE OR REPLACE FUNCTION pgtags.bucket(seed bigint, key bigint) RETURNS bigint
-LANGUAGE sql IMMUTABLE
-RETURN key & seed & 1023;
-
--- Any role can write a setting, and read-ahead reads tables. So neither is trusted where
--- code acts for someone other than the client: in a definer's function or in a trigger.
-CREATE OR REPLACE FUNCTION pgtags.acts_as_client() RETURNS boolean
-LANGUAGE sql STABLE
-RETURN (current_user = session_user OR current_user = current_setting('role')) AND pg_trigger_depth() = 0;
-
-CREATE OR REPLACE FUNCTION pgtags.staged_seed() RETURNS bigint
-LANGUAGE sql STABLE
-RETURN CASE WHEN pgtags.acts_as_client() THEN nullif(current_setting('pgtags.seed', true), '')::bigint END;
-
--- A bucket is a run of entries: byte 1, the key, a colon and the answer.
-CREATE OR REPLACE FUNCTION pgtags.staged(seed bigint, key bigint) RETURNS text
-LANGUAGE sql STABLE
-RETURN split_part(
-  split_part(current_setting('pgtags.b' || pgtags.bucket(seed, key)::text, true) COLLATE "C", E'\x01' || key::text || ':', 2),
-  E'\x01', 1);
-
--- stage stores answers[choices[i]] under keys[i], beside the buckets' entries if keep is set.
-CREATE OR REPLACE FUNCTION pgtags.stage(seed bigint, keys bigint[], choices integer[], answers jsonb, keep boolean) RETURNS text
-LANGUAGE plpgsql VOLATILE
-SET search_path = pg_catalog, pg_temp
-AS $$
-BEGIN
-  PERFORM set_config(setting, concat(CASE WHEN keep THEN current_setting(setting, true) END, E'\x01', entries), true)
-  FROM (
-    SELECT 'pgtags.b' || pgtags.bucket(seed, key)::text AS setting, string_agg(key::text || (answers ->> choice), E'\x01') AS entries
-    FROM (SELECT unnest(keys) AS key, unnest(choices) AS choice) AS window_rows
-    GROUP BY pgtags.bucket(seed, key)
-  ) AS buckets;
-  RETURN set_config('pgtags.seed', seed::text, true);
-END $$;
+-- The steps of reading ahead, which run with the client's own rights.
 
 -- first_value_of is VOLATILE because EXPLAIN requires it. FOR refuses more than one statement.
 -- A custom plan makes EXPLAIN EXECUTE show the values of the parameters.
@@ -109,10 +72,11 @@ BEGIN
     RETURN '0';
   WHEN 'send' THEN
     FETCH ABSOLUTE number FROM windows INTO keys, packed;
-    RETURN array_send(keys) || packed;
+    RETURN packed;
   WHEN 'stage' THEN
     FETCH ABSOLUTE number FROM windows INTO keys, packed;
-    RETURN convert_to(pgtags.stage((step ->> 'seed')::bigint, keys, (step ->> 'choices')::integer[], step -> 'answers', step ? 'keep'), 'UTF8');
+    PERFORM pgtags.stage(keys, decode(step ->> 'binary', 'hex'), step -> 'answers', (step ->> 'buckets')::integer - 1, step ? 'keep');
+    RETURN '';
   END CASE;
 EXCEPTION WHEN OTHERS THEN
   -- The statement itself may never meet this error: a CASE or a LIMIT may spare it.

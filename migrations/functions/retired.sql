@@ -12,3 +12,7 @@ DROP FUNCTION IF EXISTS
   pgtags.ask(text, integer, text, text, float8, float8, text, float8, integer, text),
   pgtags.key(bigint, integer, text, text, float8, float8, text, float8, integer, text),
   pgtags.pack(integer, text, text, float8, float8, text, float8, integer, text);
+
+DROP FUNCTION IF EXISTS
+  pgtags.staged(bigint, bigint), pgtags.stage(bigint, bigint[], integer[], jsonb, boolean), pgtags.bucket(bigint, bigint),
+  pgtags.staged_seed(), pgtags.acts_as_client(), pgtags.sign(bytea, bytea);

@@ -5,12 +5,13 @@
 CREATE OR REPLACE FUNCTION pgtags.training_step(message bytea, from_model text DEFAULT NULL) RETURNS jsonb
 LANGUAGE plpgsql STABLE
 SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan
 AS $$
 DECLARE
   reply jsonb := pgtags.request('T', message, from_model);
   notice text;
 BEGIN
-  FOR notice IN SELECT jsonb_array_elements_text(reply -> 'notices') LOOP
+  FOREACH notice IN ARRAY ARRAY(SELECT jsonb_array_elements_text(reply -> 'notices')) LOOP
     RAISE NOTICE '%', notice;
   END LOOP;
   RETURN reply;
@@ -34,8 +35,13 @@ LANGUAGE sql STABLE
 RETURN pgtags.training_step('r'::bytea || array_send(lines));
 
 CREATE OR REPLACE FUNCTION pgtags.column_names(one_row json) RETURNS bytea
-LANGUAGE sql STABLE
-RETURN convert_to(to_json(ARRAY(SELECT json_object_keys(one_row)))::text, 'UTF8');
+LANGUAGE plpgsql STABLE
+SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan
+AS $$
+BEGIN
+  RETURN convert_to(to_json(ARRAY(SELECT json_object_keys(one_row)))::text, 'UTF8');
+END $$;
 
 -- send_query sends the names of the columns, then each row as text. It is STABLE, so the query
 -- has the caller's snapshot and cannot be a write. It keeps the caller's search_path for the
@@ -50,12 +56,14 @@ DECLARE
   lines pg_catalog.bytea[];
   bytes pg_catalog.int4 := 0;
   number pg_catalog.int8 := 0;
+  -- An assignment makes no plan that debug_print_plan could show with the rows, as PERFORM would.
+  reply pg_catalog.jsonb;
 BEGIN
   FOR place IN EXECUTE query LOOP
     IF lines IS NULL THEN
       lines := ARRAY[pgtags.column_names(pg_catalog.row_to_json(place))];
     ELSIF pg_catalog.int4gt(bytes, 262144) THEN
-      PERFORM pgtags.send_rows(lines);
+      reply := pgtags.send_rows(lines);
       lines := '{}';
       bytes := 0;
     END IF;
@@ -71,13 +79,14 @@ BEGIN
   IF lines IS NULL THEN
     RAISE data_exception USING MESSAGE = 'the query gives no rows to train on';
   END IF;
-  PERFORM pgtags.send_rows(lines);
+  reply := pgtags.send_rows(lines);
 END $$;
 
 -- finish_training waits for the model, which comes in pieces, the last with its description.
 CREATE OR REPLACE FUNCTION pgtags.finish_training(name text) RETURNS void
 LANGUAGE plpgsql
 SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan
 AS $$
 DECLARE
   reply jsonb;
@@ -85,8 +94,8 @@ DECLARE
 BEGIN
   LOOP
     reply := pgtags.training_step('w');
-    IF reply ? 'piece' THEN
-      pieces := array_append(pieces, decode(reply ->> 'piece', 'base64'));
+    IF reply ? 'binary' THEN
+      pieces := array_append(pieces, decode(reply ->> 'binary', 'hex'));
     ELSE
       PERFORM pg_sleep(0.05);
     END IF;

@@ -1,4 +1,4 @@
--- transaction_id tells a transaction from the others of its session, in 16 hexadecimal digits.
+-- transaction_id tells a transaction from the others of its session, in 24 hexadecimal digits.
 --
 -- Its start time does that, unless several transactions begin in one message and so share that
 -- time. The virtual transaction id tells those apart, but only pg_locks has it, which is slow on
@@ -10,16 +10,17 @@ LANGUAGE plpgsql STABLE
 SET search_path = pg_catalog, pg_temp
 AS $$
 DECLARE
-  id text := current_setting('pgtags.transaction', true);
-  started bytea := timestamptz_send(now());
+  -- A role can write this, but not the start time, so it can confuse only the transactions of one message.
+  suffix text := current_setting('pgtags.transaction', true);
 BEGIN
-  IF id COLLATE "C" ~ '^[0-9a-f]{16}$' THEN
-    RETURN id;
+  IF octet_length(suffix) IS DISTINCT FROM 8 THEN
+    suffix := '00000000';
+    IF current_setting('pgtags.shared_clock', true) IS NOT NULL
+       OR now() = statement_timestamp() AND current_query() COLLATE "C" ~ ';[[:space:]]*[^;[:space:]]' THEN
+      PERFORM set_config('pgtags.shared_clock', 'on', true);
+      SELECT lpad(to_hex(split_part(l.virtualtransaction, '/', 2)::bigint), 8, '0') INTO suffix FROM pg_locks l WHERE l.pid = pg_backend_pid() LIMIT 1;
+    END IF;
+    suffix := set_config('pgtags.transaction', suffix, true);
   END IF;
-  IF current_setting('pgtags.shared_clock', true) IS NOT NULL
-     OR now() = statement_timestamp() AND current_query() COLLATE "C" ~ ';[[:space:]]*[^;[:space:]]' THEN
-    PERFORM set_config('pgtags.shared_clock', 'on', true);
-    started := sha256(started || (SELECT convert_to(l.virtualtransaction, 'UTF8') FROM pg_locks l WHERE l.pid = pg_backend_pid() LIMIT 1));
-  END IF;
-  RETURN set_config('pgtags.transaction', encode(substr(started, 1, 8), 'hex'), true);
+  RETURN encode(timestamptz_send(now()) || decode(suffix, 'hex'), 'hex');
 END $$;

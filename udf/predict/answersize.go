@@ -1,4 +1,4 @@
-package udf
+package predict
 
 const (
 	// maxAnswerBytes bounds the answers that one session holds at once.
@@ -10,20 +10,24 @@ const (
 	tagOverhead = 16
 )
 
-// answerableAtOnce counts the leading calls whose answers fit in maxAnswerBytes, and at least one.
+// AnswerableAtOnce counts the leading calls whose answers fit in maxAnswerBytes, and at least one.
 // With a low threshold an answer has all of a model's tags, and is far larger than its call.
-func answerableAtOnce(calls []call) int {
+func AnswerableAtOnce(calls []Call) int {
 	bytes := 0
 	for i := range calls {
 		c := &calls[i]
+		if c.predictor == nil {
+			continue
+		}
 		tags := len(c.predictor.tags)
-		if c.query.Threshold*float64(tags) > scoreSum {
-			tags = int(scoreSum / c.query.Threshold)
+		if c.Query.Threshold*float64(tags) > scoreSum {
+			tags = int(scoreSum / c.Query.Threshold)
 		}
-		if c.query.TopK >= 0 {
-			tags = min(tags, c.query.TopK)
+		if c.Query.TopK >= 0 {
+			tags = min(tags, c.Query.TopK)
 		}
-		if bytes += tags * (c.predictor.tagBytes + tagOverhead); bytes > maxAnswerBytes {
+		bytes += tags * (c.predictor.tagBytes + tagOverhead)
+		if bytes > maxAnswerBytes {
 			return max(i, 1)
 		}
 	}

@@ -1,4 +1,5 @@
-package udf
+// Package batcher merges the calls of all connections into batches for one model.
+package batcher
 
 import (
 	"context"
@@ -7,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/pgtags/pgtags/internal/panics"
@@ -25,7 +28,7 @@ const (
 	maxReusedTags = 32
 )
 
-// A batcher merges the calls of all connections into batches for one scorer.
+// A Batcher serves one scorer, and is safe for concurrent use.
 //
 // Invariants:
 //   - A lane runs one batch at a time, on the goroutine of the job at the head of its
@@ -37,9 +40,9 @@ const (
 //     notice cancellation within a batch.
 //   - A queued job stays until it is done, since another goroutine may be filling it in.
 //   - A job fails only if it fails alone, so one caller's input cannot cost another its call.
-type batcher struct {
+type Batcher struct {
 	scorer        model.Scorer
-	metrics       *metrics
+	metrics       *Metrics
 	express, bulk lane
 	// batchRows is about what the scorer does in batchTime.
 	batchRows atomic.Int64
@@ -68,8 +71,30 @@ type job struct {
 	err  error
 }
 
-func newBatcher(scorer model.Scorer, metrics *metrics) *batcher {
-	b := &batcher{scorer: scorer, metrics: metrics}
+// Metrics are shared by all batchers.
+type Metrics struct {
+	batchRows *prometheus.HistogramVec
+	queueTime prometheus.Histogram
+}
+
+// NewMetrics takes a registerer, or nil.
+func NewMetrics(registerer prometheus.Registerer) *Metrics {
+	factory := promauto.With(registerer)
+	return &Metrics{
+		batchRows: factory.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "pgtags_batch_rows", Help: "Distinct rows in each batch sent to the model, by device.",
+			Buckets: prometheus.ExponentialBuckets(1, 4, 9),
+		}, []string{"device"}),
+		queueTime: factory.NewHistogram(prometheus.HistogramOpts{
+			Name: "pgtags_queue_seconds", Help: "Time that calls waited for their batch to start.",
+			Buckets: prometheus.ExponentialBuckets(10e-6, 4, 9),
+		}),
+	}
+}
+
+// New does not take over the closing of the scorer.
+func New(scorer model.Scorer, metrics *Metrics) *Batcher {
+	b := &Batcher{scorer: scorer, metrics: metrics}
 	b.batchRows.Store(minBatchRows)
 	for _, l := range []*lane{&b.express, &b.bulk} {
 		l.room, l.distinct = semaphore.NewWeighted(maxQueuedRows), map[model.QueryKey]int32{}
@@ -77,8 +102,22 @@ func newBatcher(scorer model.Scorer, metrics *metrics) *batcher {
 	return b
 }
 
-// score fills in answers, and counts the batches that it took part in.
-func (b *batcher) score(ctx context.Context, queries []model.Query, answers []model.Answer) (batches int, err error) {
+// Scorer is for code that takes one. Its work goes through the batcher, and stops with the context.
+func (b *Batcher) Scorer(ctx context.Context) model.Scorer { return boundScorer{b.scorer, b, ctx} }
+
+type boundScorer struct {
+	model.Scorer
+	batcher *Batcher
+	ctx     context.Context // the interface's methods take none
+}
+
+func (s boundScorer) Score(queries []model.Query, answers []model.Answer) error {
+	_, err := s.batcher.Score(s.ctx, queries, answers)
+	return err
+}
+
+// Score fills in answers, and counts the batches that it took part in.
+func (b *Batcher) Score(ctx context.Context, queries []model.Query, answers []model.Answer) (batches int, err error) {
 	l := &b.bulk
 	if len(queries) <= smallJobRows {
 		l = &b.express
@@ -93,7 +132,7 @@ func (b *batcher) score(ctx context.Context, queries []model.Query, answers []mo
 	return batches, nil
 }
 
-func (b *batcher) submit(ctx context.Context, l *lane, j *job) error {
+func (b *Batcher) submit(ctx context.Context, l *lane, j *job) error {
 	if err := l.room.Acquire(ctx, int64(len(j.queries))); err != nil {
 		return err
 	}
@@ -141,7 +180,7 @@ func (l *lane) finish(n int) {
 }
 
 // run gives each job its answers or its error.
-func (b *batcher) run(l *lane, jobs []*job) {
+func (b *Batcher) run(l *lane, jobs []*job) {
 	err := panics.Catch(func() error { return b.scoreTogether(l, jobs) })
 	switch {
 	case err == nil:
@@ -155,11 +194,11 @@ func (b *batcher) run(l *lane, jobs []*job) {
 }
 
 // scoreTogether scores the jobs' distinct queries as one batch.
-func (b *batcher) scoreTogether(l *lane, jobs []*job) error {
+func (b *Batcher) scoreTogether(l *lane, jobs []*job) error {
 	defer func() {
 		clear(l.distinct)
 		clear(l.queries)
-		dropLongAnswers(l.answers)
+		DropLongAnswers(l.answers)
 	}()
 	start := time.Now()
 	l.slots, l.queries = l.slots[:0], l.queries[:0]
@@ -176,7 +215,7 @@ func (b *batcher) scoreTogether(l *lane, jobs []*job) error {
 			l.slots = append(l.slots, slot)
 		}
 	}
-	l.answers = resized(l.answers, len(l.queries))
+	l.answers = Resized(l.answers, len(l.queries))
 	if err := b.scorer.Score(l.queries, l.answers); err != nil {
 		return err
 	}
@@ -194,7 +233,7 @@ func (b *batcher) scoreTogether(l *lane, jobs []*job) error {
 }
 
 // adapt moves batchRows toward what takes batchTime, judging by full batches only.
-func (b *batcher) adapt(rows int, took time.Duration) {
+func (b *Batcher) adapt(rows int, took time.Duration) {
 	current := b.batchRows.Load()
 	if int64(rows) < current {
 		return
@@ -203,8 +242,8 @@ func (b *batcher) adapt(rows int, took time.Duration) {
 	b.batchRows.Store(min(max((3*current+ideal)/4, minBatchRows), maxBatchRows))
 }
 
-// dropLongAnswers readies answers for reuse. Otherwise each would keep room for the longest that it ever held.
-func dropLongAnswers(answers []model.Answer) {
+// DropLongAnswers readies answers for reuse. Otherwise each would keep room for the longest that it ever held.
+func DropLongAnswers(answers []model.Answer) {
 	for i := range answers {
 		if cap(answers[i].Tags) > maxReusedTags {
 			answers[i].Tags = nil
@@ -212,7 +251,7 @@ func dropLongAnswers(answers []model.Answer) {
 	}
 }
 
-// resized gives s with length n, keeping what lies in its capacity for reuse.
-func resized[T any](s []T, n int) []T {
+// Resized gives s with length n, keeping what lies in its capacity for reuse.
+func Resized[T any](s []T, n int) []T {
 	return slices.Grow(s[:cap(s)], max(n-cap(s), 0))[:n]
 }

@@ -1,14 +1,20 @@
-package udf
+// Package readahead has a statement's calls gather the arguments to come, and stage their answers.
+package readahead
 
 import (
 	"context"
 	"iter"
+	"log/slog"
 	"math/bits"
-	"math/rand/v2"
 	"strconv"
+	"strings"
 	"time"
 
+	"github.com/pgtags/pgtags/internal/pgencoding"
+	"github.com/pgtags/pgtags/pgwire"
 	"github.com/pgtags/pgtags/sql"
+	"github.com/pgtags/pgtags/udf/predict"
+	"github.com/pgtags/pgtags/udf/protocol"
 )
 
 const (
@@ -33,17 +39,24 @@ const (
 	rowsPerBucket = 16
 )
 
-// A step is an instruction for pgtags.take_step.
-type step struct {
-	Do      string    `json:"do"`
-	Query   string    `json:"query,omitempty"`
-	Seed    int64     `json:"seed,omitempty"`
-	Window  int       `json:"window"`
-	Windows int       `json:"windows,omitempty"`
-	Answers []*string `json:"answers,omitempty"`
-	Choices string    `json:"choices,omitempty"`
-	Keep    bool      `json:"keep,omitempty"`
+// A Session is what read-ahead needs of its connection. All is called on the goroutine that calls the [Reader].
+type Session struct {
+	Dialect func() sql.Dialect
+	// Running describes the request at work, and CursorParameters were bound to the transaction's latest DECLARE.
+	Running          func() pgwire.Request
+	CursorParameters func() []pgwire.Parameter
+	// Predictors are the transaction's open models, by name.
+	Predictors func() map[string]*predict.Predictor
+	Encoding   *pgencoding.Encoding
+
+	MaxArgumentBytes int
+	Logger           *slog.Logger
+	// Scored is told of each run of calls that has been scored, from any goroutine.
+	Scored func(calls int)
 }
+
+// A Summary is what read-ahead did for one statement.
+type Summary struct{ Rows, Batches int }
 
 // A report is the result of a step.
 type report struct {
@@ -51,20 +64,28 @@ type report struct {
 	body string
 }
 
-// A readAhead directs one transaction's function calls to gather the arguments to come
+// A Reader directs one transaction's function calls to gather the arguments to come
 // into a cursor, and to stage their answers a window at a time.
 //
 // Invariants:
-//   - It changes only speed. An answer is staged under a hash of its own arguments, and a
+//   - It changes only speed. An answer is staged with a tag over its own arguments, and a
 //     call that finds none asks.
 //   - It learns where the statement is only from misses: the function seeks the window
 //     that holds the missed key. Counting rows would fail, since scans may start mid-table.
 //   - An attempt is a coroutine, suspended while the function takes a step. A call made
 //     during a step is answered, but starts no attempt.
-type readAhead struct {
+type Reader struct {
 	ctx     context.Context // ends with the transaction
 	cancel  context.CancelFunc
-	session *session
+	session Session
+
+	// asks counts those of the running statement.
+	asks    int
+	summary Summary
+	// keys is nil unless the audience may read the arguments of every call that it can make. Otherwise it
+	// could stage its guesses at a hidden name, and see whether the call with that name still had to ask.
+	keys     *protocol.Keys
+	audience string
 
 	pauseUntil time.Time
 	// answerBytes is the length of the longest answer asked for.
@@ -72,16 +93,15 @@ type readAhead struct {
 	derivation  derivation
 	spool       *spool
 
-	next    func() (*step, bool)
+	next    func() (*protocol.Step, bool)
 	abandon func()
-	yield   func(*step) bool
+	yield   func(*protocol.Step) bool
 	report  report
 }
 
 // A spool is the proxy's view of the function's cursor.
 type spool struct {
 	query                      string
-	seed                       int64
 	limit, windowRows, windows int
 	// outdated is set once a statement has ended, which may have changed the rows.
 	outdated bool
@@ -100,22 +120,24 @@ type spool struct {
 	prefetch *scoredWindow
 }
 
-func newReadAhead(ctx context.Context, s *session) *readAhead {
-	r := &readAhead{session: s}
+// New makes the reader of one transaction.
+func New(ctx context.Context, s Session) *Reader {
+	r := &Reader{session: s}
 	r.ctx, r.cancel = context.WithCancel(ctx)
 	return r
 }
 
-// missed counts an ask, and gives the first step of an attempt if one is due.
-func (r *readAhead) missed(answer string) *step {
+// Missed counts an ask, and gives the first step of an attempt if one is due.
+func (r *Reader) Missed(answer string) *protocol.Step {
+	r.asks++
 	r.answerBytes = max(r.answerBytes, len(answer))
 	if r.spool != nil {
 		r.spool.asks++
 	}
-	if r.next != nil || r.spool == nil && r.session.tally.asks < asksBeforeReading || time.Now().Before(r.pauseUntil) {
+	if r.next != nil || r.spool == nil && r.asks < asksBeforeReading || time.Now().Before(r.pauseUntil) {
 		return nil
 	}
-	r.next, r.abandon = iter.Pull(func(yield func(*step) bool) {
+	r.next, r.abandon = iter.Pull(func(yield func(*protocol.Step) bool) {
 		r.yield = yield
 		start := time.Now()
 		if !r.attempt() {
@@ -125,9 +147,23 @@ func (r *readAhead) missed(answer string) *step {
 	return r.resume(report{})
 }
 
+// Report takes the report of the last step, with its request's keys and header. It gives the next step, if any.
+func (r *Reader) Report(request protocol.Request, h protocol.Header, body string) *protocol.Step {
+	if r == nil || body == "" {
+		return nil
+	}
+	switch {
+	case !h.ActsAsClient || h.HiddenBy != "" || request.Kind != protocol.KindRights && h.Audience != r.audience:
+		r.keys = nil
+	case request.Kind == protocol.KindRights:
+		r.keys, r.audience = request.Keys(), strings.Clone(h.Audience)
+	}
+	return r.resume(report{ok: body[0] == 1, body: body[1:]})
+}
+
 // resume takes the report of the last step, and gives the next one, if any.
-func (r *readAhead) resume(last report) *step {
-	if r == nil || r.next == nil {
+func (r *Reader) resume(last report) *protocol.Step {
+	if r.next == nil {
 		return nil
 	}
 	r.report = last
@@ -140,23 +176,23 @@ func (r *readAhead) resume(last report) *step {
 }
 
 // take has the function take a step.
-func (r *readAhead) take(s step) (string, bool) {
+func (r *Reader) take(s protocol.Step) (string, bool) {
 	if !r.yield(&s) {
 		return "", false
 	}
 	return r.report.body, r.report.ok
 }
 
-func (r *readAhead) takeNumber(s step) (int, bool) {
+func (r *Reader) takeNumber(s protocol.Step) (int, bool) {
 	text, ok := r.take(s)
 	number, err := strconv.Atoi(text)
 	return number, ok && err == nil
 }
 
-// finishStatement keeps the spool, which the next FETCH of a cursor goes on with.
-func (r *readAhead) finishStatement() {
+// FinishStatement keeps the spool, which the next FETCH of a cursor goes on with. Like Report and Stop, it takes a nil Reader.
+func (r *Reader) FinishStatement() (done Summary) {
 	if r == nil {
-		return
+		return done
 	}
 	if r.next != nil {
 		r.abandon()
@@ -167,25 +203,20 @@ func (r *readAhead) finishStatement() {
 		r.spool.outdated, r.spool.jumps = true, 0
 		clear(r.spool.visited)
 	}
+	done, r.summary, r.asks = r.summary, Summary{}, 0
+	return done
 }
 
-// forget drops what has ended with a transaction, in a procedure or a Query that goes on.
-func (r *readAhead) forget() {
-	if r != nil && r.spool != nil {
-		r.finishStatement()
-		r.spool = nil
-	}
-}
-
-func (r *readAhead) stop() {
+// Stop ends the reader with its transaction.
+func (r *Reader) Stop() Summary {
 	if r != nil {
-		r.finishStatement()
 		r.cancel()
 	}
+	return r.FinishStatement()
 }
 
 // attempt tries to stage the window that holds the missed call.
-func (r *readAhead) attempt() bool {
+func (r *Reader) attempt() bool {
 	window := r.seek()
 	if window == 0 && r.gather() {
 		window = r.seek()
@@ -194,12 +225,12 @@ func (r *readAhead) attempt() bool {
 }
 
 // seek gives the number of the window that holds the missed call, or 0.
-func (r *readAhead) seek() int {
+func (r *Reader) seek() int {
 	s := r.spool
 	if s == nil {
 		return 0
 	}
-	window, ok := r.takeNumber(step{Do: "seek", Seed: s.seed, Window: s.last, Windows: s.windows})
+	window, ok := r.takeNumber(protocol.Step{Do: "seek", Window: s.last, Windows: s.windows})
 	if !ok || window > s.windows {
 		r.spool = nil // a rollback has closed the cursor
 		return 0
@@ -208,10 +239,10 @@ func (r *readAhead) seek() int {
 }
 
 // gather replaces the spool, if a new one could help and is worth its cost.
-func (r *readAhead) gather() bool {
+func (r *Reader) gather() bool {
 	s := r.spool
 	usedUp := s != nil && s.cutShort() && 2*s.used >= s.windows
-	if r.session.tally.asks < asksBeforeReading && !usedUp {
+	if r.asks < asksBeforeReading && !usedUp {
 		// Many small statements may follow, and each would search it in vain.
 		if s != nil && s.outdated {
 			r.spool = nil
@@ -224,7 +255,7 @@ func (r *readAhead) gather() bool {
 	case query == "":
 		return false
 	case s == nil || s.query != query:
-		if r.session.tally.asks < asksBeforeReading {
+		if r.asks < asksBeforeReading {
 			return false
 		}
 	case s.cutShort() && (usedUp || s.asks*rowsPerAsk >= s.limit*limitGrowth):
@@ -240,10 +271,10 @@ func (r *readAhead) gather() bool {
 	}
 
 	s = &spool{query: query, limit: limit, windowRows: windowRowsFor(limit, r.answerBytes), staged: map[int]bool{}, visited: map[int]bool{}}
-	s.seed = rand.Int64()&^(maxWindowRows/rowsPerBucket-1) | int64(s.windowRows/rowsPerBucket-1)
 	var ok bool
-	s.windows, ok = r.takeNumber(step{Do: "gather", Query: sql.Windows(query, s.seed, limit, s.windowRows, maxPackedBytes)})
-	if r.spool = s; !ok {
+	s.windows, ok = r.takeNumber(protocol.Step{Do: "gather", Query: sql.Windows(query, limit, s.windowRows, maxPackedBytes)})
+	r.spool = s
+	if !ok {
 		// It would fail again. Without a cursor, later attempts end at the derivation.
 		r.spool, r.derivation.query = nil, ""
 	}
@@ -260,7 +291,7 @@ func (s *spool) cutShort() bool { return s.windows*s.windowRows >= s.limit }
 
 // stage puts a window's answers in place, and starts scoring the next window, so that
 // the model works while Postgres does.
-func (r *readAhead) stage(window int) bool {
+func (r *Reader) stage(window int) bool {
 	s := r.spool
 	// A staged window misses on rows that cannot be staged, or after a rollback to a savepoint.
 	repeat := s.staged[window]
@@ -281,14 +312,15 @@ func (r *readAhead) stage(window int) bool {
 		s.prefetch = r.send(window)
 	}
 	scored := s.prefetch
-	if s.prefetch = nil; scored == nil || !scored.wait() {
+	s.prefetch = nil
+	if scored == nil || !scored.wait() {
 		return false
 	}
-	if _, ok := r.take(step{Do: "stage", Seed: s.seed, Window: window, Answers: scored.answers, Choices: scored.choices, Keep: keep}); !ok {
+	if _, ok := r.take(protocol.Step{Do: "stage", Buckets: s.windowRows / rowsPerBucket, Window: window, Answers: scored.answers, Staged: scored.staged, Keep: keep}); !ok {
 		return false
 	}
-	r.session.tally.readAhead += scored.rows
-	r.session.tally.batches += scored.batches
+	r.summary.Rows += scored.rows
+	r.summary.Batches += scored.batches
 	if !keep {
 		clear(s.staged)
 		s.stagedBytes = 0
@@ -303,10 +335,10 @@ func (r *readAhead) stage(window int) bool {
 }
 
 // send fetches a window and starts to score it.
-func (r *readAhead) send(window int) *scoredWindow {
-	body, ok := r.take(step{Do: "send", Window: window})
-	if !ok {
+func (r *Reader) send(window int) *scoredWindow {
+	body, ok := r.take(protocol.Step{Do: "send", Window: window})
+	if !ok || r.keys == nil {
 		return nil
 	}
-	return scoreWindow(r.ctx, r.session.engine, r.session.pins.predictors(), r.session.encoding(), window, body)
+	return scoreWindow(r.ctx, r.session, r.keys.NewStager(r.audience), window, body)
 }

@@ -1,4 +1,4 @@
-package udf
+package readahead
 
 import (
 	"strings"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/pgtags/pgtags/pgwire"
 	"github.com/pgtags/pgtags/sql"
+	"github.com/pgtags/pgtags/udf/protocol"
 )
 
 // A derivation is what a statement's text and plan say of its calls.
@@ -19,13 +20,13 @@ type derivation struct {
 }
 
 // derive studies the running statement, once.
-func (r *readAhead) derive() derivation {
-	description, ok := r.take(step{Do: "describe"})
-	if !ok {
+func (r *Reader) derive() derivation {
+	description, ok := r.take(protocol.Step{Do: "describe", Rights: r.keys == nil})
+	if !ok || r.keys == nil {
 		return derivation{}
 	}
 	text, stack, _ := strings.Cut(description, "\x00")
-	dialect, running := r.session.dialect(), r.session.wire.Running()
+	dialect, running := r.session.Dialect(), r.session.Running()
 	statement := sql.Innermost(stack)
 	if statement == "" {
 		statements := dialect.Split(text)
@@ -41,16 +42,16 @@ func (r *readAhead) derive() derivation {
 	return r.derivation
 }
 
-func (r *readAhead) deriveFrom(dialect sql.Dialect, statement string) sql.Derived {
+func (r *Reader) deriveFrom(dialect sql.Dialect, statement string) sql.Derived {
 	subject := dialect.Subject(statement, func(lookup string) string {
-		return dialect.Bind(r.valueOf(lookup), literals(r.session.cursorParameters))
+		return dialect.Bind(r.valueOf(lookup), literals(r.session.CursorParameters()))
 	})
 	if subject == "" {
 		return sql.Derived{}
 	}
 	candidates, err := dialect.Derive(r.valueOf(sql.Explain(subject)), r.valueOf)
 	if err != nil {
-		r.session.engine.logger.Debug("cannot read ahead", "error", err)
+		r.session.Logger.Debug("cannot read ahead", "error", err)
 	}
 	for _, derived := range candidates {
 		if sql.IsStable(r.valueOf(sql.CheckStable(derived.Query))) {
@@ -61,8 +62,11 @@ func (r *readAhead) deriveFrom(dialect sql.Dialect, statement string) sql.Derive
 }
 
 // valueOf has the function run a query. It gives "" if that fails.
-func (r *readAhead) valueOf(query string) string {
-	value, _ := r.take(step{Do: "run", Query: query})
+func (r *Reader) valueOf(query string) string {
+	value, ok := r.take(protocol.Step{Do: "run", Query: query})
+	if !ok {
+		return ""
+	}
 	return value
 }
 

@@ -1,4 +1,4 @@
-package udf
+package batcher
 
 import (
 	"context"
@@ -46,18 +46,18 @@ func (s *gatedScorer) Score(queries []model.Query, answers []model.Answer) error
 	return nil
 }
 
-func newGatedBatcher() (*batcher, *gatedScorer) {
+func newGatedBatcher() (*Batcher, *gatedScorer) {
 	scorer := &gatedScorer{gate: make(chan struct{})}
-	return newBatcher(scorer, newMetrics(nil)), scorer
+	return New(scorer, NewMetrics(nil)), scorer
 }
 
 // scoreRange scores the places from first on, and checks their answers.
-func scoreRange(ctx context.Context, t *testing.T, b *batcher, first, count int) error {
+func scoreRange(ctx context.Context, t *testing.T, b *Batcher, first, count int) error {
 	queries, answers := make([]model.Query, count), make([]model.Answer, count)
 	for i := range queries {
 		queries[i].Place = vectorize.Place{Name: strconv.Itoa(first + i)}
 	}
-	if _, err := b.score(ctx, queries, answers); err != nil {
+	if _, err := b.Score(ctx, queries, answers); err != nil {
 		return err
 	}
 	for i, answer := range answers {
@@ -68,7 +68,7 @@ func scoreRange(ctx context.Context, t *testing.T, b *batcher, first, count int)
 	return nil
 }
 
-func startRange(t *testing.T, b *batcher, first, count int) {
+func startRange(t *testing.T, b *Batcher, first, count int) {
 	go func() {
 		if err := scoreRange(t.Context(), t, b, first, count); err != nil {
 			t.Error(err)
@@ -145,4 +145,26 @@ func TestPanicInASharedBatchFailsOnlyItsOwnCaller(t *testing.T) {
 			t.Errorf("a later call got %v", err)
 		}
 	})
+}
+
+// A verboseScorer gives every place many tags.
+type verboseScorer struct{ model.Scorer }
+
+func (verboseScorer) Device() string { return "test" }
+
+func (verboseScorer) Score(_ []model.Query, answers []model.Answer) error {
+	for i := range answers {
+		answers[i].Tags = make([]model.ScoredTag, 5000)
+	}
+	return nil
+}
+
+func TestLongAnswersAreNotKept(t *testing.T) {
+	b := New(verboseScorer{}, NewMetrics(nil))
+	if err := b.Scorer(t.Context()).Score(make([]model.Query, 1), make([]model.Answer, 1)); err != nil {
+		t.Fatal(err)
+	}
+	if kept := cap(b.express.answers[0].Tags); kept > 0 {
+		t.Errorf("the batcher keeps room for %d tags", kept)
+	}
 }

@@ -1,0 +1,47 @@
+package udf
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/pgtags/pgtags/udf/protocol"
+)
+
+// recently is how long an answered call vouches for the next. A ping would have to queue behind a busy pooler's clients.
+const recently = time.Second
+
+// Ping fails unless a call can be answered, on the server that a new client would reach.
+func (e *Engine) Ping(ctx context.Context) error {
+	server, err := e.servers.Current(ctx)
+	if err != nil {
+		return err
+	}
+	c := channel{caller: server.Join(e.database, pingClient{})}
+	defer c.caller.Close()
+	if c.caller.AnsweredWithin(recently) {
+		return nil
+	}
+	conn, err := server.Connect(ctx, e.database, func(notice *pgconn.Notice) {
+		c.receive(ctx, []byte(notice.Message), func(context.Context, protocol.Request) protocol.Reply { return protocol.Reply{} })
+	})
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	if c.caller.ReadKeys(ctx) == nil {
+		if fault := c.caller.Fault(); fault != nil {
+			return fmt.Errorf("calls cannot be answered: %w", fault)
+		}
+		return errors.New("calls cannot be answered: the service connection is not ready")
+	}
+	return conn.Exec(ctx, "SELECT pgtags.ping()").Close()
+}
+
+type pingClient struct{}
+
+func (pingClient) Idle() bool    { return false }
+func (pingClient) Stalled() bool { return false }

@@ -1,0 +1,104 @@
+package protocol
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+
+	"github.com/jackc/pgerrcode"
+)
+
+// A Reply is an error, the part of a model that the proxy needs first, or what was asked for.
+// An answer may come with a step.
+type Reply struct {
+	*Error
+	*Step
+	Part *Part `json:"part,omitempty"`
+	// Answer is an array literal, or "-" for NULL, after a "!" if the hours were unreadable.
+	Answer string `json:"answer,omitempty"`
+	// Rows is a slice of the rows that a table function returns.
+	Rows any `json:"rows,omitempty"`
+	// Notices are for the caller of pgtags.train, and Description comes with the last Piece of its model.
+	Notices     []string        `json:"notices,omitempty"`
+	Description json.RawMessage `json:"description,omitempty"`
+	Piece       []byte          `json:"-"`
+}
+
+// binary is the part that follows the JSON.
+func (r Reply) binary() []byte {
+	if r.Step != nil {
+		return r.Staged
+	}
+	return r.Piece
+}
+
+func (r Reply) encode() []byte {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(r) // no score is NaN, and all else always encodes
+	return bytes.TrimSpace(encoded.Bytes())
+}
+
+// A Part is a range of a model's file, for pgtags.exchange to send. The request that brings it
+// has the checksum as a text, the file's size and the part's start in 4 bytes each, and the data.
+type Part struct {
+	Start int `json:"start"`
+	Bytes int `json:"bytes"`
+}
+
+// A Step is an instruction for pgtags.take_step. Its report is a byte 1 and the result, or a byte 0 and why it failed.
+type Step struct {
+	Do    string `json:"do"`
+	Query string `json:"query,omitempty"`
+	// Rights asks for the report to come as KindRights.
+	Rights  bool `json:"rights,omitempty"`
+	Window  int  `json:"window"`
+	Windows int  `json:"windows,omitempty"`
+	// The rest belongs to a stage step. Buckets is a power of two, and AppendStaged writes Staged.
+	Buckets int       `json:"buckets,omitempty"`
+	Answers []*string `json:"answers,omitempty"`
+	Keep    bool      `json:"keep,omitempty"`
+	Staged  []byte    `json:"-"`
+}
+
+// An Error is for the function to raise. The server may log it, so it has no value of an argument.
+type Error struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+	Hint    string `json:"hint"`
+	// Full, if set, has the value. The proxy puts it in the error's place on its way to a client that may see it.
+	Full *Error `json:"-"`
+	// Rights asks for a request of KindRights, before the error is raised.
+	Rights bool `json:"ask_rights,omitempty"`
+}
+
+// NewError makes one that has no value to hide.
+func NewError(code, message, hint string) *Error {
+	return &Error{Code: code, Message: message, Hint: hint}
+}
+
+// Error gives the full message.
+func (e *Error) Error() string {
+	if e.Full != nil {
+		return e.Full.Message
+	}
+	return e.Message
+}
+
+// Hiding gives an error that says only this much in the server, and is e at the client.
+func (e *Error) Hiding(message string) *Error {
+	return &Error{Code: e.Code, Message: message, Hint: "The value is left out, since it may be private.", Full: e}
+}
+
+// AsError gives an error the code and the hint, unless it has its own.
+func AsError(err error, code, hint string) *Error {
+	if own, ok := errors.AsType[*Error](err); ok {
+		return own
+	}
+	return NewError(code, err.Error(), hint)
+}
+
+// ErrMalformed is for an authentic request that cannot be read.
+var ErrMalformed = NewError(pgerrcode.ProtocolViolation, "the pgtags proxy cannot read this call",
+	`Schema pgtags may be of another version than the proxy. Run "pgtags migrate up" on this database.`)

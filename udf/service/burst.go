@@ -1,0 +1,129 @@
+package service
+
+import (
+	"slices"
+	"time"
+
+	"github.com/pgtags/pgtags/udf/protocol"
+)
+
+const (
+	// A burst is one round trip. It has up to burstBytes of a long reply while only one session
+	// calls, and less when others may come to wait behind it.
+	burstBytes, sharedBurstBytes = 512 << 10, 32 << 10
+	// maxStrikes is how often a reply is sent to a reader that keeps everyone waiting.
+	maxStrikes = 5
+	// maxStrayGates are opened by one statement.
+	maxStrayGates = 256
+)
+
+// A burst is the statements of one round trip, and the replies that have a piece in each.
+type burst struct {
+	statements []string
+	readers    [][]*reply
+}
+
+// takeBurst packs the next pieces of the queued replies into frames, one piece of each in turn.
+func (c *courier) takeBurst() (b burst) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	size := c.conn.frameBytes
+	frame, readers := protocol.Frame{Bytes: size}, []*reply(nil)
+	flush := func() {
+		if !frame.Empty() {
+			b.statements, b.readers = append(b.statements, frame.Statement()), append(b.readers, readers)
+		}
+		frame, readers = protocol.Frame{Bytes: size}, nil
+	}
+	for strays := range slices.Chunk(c.strayGates, maxStrayGates) {
+		flush()
+		for _, gate := range strays {
+			frame.Open(gate)
+		}
+	}
+	if len(c.strayGates) > 0 {
+		flush() // the gates may be closed again below
+	}
+	c.strayGates = nil
+
+	rounds := max(burstBytes/size, 1)
+	if time.Since(c.crowdedAt) < time.Second {
+		rounds = max(sharedBurstBytes/size, 1)
+	}
+	unsent := slices.Clone(c.replies)
+	for ; rounds > 0 && len(unsent) > 0; rounds-- {
+		for _, r := range unsent {
+			// A reader that has been slow gets frames of its own, so that the next strike is surely its own.
+			if r.strikes > 0 || !frame.Add(r.delivery, r.sent) {
+				flush()
+				frame.Add(r.delivery, r.sent)
+			}
+			readers = append(readers, r)
+			c.turnGates(&frame, r)
+			r.sent++
+			if r.strikes > 0 {
+				flush()
+			}
+		}
+		flush()
+		unsent = slices.DeleteFunc(unsent, func(r *reply) bool { return r.sent == r.delivery.Pieces(size) })
+	}
+	return b
+}
+
+// turnGates has a reply's first frame open its caller's gate, and its last close the next.
+// A pooler's backends serve other proxies too, so they have no such gates.
+func (c *courier) turnGates(frame *protocol.Frame, r *reply) {
+	caller := r.caller
+	if caller.reply != r || c.conn.shared {
+		return
+	}
+	last := caller.gate
+	if r.sent == 0 && last != 0 {
+		frame.Open(last)
+		caller.gate = 0
+	}
+	if r.sent+1 == r.delivery.Pieces(frame.Bytes) {
+		caller.gate = r.delivery.NextGate(c.server.proxy, last)
+		frame.Close(caller.gate)
+	}
+}
+
+// finish drops the replies that a burst has completed.
+func (c *courier) finish(b burst) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.replies = slices.DeleteFunc(c.replies, func(r *reply) bool {
+		done := r.sent == r.delivery.Pieces(c.conn.frameBytes)
+		if done && r.caller.reply == r {
+			r.caller.reply = nil
+		}
+		return done
+	})
+	if len(b.readers[len(b.readers)-1]) > 0 {
+		c.answered.Store(new(time.Now()))
+	}
+	if len(c.replies) > 0 {
+		c.signal()
+	}
+}
+
+// startAgain forgets every gate and every piece sent. One of the suspects kept a frame waiting.
+func (c *courier) startAgain(suspects []*reply) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, r := range suspects {
+		r.strikes++
+	}
+	for caller := range c.callers {
+		caller.gate = 0
+	}
+	c.strayGates = nil
+	c.replies = slices.DeleteFunc(c.replies, func(r *reply) bool {
+		r.sent = 0
+		return r.caller.reply != r || r.strikes >= maxStrikes
+	})
+	if len(c.replies) > 0 {
+		c.signal()
+	}
+}
