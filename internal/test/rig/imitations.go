@@ -119,5 +119,5 @@ func readPacket(from io.Reader, before int) ([]byte, error) {
 	}
 	body := make([]byte, max(4, binary.BigEndian.Uint32(header[before:]))-4)
 	_, err := io.ReadFull(from, body)
-	return append(header, body...), err
+	return slices.Concat(header, body), err
 }
