@@ -86,14 +86,21 @@ func checkAtRest(t *testing.T, proxy *stack.Proxy, start usage) {
 	}
 }
 
+// A backend whose client vanished during a call ends only when it stops waiting for the answer.
 func checkNoBackendsLeft(t *testing.T, direct *pgx.ConnConfig) {
-	rows, _ := pgtest.Connect(t, direct).Query(t.Context(), `
-		SELECT concat_ws(', ', pid, state, wait_event, query) FROM pg_stat_activity
-		WHERE backend_type = 'client backend' AND pid <> pg_backend_pid() AND application_name NOT LIKE 'pgtags service%'
-		  AND NOT ($1 AND state = 'idle')`, *pooler)
-	backends, err := pgx.CollectRows(rows, pgx.RowTo[string])
-	stack.Check(t, err)
-	for _, backend := range backends {
-		t.Errorf("a backend outlives its client: %s", backend)
+	conn := pgtest.Connect(t, direct)
+	for deadline := time.Now().Add(10 * time.Second); ; time.Sleep(100 * time.Millisecond) {
+		rows, _ := conn.Query(t.Context(), `
+			SELECT concat_ws(', ', pid, state, wait_event, query) FROM pg_stat_activity
+			WHERE backend_type = 'client backend' AND pid <> pg_backend_pid() AND application_name NOT LIKE 'pgtags service%'
+			  AND NOT ($1 AND state = 'idle')`, *pooler)
+		backends, err := pgx.CollectRows(rows, pgx.RowTo[string])
+		stack.Check(t, err)
+		if len(backends) == 0 {
+			return
+		}
+		if time.Now().After(deadline) {
+			t.Fatalf("backends outlive their clients: %q", backends)
+		}
 	}
 }
