@@ -67,7 +67,7 @@ func readiness(running *proxy.Proxy, logger *slog.Logger) http.HandlerFunc {
 		defer cancel()
 		if err := running.Ping(ctx); err != nil {
 			logger.Warn("not ready", "error", err)
-			http.Error(w, "Postgres does not answer", http.StatusServiceUnavailable)
+			http.Error(w, "calls cannot be answered", http.StatusServiceUnavailable)
 			return
 		}
 		fmt.Fprintln(w, "ok")

@@ -62,7 +62,7 @@ type limitFlags struct {
 	MaxStatementBytes  int           `default:"${max_statement_bytes}" help:"Largest statement that is inspected. Longer ones still work, more slowly."`
 	MaxTempBytes       int64         `default:"${max_temp_bytes}" help:"Most bytes of temporary files, which hold rows above 1 MB that have a call."`
 	MaxArgumentBytes   int           `default:"${max_argument_bytes}" help:"Longest text argument of a call."`
-	ServiceConnections int           `default:"${service_connections}" help:"Most connections of the proxy's own to Postgres."`
+	ServiceConnections int           `default:"${service_connections}" help:"Most idle connections of the proxy's own to Postgres. It has one for each database that makes calls."`
 	MaxModels          int           `default:"${max_models}" help:"Most stored models that stay in memory, and that one transaction may use."`
 	MaxTrainings       int           `default:"${max_trainings}" help:"Most calls of pgtags.train at once."`
 	MaxTrainingRows    int           `default:"${max_training_rows}" help:"Most rows that a call of pgtags.train may read."`

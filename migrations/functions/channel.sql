@@ -11,12 +11,10 @@ BEGIN
 END $$;
 
 -- transmit sends a request and gives the reply, with its binary part in hexadecimal under "binary".
--- It reads the secret with its caller's rights. Generic plans keep debug_print_plan from showing any value.
+-- It has its caller's rights and settings: those must pin search_path, let locks wait, and force
+-- generic plans, which keep debug_print_plan from showing any value.
 CREATE OR REPLACE FUNCTION pgtags.transmit(kind text, message bytea) RETURNS jsonb
 LANGUAGE plpgsql VOLATILE
-SET search_path = pg_catalog, pg_temp
-SET plan_cache_mode = force_generic_plan
-SET lock_timeout = 0
 AS $$
 DECLARE
   keys bytea := sha512(CASE kind WHEN 'S' THEN convert_to(current_setting('pgtags.restore_key', true), 'UTF8')
@@ -51,6 +49,8 @@ END $$;
 CREATE OR REPLACE FUNCTION pgtags.ping() RETURNS void
 LANGUAGE plpgsql VOLATILE SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan
+SET lock_timeout = 0
 AS $$
 BEGIN
   PERFORM pgtags.transmit('H', '');
@@ -75,7 +75,7 @@ LANGUAGE plpgsql VOLATILE SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp
 SET plan_cache_mode = force_generic_plan
 SET client_min_messages = error
-SET jit = off
+SET lock_timeout = 0
 AS $$
 DECLARE
   wanted text COLLATE "C" := coalesce(left(btrim(model), 100), '');
@@ -118,8 +118,8 @@ BEGIN
   RETURN reply;
 END $$;
 
--- checked raises the error if a reply is one. The proxy may first want to know whether the client may see its value.
-CREATE OR REPLACE FUNCTION pgtags.checked(reply jsonb) RETURNS jsonb
+-- raise_reply raises the error that a reply is. The proxy may first want to know whether the client may see its value.
+CREATE OR REPLACE FUNCTION pgtags.raise_reply(reply jsonb) RETURNS jsonb
 LANGUAGE plpgsql STABLE
 SET search_path = pg_catalog, pg_temp
 AS $$
@@ -127,10 +127,14 @@ BEGIN
   IF reply ? 'ask_rights' THEN
     PERFORM pgtags.exchange(true, 'D', '', NULL, current_user);
   END IF;
-  IF reply ? 'code' THEN
-    RAISE USING ERRCODE = reply ->> 'code', MESSAGE = reply ->> 'message', HINT = reply ->> 'hint';
-  END IF;
-  RETURN reply;
+  RAISE USING ERRCODE = reply ->> 'code', MESSAGE = reply ->> 'message', HINT = reply ->> 'hint';
+END $$;
+
+CREATE OR REPLACE FUNCTION pgtags.checked(reply jsonb) RETURNS jsonb
+LANGUAGE plpgsql STABLE
+AS $$
+BEGIN
+  RETURN CASE WHEN pg_catalog.jsonb_exists(reply, 'code') THEN pgtags.raise_reply(reply) ELSE reply END;
 END $$;
 
 CREATE OR REPLACE FUNCTION pgtags.request(kind text, message bytea, model text) RETURNS jsonb

@@ -3,6 +3,7 @@
 -- which the role may not select or whose rows are filtered for it. It runs under the settings of pgtags.exchange.
 CREATE OR REPLACE FUNCTION pgtags.hidden_by(caller name) RETURNS text
 LANGUAGE plpgsql STABLE
+SET jit = off
 AS $$
 BEGIN
   IF (SELECT rolsuper FROM pg_roles WHERE rolname = caller) THEN

@@ -1,5 +1,5 @@
 -- Waiting for the proxy's reply. udf/protocol/doc.go explains pieces, receipts and gates.
--- All of this runs under the rights and settings of pgtags.transmit.
+-- All of this runs under the rights and settings of pgtags.exchange.
 
 -- protocol changes whenever a proxy of the release before would misread the functions, or they it.
 CREATE OR REPLACE FUNCTION pgtags.protocol() RETURNS integer
@@ -29,9 +29,9 @@ BEGIN
     MESSAGE = 'this connection does not pass through the pgtags proxy', HINT = 'Connect to the address that "pgtags serve" listens on.';
 END $$;
 
--- find_proxy gives the number with which the proxy has marked this connection. A pooler drops that mark,
--- so it gives NULL if some proxy works through one, and fails only if none does.
-CREATE OR REPLACE FUNCTION pgtags.find_proxy() RETURNS bigint
+-- await_pooled_proxy is for a connection without this release's mark, which a pooler drops.
+-- It gives NULL if some proxy works through a pooler, and fails if none does.
+CREATE OR REPLACE FUNCTION pgtags.await_pooled_proxy() RETURNS bigint
 LANGUAGE plpgsql VOLATILE
 AS $$
 DECLARE
@@ -39,9 +39,7 @@ DECLARE
   -- This setting is never NULL again on a backend that has met a proxy, which may be replacing its connection.
   seen text := current_setting('pgtags.seen_proxy', true);
 BEGIN
-  IF starts_with(mark, pgtags.protocol() || ':') THEN
-    RETURN substr(mark, 3)::bigint;
-  ELSIF seen = 'on' THEN
+  IF seen = 'on' THEN
     RETURN NULL;
   END IF;
   FOR attempt IN 1 .. CASE WHEN mark <> '' THEN 0 WHEN seen IS NULL THEN 25 ELSE 150 END LOOP
@@ -53,6 +51,12 @@ BEGIN
   END LOOP;
   PERFORM pgtags.give_up(false);
 END $$;
+
+-- find_proxy gives the number with which the proxy has marked this connection.
+CREATE OR REPLACE FUNCTION pgtags.find_proxy() RETURNS bigint
+LANGUAGE sql VOLATILE
+RETURN CASE WHEN starts_with(current_setting('pgtags.proxy', true), pgtags.protocol()::text || ':')
+  THEN substr(current_setting('pgtags.proxy'), 3)::bigint ELSE pgtags.await_pooled_proxy() END;
 
 CREATE OR REPLACE FUNCTION pgtags.is_closed(gate bigint) RETURNS boolean
 LANGUAGE sql VOLATILE

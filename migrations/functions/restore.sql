@@ -18,7 +18,9 @@ END $$;
 CREATE OR REPLACE FUNCTION pgtags.answer_in_restore(packed bytea) RETURNS text
 LANGUAGE plpgsql VOLATILE SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan
 SET client_min_messages = error
+SET lock_timeout = 0
 AS $$
 BEGIN
   IF NOT pgtags.restoring() THEN

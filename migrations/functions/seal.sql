@@ -14,7 +14,7 @@ LANGUAGE sql STABLE
 RETURN sha256(pgtags.xor(key, decode(repeat('5c', 32), 'hex')) || decode(repeat('5c', 32), 'hex')
     || sha256(pgtags.xor(key, decode(repeat('36', 32), 'hex')) || decode(repeat('36', 32), 'hex') || message));
 
--- mask encrypts or decrypts, with the stream of MGF1 and SHA-512. It runs under the settings of pgtags.transmit.
+-- mask encrypts or decrypts, with the stream of MGF1 and SHA-512. It runs under the settings of pgtags.exchange.
 CREATE OR REPLACE FUNCTION pgtags.mask(seed bytea, message bytea) RETURNS bytea
 LANGUAGE plpgsql STABLE
 AS $$

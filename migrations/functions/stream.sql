@@ -28,7 +28,7 @@ THEN NOT pgtags.announce_model(proxy, heard_of) ELSE true END;
 
 -- stream_marker also runs once for each execution. By it each row says which transaction it is of.
 CREATE OR REPLACE FUNCTION pgtags.stream_marker(marker text) RETURNS text
-LANGUAGE sql STABLE
+LANGUAGE sql VOLATILE
 RETURN marker || pgtags.transaction_id();
 
 -- A character of any encoding takes at most four times its bytes in UTF-8, which the proxy measures.

@@ -56,7 +56,7 @@ func TestMonitoringFollowsPostgres(t *testing.T) {
 
 	check(t, cluster.Stop(t.Context()))
 	s.awaitStatus(t, "/readyz", http.StatusServiceUnavailable)
-	if said, err := pgtags(t, health...).CombinedOutput(); err == nil || !strings.Contains(string(said), "Postgres does not answer") {
+	if said, err := pgtags(t, health...).CombinedOutput(); err == nil || !strings.Contains(string(said), "calls cannot be answered") {
 		t.Errorf("health without Postgres: %v: %s", err, said)
 	}
 	s.awaitStatus(t, "/healthz", http.StatusOK)
