@@ -64,11 +64,14 @@ func (s *session) dialect() sql.Dialect {
 func (s *session) Admit() <-chan struct{} { return s.channel.caller.Admit() }
 
 func (s *session) Claim(ctx context.Context, message []byte) bool {
-	if string(message) == protocol.UnreadableHours {
+	switch string(message) {
+	case protocol.UnreadableHours:
 		s.tally.unreadableHours++
-		return true
+	case protocol.StillWaiting:
+	default:
+		return s.channel.receive(ctx, message, s.respond)
 	}
-	return s.channel.receive(ctx, message, s.respond)
+	return true
 }
 
 // respond gives the reply to an authentic request.

@@ -15,8 +15,11 @@ BEGIN
     RAISE string_data_right_truncation USING HINT = 'Check that it is the right column.',
       MESSAGE = CASE WHEN position(E'\\x00'::bytea IN packed) > 65537 THEN 'name' ELSE 'hours, culture or known' END || ' is too long: a call may have 1 MB in all';
   -- Every dump turns this setting off.
-  ELSIF NOT current_setting('check_function_bodies')::boolean AND pgtags.restoring() THEN
-    RETURN pgtags.answer_in_restore(packed);
+  ELSIF NOT current_setting('check_function_bodies')::boolean THEN
+    answer := pgtags.answer_in_restore(packed, model);
+    IF answer IS NOT NULL THEN
+      RETURN answer;
+    END IF;
   END IF;
   reply := pgtags.request('A', packed, model);
   answer := reply ->> 'answer';

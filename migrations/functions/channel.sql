@@ -130,13 +130,12 @@ BEGIN
   RAISE USING ERRCODE = reply ->> 'code', MESSAGE = reply ->> 'message', HINT = reply ->> 'hint';
 END $$;
 
-CREATE OR REPLACE FUNCTION pgtags.checked(reply jsonb) RETURNS jsonb
+-- request is no SQL function, whose arguments a logged plan could show.
+CREATE OR REPLACE FUNCTION pgtags.request(kind text, message bytea, model text) RETURNS jsonb
 LANGUAGE plpgsql STABLE
 AS $$
+DECLARE
+  reply pg_catalog.jsonb := pgtags.exchange(true, kind, message, model, current_user);
 BEGIN
   RETURN CASE WHEN pg_catalog.jsonb_exists(reply, 'code') THEN pgtags.raise_reply(reply) ELSE reply END;
 END $$;
-
-CREATE OR REPLACE FUNCTION pgtags.request(kind text, message bytea, model text) RETURNS jsonb
-LANGUAGE sql STABLE
-RETURN pgtags.checked(pgtags.exchange(true, kind, message, model, current_user));

@@ -80,8 +80,12 @@ BEGIN
   WHILE (strpos(frame COLLATE "C", address) > 0) IS NOT TRUE LOOP
     IF polls > 100 THEN
       PERFORM pg_sleep(0.01);
-      idle_polls := CASE WHEN polls % 25 = 0 AND pgtags.has_service(coalesce(proxy || '%', '% shared %') || ' busy') THEN 0 ELSE idle_polls + 1 END;
-      IF idle_polls > 290 THEN
+      idle_polls := idle_polls + 1;
+      IF polls % 25 = 0 AND pgtags.has_service(coalesce(proxy || '%', '% shared %') || ' busy') THEN
+        idle_polls := 0;
+        -- A backend notices that its client has gone only when it writes.
+        RAISE INFO USING ERRCODE = 'PT001', MESSAGE = 'W';
+      ELSIF idle_polls > 290 THEN
         PERFORM pgtags.give_up(proxy IS NOT NULL);
       END IF;
     ELSIF polls > 5 THEN

@@ -78,5 +78,8 @@ const Version = 2
 // NoticeCode is the SQLSTATE of the functions' messages to the proxy.
 const NoticeCode = "PT001"
 
-// UnreadableHours is the whole of a message that counts a call whose hours could not be read.
-const UnreadableHours = "H"
+// These are whole messages, which have no reply.
+const (
+	UnreadableHours = "H" // counts a call whose hours could not be read
+	StillWaiting    = "W" // lets a backend notice that its client has gone
+)

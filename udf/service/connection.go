@@ -82,7 +82,7 @@ func (c *connection) check(ctx context.Context, called bool) error {
 	ctx, cancel := context.WithTimeout(ctx, roundTripTimeout)
 	defer cancel()
 	row, err := queryRow(ctx, c.PgConn, `
-		SELECT pg_size_bytes(current_setting('track_activity_query_size')), current_setting('track_activities'), owner::regrole,
+		SELECT (SELECT setting FROM pg_settings WHERE name = 'track_activity_query_size'), current_setting('track_activities'), owner::regrole,
 		       pg_has_role(owner, session_user, 'usage') OR pg_has_role(owner, 'pg_read_all_stats', 'usage')
 		FROM (SELECT (SELECT proowner FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace WHERE nspname = 'pgtags' AND proname = 'protocol' LIMIT 1)) AS f (owner)`)
 	if err != nil {
