@@ -42,6 +42,16 @@ func TestServerThatRefusesUnknownSettings(t *testing.T) {
 	}
 }
 
+func TestRestartWithShorterQueriesInTheActivityView(t *testing.T) {
+	s := newSite(t, pgtest.NewServer(t, postgres.Options{Settings: map[string]string{"track_activity_query_size": "16384"}}))
+	proxy := serve(t, s.owner.url)
+	s.checkCalls(t, proxy)
+	s.exec(t, "ALTER SYSTEM SET track_activity_query_size = 512")
+	stack.Check(t, s.server.Restart(t.Context()))
+	awaitReady(t, proxy)
+	s.checkCalls(t, proxy)
+}
+
 func TestFullServerIsNamedAsTheCause(t *testing.T) {
 	s := newSite(t, pgtest.NewServer(t, postgres.Options{Settings: map[string]string{"max_connections": "12"}}))
 	proxy := serve(t, s.service.url)
