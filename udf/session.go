@@ -32,19 +32,12 @@ type session struct {
 	// These last for a statement.
 	training *training
 	tally    tally
-	hidden   hiddenError
+	// shown is the latest error whose value was kept from the server, if the client may see that.
+	shown *protocol.Error
 	// ahead lasts for a transaction, as its cursor and staged answers do.
 	ahead *readahead.Reader
 	// cursorParameters were bound to the transaction's latest DECLARE, which a FETCH most likely reads.
 	cursorParameters []pgwire.Parameter
-}
-
-// A hiddenError is the latest whose value was kept from the server.
-type hiddenError struct {
-	*protocol.Error
-	audience string
-	// mayShow is set once the client is known to have the right to read the value.
-	mayShow bool
 }
 
 func (e *Engine) newSession(wire pgwire.Session) *session {
@@ -92,10 +85,10 @@ func (s *session) respond(ctx context.Context, request protocol.Request) protoco
 	reply := s.dispatch(ctx, request, h, body)
 	if reply.Error != nil && reply.Full != nil {
 		// A training's rows are read with the client's own rights.
-		s.hidden = hiddenError{reply.Error, h.Audience, h.ActsAsClient && request.Kind == protocol.KindTraining}
-		reply.Error.Rights = h.ActsAsClient && !s.hidden.mayShow
-		if !h.ActsAsClient {
-			s.hidden = hiddenError{}
+		checked := h.RightsChecked || request.Kind == protocol.KindTraining
+		s.shown, reply.Error.Rights = nil, h.ActsAsClient && !checked
+		if h.ActsAsClient && checked && h.HiddenBy == "" {
+			s.shown = reply.Error
 		}
 	}
 	return reply
@@ -109,9 +102,6 @@ func (s *session) dispatch(ctx context.Context, request protocol.Request, h prot
 			reply.Step = s.readAhead(ctx).Missed(reply.Answer)
 		}
 		return reply
-	case kind == protocol.KindRights && body == "":
-		s.hidden.mayShow = h.ActsAsClient && h.HiddenBy == "" && h.Audience == s.hidden.audience
-		return protocol.Reply{}
 	case kind == protocol.KindReport, kind == protocol.KindRights:
 		return protocol.Reply{Step: s.ahead.Report(request, h, body)}
 	case kind == protocol.KindTraining && body != "":
@@ -183,8 +173,8 @@ func (s *session) readAhead(ctx context.Context) *readahead.Reader {
 
 func (s *session) Amend(message string) *pgwire.Notice {
 	amended := s.channel.explain(message)
-	if s.hidden.mayShow && s.hidden.Error != nil && s.hidden.Message == message {
-		amended = s.hidden.Full
+	if s.shown != nil && s.shown.Message == message {
+		amended = s.shown.Full
 	}
 	if amended == nil {
 		return nil
@@ -203,7 +193,7 @@ func (s *session) Finish(commandTag []byte) []pgwire.Notice {
 	}
 	done := s.tally
 	done.ahead = s.ahead.FinishStatement()
-	s.tally, s.hidden, s.channel.fault = tally{}, hiddenError{}, nil
+	s.tally, s.shown, s.channel.fault = tally{}, nil, nil
 	if commandTag == nil {
 		return nil
 	}

@@ -98,11 +98,14 @@ BEGIN
     PERFORM pgtags.not_filled('pgtags.active');
   END IF;
   message := convert_to(pgtags.transaction_id(), 'UTF8') || pgtags.audience(caller) || boolsend(pgtags.acts_as_client(caller))
-    || pgtags.pack_text(CASE kind WHEN 'D' THEN pgtags.hidden_by(caller) END)
     || header || pgtags.pack_text(wanted) || pgtags.pack_text(found_name) || pgtags.pack_text(found_checksum) || message;
 
   LOOP
-    reply := pgtags.transmit(kind, message);
+    reply := pgtags.transmit(kind, CASE kind WHEN 'D' THEN E'\\x01'::bytea || pgtags.pack_text(pgtags.hidden_by(caller, false)) ELSE E'\\x00' END || message);
+    -- The proxy has an error, and must know whether the client may see its value.
+    IF reply ? 'ask_rights' THEN
+      RETURN pgtags.transmit(kind, E'\\x01'::bytea || pgtags.pack_text(pgtags.hidden_by(caller, true)) || message);
+    END IF;
     EXIT WHEN NOT reply ? 'part';
     WHILE reply ? 'part' LOOP
       SELECT int4send(length(m.file)) || int4send(p.start) || substr(m.file, p.start + 1, p.bytes) INTO part
@@ -118,15 +121,11 @@ BEGIN
   RETURN reply;
 END $$;
 
--- raise_reply raises the error that a reply is. The proxy may first want to know whether the client may see its value.
 CREATE OR REPLACE FUNCTION pgtags.raise_reply(reply jsonb) RETURNS jsonb
 LANGUAGE plpgsql STABLE
 SET search_path = pg_catalog, pg_temp
 AS $$
 BEGIN
-  IF reply ? 'ask_rights' THEN
-    PERFORM pgtags.exchange(true, 'D', '', NULL, current_user);
-  END IF;
   RAISE USING ERRCODE = reply ->> 'code', MESSAGE = reply ->> 'message', HINT = reply ->> 'hint';
 END $$;
 

@@ -1,7 +1,8 @@
 -- hidden_by names a relation by which a role can make calls whose arguments it may not read, or gives NULL.
 -- That is a view, or a table with a policy or a constraint, that calls the functions and uses a column
--- which the role may not select or whose rows are filtered for it. It runs under the settings of pgtags.exchange.
-CREATE OR REPLACE FUNCTION pgtags.hidden_by(caller name) RETURNS text
+-- which the role may not select or whose rows are filtered for it. With in_use, only one that this
+-- transaction has locked counts. It runs under the settings of pgtags.exchange.
+CREATE OR REPLACE FUNCTION pgtags.hidden_by(caller name, in_use boolean) RETURNS text
 LANGUAGE plpgsql STABLE
 SET jit = off
 AS $$
@@ -39,6 +40,7 @@ BEGIN
       JOIN pg_rewrite w ON w.oid = d.objid
     )
     -- A materialized view makes no calls when it is read.
-    SELECT min(c.oid::regclass::text) FROM hiders JOIN pg_class c ON c.oid = relation
-    WHERE c.relkind <> 'm' AND (has_any_column_privilege(caller, c.oid, 'select, update') OR has_table_privilege(caller, c.oid, 'delete')));
+    SELECT min(c.oid::regclass::text) FROM hiders JOIN pg_class c ON c.oid = hiders.relation
+    WHERE (NOT in_use OR c.oid IN (SELECT l.relation FROM pg_locks l WHERE l.pid = pg_backend_pid()))
+      AND c.relkind <> 'm' AND (has_any_column_privilege(caller, c.oid, 'select, update') OR has_table_privilege(caller, c.oid, 'delete')));
 END $$;

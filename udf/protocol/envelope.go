@@ -22,7 +22,7 @@ const (
 	KindFunction Kind = 'F' // a call of similar_tags or translate_tag
 	KindTraining Kind = 'T' // a step of pgtags.train
 	KindReport   Kind = 'R' // the result of a step of read-ahead
-	KindRights   Kind = 'D' // the same or nothing, with a header that says whether arguments are hidden from the role
+	KindRights   Kind = 'D' // the same, with a header that says whether arguments are hidden from the role
 	KindPart     Kind = 'P' // a part of a model's file
 	KindRestore  Kind = 'S' // a packed call for the starter model, with no header, sealed with the restore key
 	KindPing     Kind = 'H' // nothing, with no header

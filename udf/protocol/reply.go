@@ -69,7 +69,7 @@ type Error struct {
 	Hint    string `json:"hint"`
 	// Full, if set, has the value. The proxy puts it in the error's place on its way to a client that may see it.
 	Full *Error `json:"-"`
-	// Rights asks for a request of KindRights, before the error is raised.
+	// Rights asks for the request again, with the role's rights checked.
 	Rights bool `json:"ask_rights,omitempty"`
 }
 
