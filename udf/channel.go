@@ -17,10 +17,10 @@ type channel struct {
 	restoreKey string
 	encoding   *pgencoding.Encoding
 	// fault is why the statement's last request was left unanswered, if the service connection does not know.
-	fault *service.Fault
+	fault *service.UnavailableError
 }
 
-var errNotAuthentic = &service.Fault{
+var errNotAuthentic = &service.UnavailableError{
 	Message: "the call is not sealed with this database's secret", Hint: "Table pgtags.secret must have a row that is committed.",
 }
 
@@ -68,7 +68,7 @@ func (c *channel) explain(message string) *protocol.Error {
 		fault = c.fault
 	}
 	if fault == nil {
-		fault = &service.Fault{Message: "the reply did not arrive in time", Hint: "Behind a pooler, give the proxy a role of its own, and so a pool of its own."}
+		fault = &service.UnavailableError{Message: "the reply did not arrive in time", Hint: "Behind a pooler, give the proxy a role of its own, and so a pool of its own."}
 	}
 	return protocol.NewError(pgerrcode.SystemError, "the pgtags proxy cannot answer: "+fault.Message, fault.Hint)
 }

@@ -78,16 +78,16 @@ func (c *Caller) Send(delivery protocol.Delivery) { c.courier.queue(c, &delivery
 func (c *Caller) Refuse() { c.courier.queue(c, nil) }
 
 // Fault says why the database's calls have lately gone unanswered, or is nil.
-func (c *Caller) Fault() *Fault {
+func (c *Caller) Fault() *UnavailableError {
 	failure := c.courier.failure.Load()
 	if failure == nil {
 		return nil
 	}
-	if fault, ok := errors.AsType[*Fault](*failure); ok {
+	if fault, ok := errors.AsType[*UnavailableError](*failure); ok {
 		return fault
 	}
 	// Other errors may name hosts.
-	fault := &Fault{"its service connection to this database has failed", "See the proxy's log."}
+	fault := &UnavailableError{"its service connection to this database has failed", "See the proxy's log."}
 	if refusal, ok := errors.AsType[*pgconn.PgError](*failure); ok {
 		fault.Message += ": " + refusal.Message
 	}

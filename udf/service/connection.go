@@ -25,15 +25,15 @@ const (
 	largeWrite = 8 << 10
 )
 
-// A Fault is a reason why calls cannot be answered, in words that any client may see.
-type Fault struct{ Message, Hint string }
+// An UnavailableError is a reason why calls cannot be answered, in words that any client may see.
+type UnavailableError struct{ Message, Hint string }
 
-func (f *Fault) Error() string { return f.Message + ". " + f.Hint }
+func (f *UnavailableError) Error() string { return f.Message + ". " + f.Hint }
 
 // ErrOlderSchema is also for a database that has none.
-var ErrOlderSchema = &Fault{"schema pgtags of this database is missing, or older than the proxy", `Run "pgtags migrate up" on it.`}
+var ErrOlderSchema = &UnavailableError{"schema pgtags of this database is missing, or older than the proxy", `Run "pgtags migrate up" on it.`}
 
-var errNoSecret = &Fault{"table pgtags.secret has no committed row", `Commit the restore of schema pgtags, or run "pgtags migrate up".`}
+var errNoSecret = &UnavailableError{"table pgtags.secret has no committed row", `Commit the restore of schema pgtags, or run "pgtags migrate up".`}
 
 // A connection is a service connection. It runs no code of the database's owner, who may be a client.
 type connection struct {
@@ -93,9 +93,9 @@ func (c *connection) check(ctx context.Context, called bool) error {
 	case owner == "" && !called:
 		return ErrOlderSchema
 	case tracking != "on":
-		return &Fault{"track_activities is off", "Replies travel through pg_stat_activity, so turn it on."}
+		return &UnavailableError{"track_activities is off", "Replies travel through pg_stat_activity, so turn it on."}
 	case visible == "f":
-		return &Fault{fmt.Sprintf("role %s owns the functions, and cannot see the queries of the proxy's role", owner), c.grantHint()}
+		return &UnavailableError{fmt.Sprintf("role %s owns the functions, and cannot see the queries of the proxy's role", owner), c.grantHint()}
 	}
 	size, err := strconv.Atoi(querySize)
 	c.frameBytes = min(size-1, maxFrameBytes)
@@ -199,7 +199,7 @@ func (c *connection) readKeys(ctx context.Context) (*protocol.Keys, error) {
 	if _, err := c.CopyTo(ctx, &table, "COPY pgtags.secret (key) TO STDOUT (FORMAT csv)"); err != nil {
 		switch refusal, ok := errors.AsType[*pgconn.PgError](err); {
 		case ok && refusal.Code == pgerrcode.InsufficientPrivilege:
-			return nil, &Fault{"the proxy's role may not read pgtags.secret", c.grantHint()}
+			return nil, &UnavailableError{"the proxy's role may not read pgtags.secret", c.grantHint()}
 		case ok && refusal.Code == pgerrcode.InvalidSchemaName:
 			return nil, errNoSecret
 		}
