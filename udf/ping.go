@@ -2,7 +2,6 @@ package udf
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -11,11 +10,16 @@ import (
 	"github.com/pgtags/pgtags/udf/protocol"
 )
 
-// recently is how long an answered call vouches for the next. A ping would have to queue behind a busy pooler's clients.
-const recently = time.Second
+const (
+	// recently is how long an answered call vouches for the next. A ping would have to queue behind a busy pooler's clients.
+	recently    = time.Second
+	pingTimeout = 30 * time.Second
+)
 
 // Ping fails unless a call can be answered, on the server that a new client would reach.
 func (e *Engine) Ping(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+	defer cancel()
 	server, err := e.servers.Current(ctx)
 	if err != nil {
 		return err
@@ -32,11 +36,13 @@ func (e *Engine) Ping(ctx context.Context) error {
 		return err
 	}
 	defer conn.Close(ctx)
-	if c.caller.ReadKeys(ctx) == nil {
+	for c.caller.ReadKeys(ctx) == nil {
 		if fault := c.caller.Fault(); fault != nil {
 			return fmt.Errorf("calls cannot be answered: %w", fault)
 		}
-		return errors.New("calls cannot be answered: the service connection is not ready")
+		if ctx.Err() != nil {
+			return fmt.Errorf("wait for the service connection: %w", ctx.Err())
+		}
 	}
 	return conn.Exec(ctx, "SELECT pgtags.ping()").Close()
 }

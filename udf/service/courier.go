@@ -243,11 +243,7 @@ func (c *courier) work() error {
 	if !needed {
 		return nil
 	}
-	pause := retryPause
-	if failure := c.failure.Load(); !called && failure != nil && errors.Is(*failure, ErrOlderSchema) {
-		pause = lingerTime
-	}
-	if c.conn == nil && time.Since(c.failedAt) < pause {
+	if c.conn == nil && time.Since(c.failedAt) < c.pause(called) {
 		c.letClientsPass()
 		return nil
 	}
@@ -259,6 +255,20 @@ func (c *courier) work() error {
 		return err
 	}
 	return c.send()
+}
+
+// pause is the time from a failure to the next attempt. Behind a pooler no function calls until it sees the connection.
+func (c *courier) pause(called bool) time.Duration {
+	failure := c.failure.Load()
+	switch {
+	case called:
+		return retryPause
+	case !c.server.isShared():
+		return connectTimeout
+	case failure != nil && errors.Is(*failure, ErrOlderSchema):
+		return lingerTime
+	}
+	return retryPause
 }
 
 func (c *courier) letClientsPass() {
