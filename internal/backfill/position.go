@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -29,35 +30,23 @@ func (c *coordinate) pointer() *float64 {
 
 func (p *plan) hasPosition() bool { return p.has(table.Lat) || p.has(table.Geometry) }
 
-// header lists the columns for table.FindColumns, which knows only names. A column that is
-// a geometry by its type is called so, unless the position has been named.
+// header lists the columns for table.FindColumns, with a geometry called so.
 func (p *plan) header() ([]string, error) {
 	header := make([]string, len(p.columns))
-	var shapes, points []int
+	var shapes []int
 	for i, c := range p.columns {
 		header[i] = c.Name
 		if c.PostGIS != "" {
 			shapes = append(shapes, i)
-		} else if c.Base == pgtype.PointOID {
-			points = append(points, i)
 		}
 	}
-	for _, role := range []table.Column{table.Lat, table.Lon, table.Geometry} {
-		if _, given := p.options.Columns[role.String()]; given {
-			return header, nil
-		}
+	point := slices.IndexFunc(p.columns, func(c column) bool { return c.Base == pgtype.PointOID })
+	if found, err := table.FindColumns(header, p.options.Columns); shapes == nil && point >= 0 && err == nil && !found.Whole(table.Lat) {
+		shapes = []int{point} // to be refused, since the order of its axes is unknown
 	}
-	found, err := table.FindColumns(header, p.options.Columns)
-	has := func(role table.Column) bool { return err == nil && found.Whole(role) }
-	switch {
-	case has(table.Geometry):
-	case len(shapes) == 1:
-		header[shapes[0]] = table.Geometry.String()
-	case has(table.Lat):
-	case len(shapes) > 1:
-		return nil, fmt.Errorf("columns %q and %q of %s could both be the position: choose with --column geometry=NAME", header[shapes[0]], header[shapes[1]], p.label)
-	case len(points) > 0:
-		header[points[0]] = table.Geometry.String() // to be refused, since the order of its axes is unknown
+	header, err := table.NameShape(header, shapes, p.options.Columns)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", p.label, err)
 	}
 	return header, nil
 }

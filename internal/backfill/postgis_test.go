@@ -4,7 +4,10 @@ package backfill_test
 
 import (
 	"fmt"
+	"math"
 	"testing"
+
+	"github.com/pgtags/pgtags/internal/table"
 )
 
 // withPostGIS installs it in a schema that is on nobody's search path but this session's.
@@ -56,4 +59,47 @@ func TestDoubtfulGeometriesAreRefused(t *testing.T) {
 	db.wantRefusal("look swapped", "places")
 	db.exec("ALTER TABLE places ADD entrance geography")
 	db.wantRefusal("--column geometry=NAME", "places")
+}
+
+func TestAQueryReadsPostGISAsBackfillDoes(t *testing.T) {
+	db := withPostGIS(t, 0)
+	db.config.RuntimeParams["search_path"] = "public"
+	const rome = "ST_Point(12.5, 41.9, 4326)"
+	for _, c := range []struct {
+		columns string
+		names   table.Names
+		lat     float64
+	}{
+		{"ST_Transform(" + rome + ", 3857) AS way", nil, 41.9},
+		{rome + "::geography AS spot, 1 AS x, 2 AS y", nil, 41.9},
+		{"ST_Point(10, 20, 3857) AS geom", nil, 0.00017966},
+		{"NULL AS lat, NULL AS lon, ST_Transform(ST_Expand(" + rome + ", 0.25), 3857) AS way", nil, 41.9},
+		{"ST_Point(1, 1) AS depot, ST_Transform(" + rome + ", 32633) AS door", table.Names{"geometry": "door"}, 41.9},
+	} {
+		db.exec("DROP TABLE IF EXISTS t; CREATE TABLE t AS SELECT 'Inn' AS name, " + c.columns)
+		rows, err := table.Query(t.Context(), &db.config.Config, "TABLE t; -- all of it", c.names)
+		check(t, err)
+		row, err := rows.Next()
+		if err != nil || !(math.Abs(row.Lat-c.lat) < 1e-7) || len(row.Fields) != len(rows.Header()) {
+			t.Errorf("%s: got %+v, %v", c.columns, row, err)
+		}
+		rows.Close()
+	}
+	_, err := table.Query(t.Context(), &db.config.Config, "TABLE t", nil)
+	wantText(t, fmt.Sprint(err), `"depot" and "door"`, "--column geometry=NAME")
+}
+
+func TestTrainingInSQLLosesNoPostGISPosition(t *testing.T) {
+	db := withPostGIS(t, 0).proxied()
+	db.exec(`SET search_path = public, "G%s"`)
+	train := func(name, position string) string {
+		return "CALL pgtags.train('" + name + "', $$SELECT 'Inn ' || n % 2 AS name, ARRAY[n % 2] AS tags, " + position + " FROM generate_series(1, 200) n$$, epochs => 1)"
+	}
+	db.wantError(`column "way" has SRID 3857`, train("m", "ST_Point(10, 20, 3857) AS way"))
+	db.wantError(`ST_Transform("geom", 4326)`, train("m", "ST_Point(10, 20, 3857) AS geom"))
+	db.wantError(`select "spot" AS geometry`, train("m", "CASE WHEN n > 150 THEN ST_Point(12.5, 41.9) END AS spot"))
+	db.exec(train("shape", "ST_Point(12.5, 41.9)::geography AS spot"))
+	db.exec(train("numbers", "41.9 AS lat, 12.5 AS lon"))
+	const scores = "SELECT * FROM tag_scores('Inn', NULL, 41.9, 12.5, threshold => 0, model => '%s')"
+	db.wantSame(fmt.Sprintf(scores, "shape"), fmt.Sprintf(scores, "numbers"))
 }

@@ -120,6 +120,14 @@ func (cs *Columns) has(c Column) bool { return cs.fields[c].index != Absent }
 
 // FindColumns matches a header. It fails unless the inputs of a place are clear.
 func FindColumns(header []string, names Names) (*Columns, error) {
+	cs, err := matchColumns(header, names)
+	if err != nil {
+		return nil, err
+	}
+	return cs.checked()
+}
+
+func matchColumns(header []string, names Names) (*Columns, error) {
 	cs := &Columns{header: header}
 	keys := headerKeys(header)
 	for c := range columnCount {
@@ -139,6 +147,10 @@ func FindColumns(header []string, names Names) (*Columns, error) {
 		}
 	}
 	cs.settlePosition(keys)
+	return cs, nil
+}
+
+func (cs *Columns) checked() (*Columns, error) {
 	for _, c := range []Column{Name, Hours, Lat, Lon, Culture, Geometry} {
 		if err := cs.fields[c].err; err != nil {
 			return nil, err

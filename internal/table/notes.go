@@ -2,6 +2,7 @@ package table
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -30,6 +31,9 @@ func (s *textSource) keepTitles(text string) {
 // Notes says what the rows read so far held that was left out, for the user to see.
 func (r *Reader) Notes() []string {
 	var notes []string
+	if r.query != nil {
+		notes = slices.Clone(r.query.warnings)
+	}
 	if r.text != nil && r.text.skipped.count > 0 {
 		skipped := r.text.skipped
 		what := "1 row that is not a place, at"

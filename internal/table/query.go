@@ -18,17 +18,20 @@ const beginQuery = "BEGIN READ ONLY; SET LOCAL client_encoding = 'UTF8'; SET LOC
 // own, and streams the result.
 func Query(ctx context.Context, config *pgconn.Config, query string, names Names) (*Reader, error) {
 	const name = "the query"
+	rows := &querySource{ctx: ctx}
+	config = config.Copy()
+	config.OnNotice = rows.keepWarning
 	conn, err := pgconn.ConnectConfig(ctx, config)
 	if err != nil {
 		return nil, err
 	}
-	rows := &querySource{ctx: ctx, conn: conn}
-	header, err := rows.start(query)
+	rows.conn = conn
+	header, err := rows.start(query, names)
 	if err != nil {
 		rows.close()
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	r, err := newReader(name, rows, header, names)
+	r, err := newShapeReader(name, rows, header, rows.shapes(), names)
 	if err != nil {
 		return nil, err
 	}
@@ -36,6 +39,7 @@ func Query(ctx context.Context, config *pgconn.Config, query string, names Names
 		r.Close()
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
+	r.query = rows
 	return r, nil
 }
 
@@ -46,9 +50,19 @@ type querySource struct {
 	types  []columnType
 	row    int64
 	fields []string
+	// transforms says that each row has one more field than the header: its geometry in degrees.
+	transforms bool
+	warnings   []string
 }
 
-func (s *querySource) start(query string) (header []string, err error) {
+func (s *querySource) keepWarning(_ *pgconn.PgConn, notice *pgconn.Notice) {
+	const mostWarnings = 10
+	if notice.SeverityUnlocalized == "WARNING" && len(s.warnings) < mostWarnings {
+		s.warnings = append(s.warnings, notice.Message)
+	}
+}
+
+func (s *querySource) start(query string, names Names) (header []string, err error) {
 	if err := s.conn.Exec(s.ctx, beginQuery).Close(); err != nil {
 		return nil, err
 	}
@@ -59,13 +73,17 @@ func (s *querySource) start(query string) (header []string, err error) {
 	if err := s.lookUpTypes(statement.Fields); err != nil {
 		return nil, err
 	}
-	s.result = s.conn.ExecParams(s.ctx, query, nil, nil, nil, nil)
-	for _, field := range s.result.FieldDescriptions() {
+	for _, field := range statement.Fields {
 		header = append(header, field.Name)
 	}
-	if header == nil {
+	if shape := s.positionShape(header, names); shape != Absent {
+		query = withDegrees(query, len(header), shape, s.types[shape].postGIS)
+		s.transforms, s.types = true, append(s.types, columnType{})
+	}
+	s.result = s.conn.ExecParams(s.ctx, query, nil, nil, nil, nil)
+	if width := len(s.result.FieldDescriptions()); width == 0 {
 		_, err = s.result.Close()
-	} else if len(header) != len(s.types) {
+	} else if width != len(s.types) {
 		err = errors.New("its columns changed while it was being read")
 	}
 	return header, err

@@ -12,6 +12,8 @@ import (
 type columnType struct {
 	name string
 	form string // "text", "array" (of text), "json" or "other"
+	// postGIS is the extension's quoted schema if the type is a geometry or a geography, and otherwise blank.
+	postGIS string
 }
 
 const typesQuery = `
@@ -19,7 +21,9 @@ SELECT pg_catalog.format_type(whole.oid, NULL), CASE
   WHEN whole.typname IN ('json', 'jsonb') THEN 'json'
   WHEN item.typcategory NOT IN ('S', 'E', 'N') AND item.typname NOT IN ('uuid', 'ltree', 'char') THEN 'other'
   WHEN whole.typcategory = 'A' THEN 'array'
-  ELSE 'text' END
+  ELSE 'text' END,
+  (SELECT extnamespace::pg_catalog.regnamespace FROM pg_catalog.pg_extension
+   WHERE extname = 'postgis' AND extnamespace = whole.typnamespace AND whole.typname IN ('geometry', 'geography'))
 FROM pg_catalog.unnest($1::pg_catalog.oid[]) WITH ORDINALITY AS wanted (id, place)
 JOIN pg_catalog.pg_type whole ON whole.oid = wanted.id
 JOIN pg_catalog.pg_type item ON item.oid = CASE whole.typcategory WHEN 'A' THEN whole.typelem ELSE whole.oid END
@@ -32,9 +36,31 @@ func (s *querySource) lookUpTypes(fields []pgconn.FieldDescription) error {
 	}
 	result := s.conn.ExecParams(s.ctx, typesQuery, [][]byte{[]byte("{" + strings.Join(ids, ",") + "}")}, nil, nil, nil).Read()
 	for _, row := range result.Rows {
-		s.types = append(s.types, columnType{string(row[0]), string(row[1])})
+		s.types = append(s.types, columnType{string(row[0]), string(row[1]), string(row[2])})
 	}
 	return result.Err
+}
+
+func (s *querySource) shapes() (indexes []int) {
+	for i, kind := range s.types {
+		if kind.postGIS != "" {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}
+
+// positionShape gives the PostGIS column that is the geometry, or Absent. The reader reports what is wrong with the header.
+func (s *querySource) positionShape(header []string, names Names) int {
+	named, err := NameShape(header, s.shapes(), names)
+	if err != nil {
+		return Absent
+	}
+	found, err := matchColumns(named, names)
+	if err != nil || !found.Whole(Geometry) || s.types[found.fields[Geometry].index].postGIS == "" {
+		return Absent
+	}
+	return found.fields[Geometry].index
 }
 
 // checkTypes refuses the types, such as hstore or a record, whose text would pass for a name or for tags.

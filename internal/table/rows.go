@@ -1,9 +1,23 @@
 package table
 
+import "github.com/pgtags/pgtags/internal/table/geometry"
+
 // FromRows reads rows that come from elsewhere. next gives as many fields as the header
 // has, with "" for NULL, and io.EOF after the last row. It may reuse its slice.
+// A PostGIS column is known by its values.
 func FromRows(name string, header []string, next func() ([]string, error)) (*Reader, error) {
-	return newReader(name, &funcSource{read: next}, header, nil)
+	rows := &sampledSource{source: &funcSource{read: next}}
+	var shapes []int
+	for i := range header {
+		if rows.shows(i, geometry.IsPostGIS) {
+			shapes = append(shapes, i)
+		}
+	}
+	r, err := newShapeReader(name, rows, header, shapes, nil)
+	if err == nil {
+		r.mayHideShapes = shapes == nil && !r.columns.has(Geometry)
+	}
+	return r, err
 }
 
 type funcSource struct {

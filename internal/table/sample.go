@@ -1,6 +1,7 @@
 package table
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -113,7 +114,8 @@ func isPosition(text string) bool {
 	}
 	box, err := geometry.Parse(text)
 	_, _, filled := box.Middle()
-	return err == nil && filled
+	_, projected := errors.AsType[geometry.SRIDError](err)
+	return err == nil && filled || projected
 }
 
 // checkName refuses a column whose first name shows that it holds something else.

@@ -16,7 +16,6 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/pgtags/pgtags/internal/table/geometry"
 	"github.com/pgtags/pgtags/internal/table/jsonvalue"
 	"github.com/pgtags/pgtags/vectorize"
 )
@@ -52,7 +51,8 @@ func (l Location) String() string {
 type Reader struct {
 	name     string
 	source   *sampledSource
-	text     *textSource // the source, if it is CSV
+	text     *textSource  // the source, if it is CSV
+	query    *querySource // the source, if it is a query
 	columns  *Columns
 	progress *progress
 	cleanUp  func()
@@ -62,6 +62,8 @@ type Reader struct {
 	passedOver [columnCount]passedOver
 	nameSeen   bool
 	sums       coordinateSums
+	// mayHideShapes says that the types are unknown, and the first rows showed no geometry.
+	mayHideShapes bool
 
 	fields     []string            // of the last row
 	values     [columnCount]string // likewise
@@ -151,6 +153,9 @@ func (r *Reader) Next() (Row, error) {
 		if err != nil {
 			return Row{}, r.rowError(err)
 		}
+		if r.query != nil && r.query.transforms {
+			fields, r.values[Geometry] = fields[:len(fields)-1], cmp.Or(fields[len(fields)-1], r.values[Geometry])
+		}
 		row := Row{Fields: fields}
 		err = r.readPlace(&row)
 		if r.text != nil && r.sums.isTotal(&row) {
@@ -221,9 +226,8 @@ func (r *Reader) readPlace(row *Row) error {
 		}
 	}
 	if !vectorize.IsPosition(known[0], known[1]) {
-		lat, lon, found, err := ParseGeometry(r.values[Geometry])
-		onlyAddress := errors.Is(err, geometry.ErrUnknown) && r.columns.fields[Geometry].sampled
-		if err != nil && !onlyAddress {
+		lat, lon, found, err := r.readGeometry()
+		if err != nil {
 			return err
 		}
 		if found {

@@ -1,6 +1,7 @@
 package trainer
 
 import (
+	"io"
 	"strings"
 	"testing"
 
@@ -15,7 +16,7 @@ func TestColumnErrorsNameNoFlag(t *testing.T) {
 		"name,name,tags": "could both be name",
 		"name,tags,tags": "could both be tags",
 	} {
-		_, _, err := Train(t.Context(), udf.TrainingJob{Columns: strings.Split(columns, ",")})
+		_, _, err := Train(t.Context(), udf.TrainingJob{Columns: strings.Split(columns, ","), NextRow: func() ([]string, error) { return nil, io.EOF }})
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.HasSuffix(err.Error(), "with AS") || strings.Contains(err.Error(), "--") {
 			t.Errorf("%s: error %v, want %q and advice for SQL", columns, err, want)
 		}

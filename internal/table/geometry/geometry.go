@@ -3,6 +3,7 @@
 package geometry
 
 import (
+	"cmp"
 	"encoding/hex"
 	"errors"
 	"math"
@@ -66,11 +67,12 @@ func Parse(text string) (Box, error) {
 	switch {
 	case box.addUsualPoint(text):
 	case strings.HasPrefix(text, "{") && jsonvalue.Valid(text):
-		err = box.addGeoJSON(gjson.Parse(text))
+		shape := gjson.Parse(text)
+		err = cmp.Or(checkWrittenSRID(shape.Get("crs.properties.name").Str), box.addGeoJSON(shape))
 	case strings.HasPrefix(text, "0"):
 		err = box.addHex(text)
 	default:
-		err = box.addWKT(text)
+		err = cmp.Or(checkWrittenSRID(text), box.addWKT(text))
 	}
 	inRange := box.lat.low >= -90 && box.lat.high <= 90 && box.lon.low >= -180 && box.lon.high <= 180
 	if err == nil && !inRange {

@@ -89,7 +89,9 @@ func (r *wkbReader) header() (shape uint32) {
 		r.pointBytes += 8
 	}
 	if code&hasSRID != 0 {
-		r.word()
+		if srid := r.word(); r.err == nil {
+			r.err = checkSRID(int(srid))
+		}
 	}
 	return iso % 1000
 }
