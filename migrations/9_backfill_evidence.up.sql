@@ -1,9 +1,13 @@
 -- The evidence by which backfill tells its guesses from people's labels.
 
 -- tracked lists the partitions, or the one table, whose edits have been noted since the job began.
--- A job is inferable if it is older than this evidence, and no sign of a reload has been seen.
-ALTER TABLE pgtags.backfills ADD tracked regclass[] NOT NULL DEFAULT '{}', ADD inferable boolean NOT NULL DEFAULT true;
-ALTER TABLE pgtags.backfills ALTER inferable SET DEFAULT false;
+-- An older job gets them late, and tracked_as is then the number that its triggers bear.
+ALTER TABLE pgtags.backfills ADD tracked regclass[] NOT NULL DEFAULT '{}', ADD tracked_as bigint;
+
+-- A job that is older than this evidence has the home (see below) in which it was upgraded.
+-- There it is inferable, until a sign of a reload is seen.
+ALTER TABLE pgtags.backfills ADD upgraded_in text, ADD inferable boolean NOT NULL DEFAULT false;
+UPDATE pgtags.backfills SET inferable = true, upgraded_in = concat((pg_control_system()).system_identifier, ':', 'pgtags.backfills'::regclass::oid);
 
 -- version is the xmin of the rows that were written. It means nothing after a restore, so home
 -- says where it was taken: in which cluster, and in which copy of this schema.

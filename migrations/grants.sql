@@ -36,7 +36,9 @@ BEGIN
       ('pgtags.readable_backfill_records', 'SELECT'),
       ('pgtags.readable_backfill_rewrites', 'SELECT'),
       ('pgtags.readable_backfill_edits', 'SELECT'),
-      ('pgtags.own_backfill_evidence', 'SELECT, UPDATE (tracked, inferable)'),
+      ('pgtags.own_backfill_evidence', 'SELECT, UPDATE (tracked, tracked_as, inferable)'),
+      ('pgtags.own_backfill_edits', 'INSERT'),
+      ('pgtags.backfills_of_earlier_tables', 'SELECT'),
       ('pgtags.own_backfill_rewrites', 'INSERT'),
       ('pgtags.own_backfill_chunks', 'SELECT, INSERT, UPDATE, DELETE'),
       ('pgtags.own_backfill_records', 'SELECT, INSERT, UPDATE, DELETE')

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/pgtags/pgtags/internal/schema"
+	"github.com/pgtags/pgtags/internal/table"
 	"github.com/pgtags/pgtags/internal/test/pgtest"
 )
 
@@ -78,6 +79,12 @@ func TestUndoTakesOnlyWhatIsKnownToBeAGuess(t *testing.T) {
 			"additions", "", `UPDATE places SET tags = tags || '{Mine}' WHERE n = 1; UPDATE places p SET "tags" = array_append(p.tags, 'New') WHERE n = 2`,
 			"{Mine} {New} -", "{New,Mine} {New,New} -",
 		},
+		{
+			"additions as libraries write them", inTwoParts, `UPDATE "places" SET "tags" = ("places"."tags" || ARRAY['Mine']) WHERE n = 1;
+				UPDATE public.places SET tags = ((public.places.tags)::text[] || '{Mine}')::varchar[] WHERE n = 2;
+				UPDATE places SET tags = (ARRAY['New'] || ARRAY['Mine']) WHERE n = 3`,
+			"{Mine} {Mine} {New,Mine}", "{New,Mine} {New,Mine} {New,Mine}",
+		},
 		{"truncated", "", "TRUNCATE places;" + labelled + phoned, all, all},
 		{"deleted", "", "DELETE FROM places WHERE n = 1;" + labelled, first, first},
 		{"deleted as a replica", "", "SET session_replication_role = replica; DELETE FROM places;" + labelled + "RESET session_replication_role", all, all},
@@ -121,21 +128,16 @@ func TestUndoTakesOnlyWhatIsKnownToBeAGuess(t *testing.T) {
 				db.backfill(adding(t, "New", flag, "--workers=1")...)
 				db.each(c.afterwards)
 				db.wantUndone(want, "--workers=1")
-				db.want("SELECT count(*) FROM pg_trigger WHERE tgname LIKE 'pgtags%' AND tgrelid IN (SELECT 'places'::regclass UNION SELECT relid FROM pg_partition_tree('places'))", "0")
+				db.want("SELECT count(*) FROM pg_trigger WHERE tgname LIKE 'pgtags%'", "0")
 			})
 		}
 	}
 }
 
 func TestEvidenceAfterADumpAndRestore(t *testing.T) {
-	// olderJob makes a job look as it would if it were older than the evidence.
-	const olderJob = "UPDATE pgtags.backfills SET inferable = true;"
 	for _, c := range []struct{ name, flag, before, after, want string }{
 		{"triggers", "--trigger", "UPDATE places SET tags = '{New}' WHERE n = 1", "DELETE FROM places WHERE n = 2;" + labelled + phoned, "{New} {New} -"},
 		{"no triggers", "--no-trigger", "TRUNCATE places;" + labelled, "", "{New} {New} {New}"},
-		{"older", "--no-trigger", olderJob + "UPDATE places SET tags = tags || '{Mine}' WHERE n = 1", "UPDATE places SET tags = '{}' WHERE n = 3", "{Mine} - {}"},
-		{"older, reloaded after", "--no-trigger", olderJob, "TRUNCATE places;" + labelled, "{New} {New} {New}"},
-		{"older, reloaded before", "--no-trigger", olderJob + "TRUNCATE places; INSERT INTO places VALUES (1, 'Inn', '{Mine}');" + labelled, "", "{Mine} {New} {New}"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			db := newDatabase(t, 0)
@@ -197,6 +199,7 @@ func TestATableSwappedInKeepsItsLabels(t *testing.T) {
 		db.backfill(adding(t, "New")...)
 		db.exec(swap + ";" + labelled)
 		db.wantRefusal("no job to undo", "undo", "places")
+		db.wantRefusal("an earlier table", "undo", "places")
 		db.want("SELECT count(tags) FROM pgtags.without_guesses(NULL::places)", "3")
 	}
 }
@@ -208,4 +211,57 @@ func TestRemovingTheSchemaRemovesTheTriggers(t *testing.T) {
 	db.want(triggers, "4")
 	check(t, schema.ForceDown(t.Context(), db.config))
 	db.want(triggers, "0")
+}
+
+func TestAJobOfAnEarlierTableIsNamed(t *testing.T) {
+	db := newDatabase(t, 20)
+	db.backfill(adding(t, "New")...)
+	db.exec("ALTER TABLE places RENAME TO venues")
+	dump, err := exec.Command(pgtest.Shared(t).Program("pg_dump"), "--clean", "--table=venues", db.url).Output()
+	check(t, err)
+	restore := exec.Command(pgtest.Shared(t).Program("psql"), "-X", db.url)
+	restore.Stdin = strings.NewReader(string(dump))
+	check(t, restore.Run())
+
+	const warning = "job 1 tagged an earlier table"
+	heir := db.as("later_reader")
+	if output := heir.backfill("jobs"); strings.Contains(output, warning) {
+		t.Errorf("a role that may read neither table is told: %s", output)
+	}
+	db.exec("GRANT SELECT ON venues TO later_reader")
+	wantText(t, heir.backfill("jobs"), warning)
+	wantText(t, heir.backfill("jobs", "venues"), warning)
+	heir.wantRefusal(warning, "unsure", "venues")
+	heir.want(visibleHistory, "{f,f,f,f}")
+	db.wantRefusal(warning, "undo", "venues")
+
+	rows, err := table.Query(t.Context(), &heir.config.Config, "SELECT * FROM pgtags.without_guesses(NULL::venues)", nil)
+	check(t, err)
+	defer rows.Close()
+	_, err = rows.Next()
+	check(t, err)
+	wantText(t, strings.Join(rows.Notes(), "\n"), warning)
+}
+
+func TestAJobSaysOnceThatItAddedTriggers(t *testing.T) {
+	db := newDatabase(t, 10)
+	const removal = "SELECT pgtags.untrack_edits('places')"
+	wantText(t, db.backfill(adding(t, "New")...), "added triggers", removal)
+	if output := db.backfill(adding(t, "Other")...); strings.Contains(output, "triggers") {
+		t.Errorf("the second job says: %s", output)
+	}
+	db.wantError("other objects depend on it", "ALTER TABLE places DROP tags")
+	db.exec(removal + "; ALTER TABLE places DROP tags")
+}
+
+func TestATablesOwnerGivesItsOldJobTheTriggers(t *testing.T) {
+	db := newDatabase(t, 0)
+	owner := db.as("table_owner")
+	db.exec(fmt.Sprintf(threeInns, inTwoParts))
+	db.exec("ALTER TABLE places OWNER TO table_owner; ALTER TABLE low OWNER TO table_owner; ALTER TABLE high OWNER TO table_owner")
+	owner.backfill(adding(t, "New", "--no-trigger")...)
+	db.exec("UPDATE pgtags.backfills SET upgraded_in = '', state = 'unfinished'; UPDATE places SET tags = '{New}' WHERE n = 3")
+	wantText(t, owner.backfill(adding(t, "New")...), "added triggers", "job 1 is done")
+	db.exec(phoned)
+	owner.wantUndone("- - {New}")
 }

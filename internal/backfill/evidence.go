@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
@@ -23,37 +24,67 @@ func (t *target) findOtherJobs(ctx context.Context, s session, job int64) error 
 	return err
 }
 
-// track puts the triggers on the table for a job that has not begun. A job can do without.
-func (t *target) track(ctx context.Context, s session, job int64) (obstacle, err error) {
-	const trackEdits = "SELECT pgtags.track_edits($1)"
-	var owned, present bool
-	err = s.QueryRow(ctx, `SELECT count(*) = count(*) FILTER (WHERE pg_has_role(relowner, 'USAGE')), count(*) = count(*) FILTER (WHERE pgtags.tracked_since(oid, $2, $3) <= $4)
-		FROM pg_class WHERE oid = ANY (pgtags.leaves_of($1::oid))`, t.oid, t.key, t.tags.Name, job).Scan(&owned, &present)
-	switch {
-	case err != nil:
-		return nil, err
-	case present: // so a job that is run often takes no lock, and does not disturb autovacuum
-		return nil, s.exec(ctx, trackEdits, job)
-	case !owned:
-		return fmt.Errorf("only the owner of %s can make them", t.label), nil
-	}
-	return t.alter(ctx, s, trackEdits, job)
+// Triggers says what a command did about a job's triggers.
+type Triggers struct {
+	// Added says that it put them on the table.
+	Added bool
+	// Obstacle is what kept it from doing so.
+	Obstacle error
 }
 
-// untrack ends the tracking for a job that has no guesses, and drops what no other job needs.
+// track runs a statement that takes since, and makes triggers that bear no higher number. A job can do without.
+func (t *target) track(ctx context.Context, s session, statement string, since int64) (Triggers, error) {
+	var owned, present bool
+	err := s.QueryRow(ctx, `SELECT count(*) = count(*) FILTER (WHERE pg_has_role(relowner, 'USAGE')), count(*) = count(*) FILTER (WHERE pgtags.tracked_since(oid, $2, $3) <= $4)
+		FROM pg_class WHERE oid = ANY (pgtags.leaves_of($1::oid))`, t.oid, t.key, t.tags.Name, since).Scan(&owned, &present)
+	switch {
+	case err != nil:
+		return Triggers{}, err
+	case present: // so a job that is run often takes no lock, and does not disturb autovacuum
+		return Triggers{}, s.exec(ctx, statement, since)
+	case !owned:
+		return Triggers{Obstacle: fmt.Errorf("only the owner of %s can make them", t.label)}, nil
+	}
+	obstacle, err := t.alter(ctx, s, statement, since)
+	return Triggers{Added: obstacle == nil, Obstacle: obstacle}, err
+}
+
+// trackOldJobs protects the role's jobs that are older than the triggers, among them perhaps the one that it resumes.
+// Their rows are read in a second transaction, so that writers do not wait for that.
+func (p *plan) trackOldJobs(ctx context.Context, s session, job int64) error {
+	err := s.transact(ctx, func() error {
+		var since int64
+		err := s.QueryRow(ctx, "SELECT pgtags.unused_job_number() FROM pgtags.own_backfill_evidence WHERE id = $1 AND awaits_triggers", job).Scan(&since)
+		if errors.Is(err, pgx.ErrNoRows) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		p.triggers, err = p.track(ctx, s, fmt.Sprintf("SELECT pgtags.make_triggers(%d, $1)", job), since)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return s.transact(ctx, func() error { return s.exec(ctx, "SELECT pgtags.track_old_jobs($1::oid)", p.oid) })
+}
+
+// untrack ends the tracking for a job that has no guesses, and drops what no other job needs,
+// also from partitions that have been detached.
 func (t *target) untrack(ctx context.Context, s session, job int64) (obstacle, err error) {
-	var unneeded bool
+	var unneeded []uint32
 	err = s.QueryRow(ctx, `WITH ended AS (UPDATE pgtags.own_backfill_evidence SET tracked = '{}' WHERE id = $2)
-		SELECT EXISTS (SELECT FROM pg_trigger WHERE tgrelid = ANY (pgtags.leaves_of($1::oid)) AND tgfoid = 'pgtags.note_edit'::regproc)
-			AND NOT EXISTS (SELECT FROM pgtags.readable_backfill_evidence JOIN pgtags.backfill_jobs ON job = id
-				WHERE id <> $2 AND tracked && pgtags.leaves_of($1::oid) AND (rows_changed > 0 OR state = 'unfinished'))`, t.oid, job).Scan(&unneeded)
+		SELECT ARRAY(SELECT DISTINCT tgrelid FROM pg_trigger
+			WHERE tgrelid = ANY (pgtags.leaves_of($1::oid) || (SELECT tracked FROM pgtags.own_backfill_evidence WHERE id = $2)) AND tgfoid = 'pgtags.note_edit'::regproc
+			AND tgrelid <> ALL (ARRAY(SELECT unnest(tracked) FROM pgtags.readable_backfill_evidence JOIN pgtags.backfill_jobs ON job = id
+				WHERE id <> $2 AND tracked <> '{}' AND (rows_changed > 0 OR state = 'unfinished'))))`, t.oid, job).Scan(&unneeded)
 	if err == nil {
 		err = s.exec(ctx, "SELECT pgtags.prune_evidence()")
 	}
-	if err != nil || !unneeded {
+	if err != nil || len(unneeded) == 0 {
 		return nil, err
 	}
-	return t.alter(ctx, s, "SELECT pgtags.untrack_edits($1::oid)", t.oid)
+	return t.alter(ctx, s, "SELECT pgtags.untrack_edits(leaf) FROM unnest($1::oid[]) leaf", unneeded)
 }
 
 // alter runs a statement that locks out the table's writers, who queue behind it while it waits.

@@ -60,6 +60,21 @@ func Jobs(ctx context.Context, config *pgx.ConnConfig, table string) ([]Job, err
 	return findJobs(ctx, s, "target = "+findTable, table)
 }
 
+// EarlierJobs warns of each job that tagged an earlier table in place of this one, or if it is blank of any that the role may read.
+func EarlierJobs(ctx context.Context, config *pgx.ConnConfig, table string) (warnings []string, err error) {
+	s, err := open(ctx, config, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	condition, arguments := "true", []any(nil)
+	if table != "" {
+		condition, arguments = "successor = "+findTable, []any{table}
+	}
+	rows, _ := s.Query(ctx, "SELECT warning FROM pgtags.backfills_of_earlier_tables WHERE "+condition+" ORDER BY job", arguments...) // CollectRows reports it
+	return pgx.CollectRows(rows, pgx.RowTo[string])
+}
+
 // Rejects passes each reject of a table's job to yield. Job 0 is the latest.
 func Rejects(ctx context.Context, config *pgx.ConnConfig, table string, job int64, yield func(Reject) error) error {
 	var reject Reject

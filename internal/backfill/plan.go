@@ -33,22 +33,21 @@ type Options struct {
 	ChunkRows int
 	// Abandon starts a new job in place of an unfinished one, whose tags stay.
 	Abandon bool
-	// Trigger lets a new job put triggers on the table, by which undo knows the guesses of edited rows.
+	// Trigger lets a job put triggers on the table, by which undo knows the guesses of edited rows.
 	Trigger bool
 	// AllowOtherTags and AllowSwapped each turn off a check of the table's contents.
 	AllowOtherTags, AllowSwapped bool
 
 	Pace
 	// Started, if set, is called before any row is tagged.
-	Started func(Job, Shortfalls)
+	Started func(Job, Notes)
 }
 
-// Shortfalls are what a job goes on without.
-type Shortfalls struct {
+// Notes are what the user should know as a job starts.
+type Notes struct {
 	// MissingInputs are those that the table has no column for.
 	MissingInputs []string
-	// Untracked is what kept a new job from making its triggers.
-	Untracked error
+	Triggers      Triggers
 	// OtherStarter says that the job began with another release's starter model.
 	OtherStarter bool
 }
@@ -58,9 +57,8 @@ type plan struct {
 	*target
 	options Options
 	// inputs has the table's column for each of inputRoles that it has.
-	inputs map[table.Column]column
-	// untracked says why the job that the plan started has no triggers, though they were wanted.
-	untracked error
+	inputs   map[table.Column]column
+	triggers Triggers
 	// current is the role's open job on the column, or the zero Job.
 	current Job
 

@@ -32,8 +32,13 @@ func Run(ctx context.Context, config *pgx.ConnConfig, options Options) (Job, err
 	if err := p.findOtherJobs(ctx, s, job.ID); err != nil {
 		return job, err
 	}
+	if options.Trigger {
+		if err := p.trackOldJobs(ctx, s, job.ID); err != nil {
+			return job, err
+		}
+	}
 	if options.Started != nil {
-		options.Started(job, Shortfalls{MissingInputs: p.missingInputs(), Untracked: p.untracked, OtherStarter: p.replacesStarter(job)})
+		options.Started(job, Notes{MissingInputs: p.missingInputs(), Triggers: p.triggers, OtherStarter: p.replacesStarter(job)})
 	}
 
 	q := queue{view: "pgtags.own_backfill_chunks", job: job.ID, state: unfinished, target: p.target, newTask: func(s session) task {
@@ -109,7 +114,7 @@ func (p *plan) createJob(ctx context.Context, s session) error {
 	}
 	err = s.exec(ctx, "INSERT INTO pgtags.own_backfill_chunks (job, through, unsplit) VALUES ($1, $2, true)", created[0], last)
 	if err == nil && p.options.Trigger {
-		p.untracked, err = p.track(ctx, s, created[0])
+		p.triggers, err = p.track(ctx, s, "SELECT pgtags.track_edits($1)", created[0])
 	}
 	return err
 }

@@ -101,14 +101,18 @@ func (c *backfillRunCommand) Run(ctx context.Context, streams Streams, upstream 
 		Device: c.Device, ChunkRows: c.ChunkRows, Abandon: c.Abandon, Trigger: c.Trigger,
 		AllowOtherTags: c.AllowOtherTags, AllowSwapped: c.AllowSwapped,
 		Pace: c.pace(meter, "tagging"),
-		Started: func(job backfill.Job, shortfalls backfill.Shortfalls) {
-			if shortfalls.Untracked != nil {
-				meter.printf("pgtags: note: undo will leave the tags of rows that are edited later, since the job has no triggers: %v\n", shortfalls.Untracked)
+		Started: func(job backfill.Job, notes backfill.Notes) {
+			if notes.Triggers.Added {
+				meter.printf("pgtags: note: added triggers to %s, so that undo can tell guesses from later edits; undoing its last job removes them, as does SELECT pgtags.untrack_edits('%s')\n",
+					job.Table, strings.ReplaceAll(job.Table, "'", "''"))
 			}
-			if shortfalls.OtherStarter {
+			if notes.Triggers.Obstacle != nil {
+				meter.printf("pgtags: note: undo will leave the tags of rows that are edited later, since the job has no triggers: %v\n", notes.Triggers.Obstacle)
+			}
+			if notes.OtherStarter {
 				meter.printf("pgtags: note: job %d began with the starter model of another release, and goes on with this one's\n", job.ID)
 			}
-			warnOfMissingInputs(meter, job.Table, shortfalls.MissingInputs)
+			warnOfMissingInputs(meter, job.Table, notes.MissingInputs)
 			meter.printf("job %d: tagging column %s of %s with model %s; %s read so far\n", job.ID, job.TagsColumn, job.Table, job.Model, countOf(int(job.RowsRead), "row"))
 		},
 	}

@@ -26,6 +26,9 @@ type backfillUndoCommand struct {
 func (c *backfillUndoCommand) Validate() error { return c.validate() }
 
 func (c *backfillUndoCommand) Run(ctx context.Context, streams Streams, upstream *pgx.ConnConfig) error {
+	if err := warnOfEarlierJobs(ctx, streams, upstream, c.Table); err != nil {
+		return err
+	}
 	meter := newMeter(streams.Err)
 	result, err := backfill.Undo(ctx, upstream, backfill.UndoOptions{Table: c.Table, Job: c.Job, IncludeUnsure: c.IncludeUnsure, Pace: c.pace(meter, "undoing")})
 	if meter.clear(); err != nil {
@@ -35,6 +38,14 @@ func (c *backfillUndoCommand) Run(ctx context.Context, streams Streams, upstream
 		meter.printf("pgtags: note: the table keeps triggers that no job needs, until its owner calls pgtags.untrack_edits: %v\n", result.KeptTriggers)
 	}
 	_, err = io.WriteString(streams.Out, describeUndo(result))
+	return err
+}
+
+func warnOfEarlierJobs(ctx context.Context, streams Streams, upstream *pgx.ConnConfig, name string) error {
+	warnings, err := backfill.EarlierJobs(ctx, upstream, name)
+	for _, warning := range warnings {
+		fmt.Fprintf(streams.Err, "pgtags: warning: %s\n", warning)
+	}
 	return err
 }
 
@@ -62,6 +73,9 @@ type backfillJobsCommand struct {
 }
 
 func (c *backfillJobsCommand) Run(ctx context.Context, streams Streams, upstream *pgx.ConnConfig) error {
+	if err := warnOfEarlierJobs(ctx, streams, upstream, c.Table); err != nil {
+		return err
+	}
 	jobs, err := backfill.Jobs(ctx, upstream, c.Table)
 	if err != nil {
 		return err
@@ -98,6 +112,9 @@ func (c *backfillRejectsCommand) Run(ctx context.Context, streams Streams, upstr
 type backfillUnsureCommand struct{ jobArguments }
 
 func (c *backfillUnsureCommand) Run(ctx context.Context, streams Streams, upstream *pgx.ConnConfig) error {
+	if err := warnOfEarlierJobs(ctx, streams, upstream, c.Table); err != nil {
+		return err
+	}
 	return printList(streams.Out, "key,tags,reason", func(out io.Writer) error {
 		return backfill.UnsureRows(ctx, upstream, c.Table, c.Job, func(row backfill.UnsureRow) error {
 			reason := "not found"

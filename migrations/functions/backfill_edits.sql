@@ -22,7 +22,7 @@ END $$;
 
 -- only_appends says whether a statement builds on the row's own tags wherever it sets them, as in
 -- tags = tags || '{Bar}'. The rows cannot tell that from a person's list that starts with the guesses.
-CREATE OR REPLACE FUNCTION pgtags.only_appends(statement text, table_name text, tags_column text) RETURNS boolean
+CREATE OR REPLACE FUNCTION pgtags.only_appends(statement text, table_names text[], tags_column text) RETURNS boolean
 LANGUAGE plpgsql IMMUTABLE
 SET standard_conforming_strings = on
 AS $$
@@ -35,9 +35,12 @@ BEGIN
   END IF;
   statement := replace(statement COLLATE "C", '"', '');
   tags_column := regexp_replace(tags_column, '(\W)', '\\\1', 'g');
-  own_names := concat_ws('|', regexp_replace(table_name, '(\W)', '\\\1', 'g'), substring(statement FROM '(?i)\mupdate\s+\S+\s+(?:as\s+)?(\w+)'));
-  rest := regexp_replace(statement,
-    format('\m%1$s\s*=\s*(?:(?:array_append|array_cat|coalesce)\s*\(\s*)*(?:(?:%2$s)\.)?%1$s\s*(?:,|\|\|)', tags_column, own_names), '', 'gi');
+  own_names := concat_ws('|', (SELECT string_agg(regexp_replace(name, '(\W)', '\\\1', 'g'), '|') FROM unnest(table_names) name),
+    substring(statement FROM '(?i)\mupdate\s+\S+\s+(?:as\s+)?(\w+)'));
+  -- Parentheses and casts may surround the column.
+  rest := regexp_replace(statement, format(
+    '\m%1$s\s*=\s*(?:(?:array_append|array_cat|coalesce)?\s*\(\s*)*(?:(?:\w+\.)?(?:%2$s)\.)?%1$s(?:[\s)]|::[\w ()]+\[\])*(?:,|\|\|)',
+    tags_column, own_names), '', 'gi');
   RETURN rest <> statement AND rest !~* format('\m%s\s*[=[]|\mset\s*\(', tags_column);
 END $$;
 
@@ -63,7 +66,8 @@ BEGIN
     -- The verdict is kept for the statement's other rows.
     statement := concat(TG_RELID, timestamptz_send(statement_timestamp()));
     IF substr(current_setting('pgtags.appends', true), 2) IS DISTINCT FROM statement THEN
-      PERFORM set_config('pgtags.appends', concat(pgtags.only_appends(current_query(), TG_TABLE_NAME, TG_ARGV[1]), statement), true);
+      PERFORM set_config('pgtags.appends', concat(pgtags.only_appends(current_query(),
+        ARRAY[TG_TABLE_NAME::text, (parse_ident(pg_partition_root(TG_RELID)::text))[2]], TG_ARGV[1]), statement), true);
     END IF;
     IF starts_with(current_setting('pgtags.appends'), 't') THEN
       RETURN NULL;
@@ -104,18 +108,18 @@ RETURN (
     AND EXISTS (SELECT FROM pg_index WHERE indrelid = leaf AND indisunique AND indisvalid AND indpred IS NULL AND (indkey::int2[])[:indnkeyatts - 1] <@ numbers)
   HAVING count(*) = 4);
 
--- track_edits makes the triggers for a job that has written nothing yet. Each partition has its own,
+-- make_triggers gives them the number of the first job that can rely on them. Each partition has its own,
 -- which stay while it is detached. pgtags_change also sees what a BEFORE trigger does to the row.
-CREATE OR REPLACE FUNCTION pgtags.track_edits(job bigint) RETURNS void
+CREATE OR REPLACE FUNCTION pgtags.make_triggers(job bigint, since bigint) RETURNS void
 LANGUAGE plpgsql
 AS $$
 DECLARE
   b record;
   leaf regclass;
 BEGIN
-  UPDATE pgtags.own_backfill_evidence SET tracked = pgtags.leaves_of(target) WHERE id = job RETURNING * INTO STRICT b;
-  FOREACH leaf IN ARRAY b.tracked LOOP
-    CONTINUE WHEN pgtags.tracked_since(leaf, b.key_columns, b.tags_column) <= job;
+  SELECT * INTO STRICT b FROM pgtags.own_backfill_evidence WHERE id = job;
+  FOREACH leaf IN ARRAY pgtags.leaves_of(b.target) LOOP
+    CONTINUE WHEN pgtags.tracked_since(leaf, b.key_columns, b.tags_column) <= since;
     EXECUTE format($triggers$
       CREATE OR REPLACE TRIGGER pgtags_set_tags AFTER UPDATE OF %2$I ON %1$s FOR EACH ROW WHEN (old.%2$I IS NOT NULL AND %5$s) %6$s;
       CREATE OR REPLACE TRIGGER pgtags_change AFTER UPDATE ON %1$s FOR EACH ROW WHEN (old.%2$I IS NOT NULL AND %5$s AND (
@@ -129,9 +133,24 @@ BEGIN
       (SELECT string_agg(format('new.%I', name), ', ') FROM unnest(b.key_columns) name),
       $not_ours$(current_setting('pgtags.own_write', true) IS DISTINCT FROM 'on' OR pg_trigger_depth() > 0)$not_ours$,
       (SELECT format('EXECUTE FUNCTION pgtags.note_edit(%s)', string_agg(quote_literal(argument), ', '))
-       FROM unnest(ARRAY[job::text, b.tags_column] || b.key_columns) argument));
+       FROM unnest(ARRAY[since::text, b.tags_column] || b.key_columns) argument));
   END LOOP;
 END $$;
+
+-- track_edits is for a job that has written nothing yet.
+CREATE OR REPLACE FUNCTION pgtags.track_edits(job bigint) RETURNS void
+LANGUAGE plpgsql
+AS $$
+BEGIN
+  UPDATE pgtags.own_backfill_evidence SET tracked = pgtags.leaves_of(target) WHERE id = job;
+  PERFORM pgtags.make_triggers(job, job);
+END $$;
+
+-- unused_job_number is for triggers that come late, on which no job so far may rely by its own number.
+CREATE OR REPLACE FUNCTION pgtags.unused_job_number() RETURNS bigint
+LANGUAGE sql SECURITY DEFINER
+SET search_path = pg_catalog, pg_temp
+RETURN nextval('pgtags.backfills_id_seq');
 
 CREATE OR REPLACE FUNCTION pgtags.untrack_edits(relation regclass) RETURNS void
 LANGUAGE plpgsql
@@ -148,12 +167,14 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION pgtags.untrack_edits IS 'Drops the triggers that backfill put on a table.';
 
--- prune_evidence deletes only what no job can use, so anyone may call it.
+-- prune_evidence deletes only what no job can use, so anyone may call it. While a job is unfinished,
+-- older ones may be about to rely on its table's triggers.
 CREATE OR REPLACE FUNCTION pgtags.prune_evidence() RETURNS void
 LANGUAGE sql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp
 BEGIN ATOMIC
-  DELETE FROM pgtags.backfill_edits WHERE NOT EXISTS (SELECT FROM pgtags.backfills WHERE relation = ANY (tracked) AND id <= last_job);
+  DELETE FROM pgtags.backfill_edits WHERE NOT EXISTS (SELECT FROM pgtags.backfills WHERE relation = ANY (tracked) AND id <= last_job)
+    AND relation <> ALL (ARRAY(SELECT unnest(pgtags.leaves_of(target)) FROM pgtags.backfills WHERE state = 'unfinished'));
   DELETE FROM pgtags.backfill_rewrites WHERE job IN (
     SELECT id FROM pgtags.backfills b WHERE NOT EXISTS (
       SELECT FROM pgtags.backfills other JOIN pgtags.backfill_records r ON r.job = other.id AND r.rows_changed > 0

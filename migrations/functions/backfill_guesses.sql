@@ -6,8 +6,10 @@
 --   * The row is the version that the job wrote, or only pgtags has written it since.
 --   * The table's triggers have noted no edit of the row's key since the job began.
 --
--- A job that is older than this evidence loses its versions in a restore, or under a later job
--- as old. Its guesses are then inferred, but only if every such row still has them all.
+-- A job that is older than this evidence has no versions if it was restored before the upgrade, or
+-- lies under a later job as old. Its guesses are then inferred in rows that are as it left them, but
+-- only if every such row still has them all. A restore after the upgrade ends that, since it hides
+-- edits that were known.
 
 -- An xid is of use only at the home where it was taken.
 CREATE OR REPLACE FUNCTION pgtags.is_home(home text) RETURNS boolean
@@ -15,11 +17,14 @@ LANGUAGE sql STABLE
 RETURN home = (SELECT concat(system_identifier, ':', 'pgtags.backfills'::regclass::oid) FROM pg_control_system());
 
 CREATE OR REPLACE VIEW pgtags.readable_backfill_evidence WITH (security_barrier) AS
-SELECT id, target, key_columns, tags_column, tracked, inferable, NOT pgtags.is_home(concat(home_cluster, ':', home)) AS restored
+SELECT id, target, key_columns, tags_column, tracked, coalesce(tracked_as, id) AS tracked_as,
+  inferable AND pgtags.is_home(upgraded_in) AS inferable, NOT pgtags.is_home(concat(home_cluster, ':', home)) AS restored
 FROM pgtags.readable_backfills;
 
 CREATE OR REPLACE VIEW pgtags.own_backfill_evidence WITH (security_barrier) AS
-SELECT id, target, key_columns, tags_column, tracked, inferable FROM pgtags.own_backfills;
+SELECT id, target, key_columns, tags_column, tracked, tracked_as, inferable,
+  upgraded_in IS NOT NULL AND tracked = '{}' AND state NOT IN ('undoing', 'undone') AS awaits_triggers
+FROM pgtags.own_backfills;
 
 CREATE OR REPLACE VIEW pgtags.readable_backfill_records WITH (security_barrier) AS
 SELECT job, id, keys, tags, were_null, CASE WHEN pgtags.is_home(home) THEN version END AS version
@@ -37,6 +42,29 @@ WITH CHECK OPTION;
 CREATE OR REPLACE VIEW pgtags.readable_backfill_edits WITH (security_barrier) AS
 SELECT key, relation, last_job FROM pgtags.backfill_edits
 WHERE relation = ANY (ARRAY(SELECT unnest(pgtags.leaves_of(target)) FROM pgtags.readable_backfills WHERE NOT row_security_active(target)));
+
+CREATE OR REPLACE VIEW pgtags.own_backfill_edits WITH (security_barrier) AS
+SELECT * FROM pgtags.backfill_edits
+WHERE last_job = ANY (ARRAY(SELECT id FROM pgtags.own_backfills))
+  AND relation = ANY (ARRAY(SELECT unnest(pgtags.leaves_of(target)) FROM pgtags.own_backfills WHERE NOT row_security_active(target)))
+WITH CHECK OPTION;
+
+-- A table that was made again may hold the guesses of a job that is not its own. It is known by its
+-- name, or by triggers that came back with it. Its readers learn only the job's number.
+CREATE OR REPLACE VIEW pgtags.backfills_of_earlier_tables WITH (security_barrier) AS
+SELECT b.id AS job, c.oid::regclass AS successor, format(
+  'backfill job %s tagged an earlier table in place of %s. If its rows were copied, its guesses cannot be told from people''s labels, so undo and without_guesses leave them',
+  b.id, c.oid::regclass) AS warning
+FROM pgtags.backfills b JOIN (
+  SELECT b.id, c.oid FROM pgtags.backfills b, pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+  WHERE relkind IN ('r', 'p') AND first_name COLLATE "C" = format('%I.%I', nspname, relname)
+  UNION SELECT b.id, coalesce(pg_partition_root(tgrelid), tgrelid) FROM pgtags.backfills b, pg_trigger
+  WHERE tgfoid = 'pgtags.note_edit'::regproc AND substring(encode(tgargs, 'escape') FROM '^\d+') = coalesce(tracked_as, id)::text
+    AND NOT EXISTS (SELECT FROM pg_class WHERE oid = target)
+) named USING (id) JOIN pg_class c ON c.oid = named.oid
+WHERE state <> 'undone' AND c.oid <> target AND NOT pgtags.leaves_of(target) && pgtags.leaves_of(c.oid)
+  AND has_table_privilege(c.oid, 'SELECT') AND has_schema_privilege(relnamespace, 'USAGE')
+  AND EXISTS (SELECT FROM pgtags.backfill_records WHERE job = b.id AND rows_changed > 0);
 
 -- find_guesses looks up the rows of a job, or of one record. The verdict on each is one of:
 --
@@ -69,7 +97,7 @@ BEGIN
       MESSAGE = format('backfill job %s used the columns %s, and %s no longer has them all', job, b.key_columns || b.tags_column, b.target);
   END IF;
   is_tracked := NOT row_security_active(b.target) AND b.tracked <@ pgtags.leaves_of(b.target)
-    AND (SELECT bool_and((pgtags.tracked_since(l, b.key_columns, b.tags_column) <= job) IS TRUE) FROM unnest(b.tracked) l)
+    AND (SELECT bool_and((pgtags.tracked_since(l, b.key_columns, b.tags_column) <= b.tracked_as) IS TRUE) FROM unnest(b.tracked) l)
     AND NOT EXISTS (SELECT FROM pgtags.readable_backfill_edits e WHERE e.key = '' AND relation = ANY (b.tracked) AND last_job >= job);
   -- A restore makes foreign keys after it has loaded every row.
   IF b.restored THEN
@@ -98,11 +126,16 @@ BEGIN
     ), origins AS (
       SELECT key, version, bool_or(earlier = written) AS ours, bool_or($3 AND (earlier = '0' OR age($4) BETWEEN 0 AND age(earlier))) AS inferred
       FROM lineage GROUP BY key, version
+    ), appended AS (
+      SELECT key, array_remove(array_agg(tag ORDER BY job, n), NULL) COLLATE "C" AS tail
+      FROM pgtags.readable_backfill_records r, unnest(r.keys, r.tags) WITH ORDINALITY e (key, tag, n)
+      WHERE $3 AND (job = $1 AND ($2 IS NULL OR id = $2) OR job = ANY ($6)) GROUP BY key
     )
     SELECT key, added COLLATE "default", was_null,
       CASE
         WHEN version IS NULL THEN 'missing'
-        WHEN version = written OR ours OR inferred THEN 'guess'
+        WHEN version = written OR ours THEN 'guess'
+        WHEN inferred AND tail = CASE WHEN was_null THEN held ELSE held[array_upper(held, 1) - cardinality(tail) + 1:] END THEN 'guess'
         WHEN leaf = ANY ($5) AND (
           SELECT true FROM pgtags.readable_backfill_edits e WHERE e.key = %s AND relation = ANY ($5) AND last_job >= $1 LIMIT 1) IS NULL THEN 'guess'
         WHEN held && added OR held = added THEN 'unsure'
@@ -110,11 +143,12 @@ BEGIN
       END,
       $3 AND version IS NOT NULL AND (inferred OR $4 IS NULL) AND (held @> added AND (NOT was_null OR held[:cardinality(added)] = added)) IS NOT TRUE,
       leaf, tid, version, held COLLATE "default"
-    FROM found g LEFT JOIN origins USING (key, version)$query$,
+    FROM found g LEFT JOIN origins USING (key, version) LEFT JOIN appended USING (key)$query$,
     b.tags_column, b.target, (SELECT string_agg(format('t.%I', name), ', ') FROM unnest(b.key_columns) name), array_to_string(parts, ', '),
     CASE WHEN one_record IS NOT NULL THEN 'OFFSET 0' END, -- looks each row up, and does not scan the table
     pgtags.key_hash(parts))
-  USING job, one_record, infer, end_of_restore, CASE WHEN is_tracked THEN b.tracked END;
+  USING job, one_record, infer, end_of_restore, CASE WHEN is_tracked THEN b.tracked END,
+    ARRAY(SELECT id FROM pgtags.readable_backfill_evidence WHERE infer AND id > job AND (target, tags_column) = (b.target, b.tags_column));
 END $$;
 
 -- may_infer looks for signs that the table was reloaded. A later job may have hidden them, but
@@ -133,6 +167,31 @@ AS $$
   FROM pgtags.readable_backfill_evidence b WHERE id = may_infer.job
 $$;
 
+-- track_old_jobs lets the role's older jobs rely on a table's triggers, which must have committed.
+-- Each row that is not known to hold guesses by now is noted as edited.
+CREATE OR REPLACE FUNCTION pgtags.track_old_jobs(relation regclass) RETURNS void
+LANGUAGE plpgsql
+SET DateStyle = ISO SET IntervalStyle = postgres SET TimeZone = UTC SET extra_float_digits = 3 SET bytea_output = hex
+AS $$
+DECLARE
+  leaves regclass[] := pgtags.leaves_of(relation);
+  b record;
+  since bigint;
+BEGIN
+  FOR b IN
+    SELECT * FROM pgtags.own_backfill_evidence WHERE target = relation AND awaits_triggers AND NOT row_security_active(target) ORDER BY id FOR NO KEY UPDATE
+  LOOP
+    SELECT CASE WHEN count(number) = count(*) THEN max(number) END INTO since
+    FROM unnest(leaves) leaf, pgtags.tracked_since(leaf, b.key_columns, b.tags_column) number;
+    CONTINUE WHEN since IS NULL;
+    EXECUTE format($note$
+      INSERT INTO pgtags.own_backfill_edits SELECT DISTINCT %s, $2, $1, txid_current()
+      FROM pgtags.find_guesses($1, NULL, pgtags.may_infer($1)) g WHERE verdict <> 'guess'$note$,
+      pgtags.key_hash(pgtags.key_parts(relation, b.key_columns, 'g.key'))) USING b.id, leaves[1];
+    UPDATE pgtags.own_backfill_evidence SET tracked = leaves, tracked_as = since WHERE id = b.id;
+  END LOOP;
+END $$;
+
 CREATE OR REPLACE FUNCTION pgtags.unsure_guesses(job bigint) RETURNS TABLE (key text, tags text[], found boolean)
 LANGUAGE sql STABLE
 AS $$
@@ -149,11 +208,15 @@ DECLARE
   relation regclass := (SELECT nullif(typrelid, 0) FROM pg_type WHERE oid = pg_typeof(source));
   outputs text;
   joins text;
+  message text;
 BEGIN
   IF relation IS NULL OR (SELECT relkind FROM pg_class WHERE oid = relation) NOT IN ('r', 'p') THEN
     RAISE wrong_object_type USING MESSAGE = format('%s is not a table', pg_typeof(source)),
       HINT = 'Name the table that was backfilled, as in pgtags.without_guesses(NULL::places).';
   END IF;
+  FOR message IN SELECT warning FROM pgtags.backfills_of_earlier_tables WHERE successor = relation ORDER BY job LOOP
+    RAISE WARNING '%', message;
+  END LOOP;
   WITH jobs AS (
     SELECT tags_column, array_agg(job) AS ids, 'g' || min(job) AS alias FROM pgtags.backfill_jobs
     WHERE rows_changed > 0 AND pgtags.leaves_of(target) && pgtags.leaves_of(relation) GROUP BY tags_column

@@ -47,3 +47,72 @@ func TestReleasedJobsKnowTheRowsThatTheyWrote(t *testing.T) {
 	s.pgtags("backfill", "undo", "inns")
 	s.same("SELECT id, tags FROM inns WHERE tags IS NOT NULL", "SELECT 1, '{Hotel}'::text[]")
 }
+
+// restored gives a new database made from a dump.
+func (s site) restored() site {
+	s.Helper()
+	dump := s.run(nil, "pg_dump")
+	s.direct = pgtest.NewDatabase(s)
+	s.run(refresh.ReplaceAll(dump, nil), "psql", "--no-psqlrc", "--set=ON_ERROR_STOP=1")
+	s.proxied = pgtest.Connect(s, s.direct)
+	return s
+}
+
+// wantUndone checks that without_guesses and undo both leave a table as it was before its job, but for some rows.
+func (s site) wantUndone(table, rowsLeft string) {
+	s.Helper()
+	pgtest.Exec(s, s.proxied, "CREATE TEMP TABLE wanted AS SELECT * FROM "+table+" WHERE "+rowsLeft+" UNION ALL SELECT * FROM before_backfill WHERE NOT ("+rowsLeft+")")
+	s.same("SELECT * FROM pgtags.without_guesses(NULL::"+table+")", "TABLE wanted")
+	s.pgtags("backfill", "undo", table, "--job", s.value("SELECT min(job) FROM pgtags.backfill_jobs WHERE target = '"+table+"'::regclass"))
+	s.same("TABLE "+table, "TABLE wanted")
+	pgtest.Exec(s, s.proxied, "DROP TABLE wanted")
+}
+
+// relabel has a person add to the tags of row 1, and choose the very tags that row 2 has.
+func relabel(table string) string {
+	return "UPDATE " + table + " SET tags = CASE id WHEN 1 THEN tags || '{Mine}' ELSE tags END WHERE id IN (1, 2);"
+}
+
+func TestARestoreForgivesNoEditSinceTheUpgrade(t *testing.T) {
+	t.Parallel()
+	s := firstRelease(t, "")
+	pgtest.Exec(s, s.proxied, relabel("finished"))
+	s.restored().wantUndone("finished", "true")
+	s.wantUndone("finished", "id IN (1, 2)")
+	s.restored().wantUndone("finished", "true")
+}
+
+// In one transaction, the script's edits pass for part of the dump.
+func TestAReleasedDumpIsTrustedOnlyWhereTheTagsAreAsTheJobLeftThem(t *testing.T) {
+	t.Parallel()
+	s := firstRelease(t, `UPDATE finished SET tags = tags || '{Mine}' WHERE id IN (1, 2, 3, 4);
+		INSERT INTO pgtags.backfills (id, target, first_name, first_oid, home, key_columns, tags_column, model, checksum, settings, state) OVERRIDING SYSTEM VALUE
+		VALUES (12, 'finished', 'public.finished', 0, 0, '{id}', 'tags', 'starter', '', '{}', 'done');
+		INSERT INTO pgtags.backfill_records VALUES (12, DEFAULT, 1, 1, 1, 0, 0, '{4}', '{Mine}', '{1}', '{f}', '{}', '{}');`, "--single-transaction")
+	s.same("SELECT key FROM pgtags.unsure_guesses(1)", "VALUES (1), (2), (3)")
+	s.pgtags("backfill", "undo", "finished", "--job=12")
+	s.wantUndone("finished", "id IN (1, 2, 3)")
+}
+
+func TestABackfillGivesReleasedJobsTheTriggers(t *testing.T) {
+	t.Parallel()
+	s := firstRelease(t, "")
+	for table, flags := range map[string][]string{"unfinished": nil, "finished": {"--where=false"}} {
+		pgtest.Exec(s, s.proxied, relabel(table))
+		s.pgtags(append([]string{"backfill", table}, flags...)...)
+		pgtest.Exec(s, s.proxied, "UPDATE "+table+" SET tags = tags WHERE id = 3")
+	}
+	s = s.restored()
+	s.wantUndone("unfinished", "id IN (1, 2, 3)")
+	s.wantUndone("finished", "id IN (1, 2, 3)")
+	s.same("SELECT count(*) FROM pg_trigger WHERE tgname LIKE 'pgtags%'", "SELECT 0")
+}
+
+func TestNewTriggersDoNotVouchForTheTimeWithout(t *testing.T) {
+	t.Parallel()
+	s := firstRelease(t, "")
+	s.pgtags("backfill", "finished", "--where=false")
+	pgtest.Exec(s, s.proxied, "SELECT pgtags.untrack_edits('finished');"+relabel("finished"))
+	s.pgtags("backfill", "finished", "--where=false")
+	s.wantUndone("finished", "id IN (1, 2)")
+}
