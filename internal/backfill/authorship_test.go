@@ -262,6 +262,8 @@ func TestATablesOwnerGivesItsOldJobTheTriggers(t *testing.T) {
 	owner.backfill(adding(t, "New", "--no-trigger")...)
 	db.exec("UPDATE pgtags.backfills SET upgraded_in = '', state = 'unfinished'; UPDATE places SET tags = '{New}' WHERE n = 3")
 	wantText(t, owner.backfill(adding(t, "New")...), "added triggers", "job 1 is done")
+	owner.backfill(adding(t, "New", "--where=false")...)
+	wantText(t, owner.backfill("unsure", "places"), "3,{New},written since")
 	db.exec(phoned)
 	owner.wantUndone("- - {New}")
 }

@@ -78,7 +78,7 @@ func EarlierJobs(ctx context.Context, config *pgx.ConnConfig, table string) (war
 // Rejects passes each reject of a table's job to yield. Job 0 is the latest.
 func Rejects(ctx context.Context, config *pgx.ConnConfig, table string, job int64, yield func(Reject) error) error {
 	var reject Reject
-	return listOfJob(ctx, config, table, job, "SELECT key, reason FROM pgtags.backfill_rejects WHERE job = $1",
+	return listOfJob(ctx, config, table, job, func(Job) bool { return true }, "SELECT key, reason FROM pgtags.backfill_rejects WHERE job = $1",
 		[]any{&reject.Key, &reject.Reason}, func() error { return yield(reject) })
 }
 
@@ -90,15 +90,16 @@ type UnsureRow struct {
 	Found bool
 }
 
-// UnsureRows passes each such row of a table's job to yield. Job 0 is the latest.
+// UnsureRows passes each such row of a table's job to yield. Job 0 is the latest that has changed rows.
 func UnsureRows(ctx context.Context, config *pgx.ConnConfig, table string, job int64, yield func(UnsureRow) error) error {
 	var row UnsureRow
-	return listOfJob(ctx, config, table, job, "SELECT key, tags::text, found FROM pgtags.unsure_guesses($1)",
+	return listOfJob(ctx, config, table, job, func(j Job) bool { return j.RowsChanged > 0 }, "SELECT key, tags::text, found FROM pgtags.unsure_guesses($1)",
 		[]any{&row.Key, &row.Tags, &row.Found}, func() error { return yield(row) })
 }
 
 // listOfJob runs a query that takes a job, and scans each of its rows into fields.
-func listOfJob(ctx context.Context, config *pgx.ConnConfig, table string, job int64, query string, fields []any, scanned func() error) error {
+// Job 0 is the latest that is preferred, or else the latest.
+func listOfJob(ctx context.Context, config *pgx.ConnConfig, table string, job int64, preferred func(Job) bool, query string, fields []any, scanned func() error) error {
 	s, err := open(ctx, config, 0)
 	if err != nil {
 		return err
@@ -111,7 +112,13 @@ func listOfJob(ctx context.Context, config *pgx.ConnConfig, table string, job in
 	if len(jobs) == 0 {
 		return errNoJob(table)
 	}
-	rows, _ := s.Query(ctx, query, jobs[len(jobs)-1].ID) // ForEachRow reports it
+	job = jobs[len(jobs)-1].ID
+	for _, candidate := range jobs {
+		if preferred(candidate) {
+			job = candidate.ID
+		}
+	}
+	rows, _ := s.Query(ctx, query, job) // ForEachRow reports it
 	_, err = pgx.ForEachRow(rows, fields, scanned)
 	return err
 }

@@ -95,7 +95,7 @@ func (c *backfillJobsCommand) Run(ctx context.Context, streams Streams, upstream
 
 type jobArguments struct {
 	tableArgument
-	Job int64 `placeholder:"N" help:"The job. By default the table's latest."`
+	Job int64 `placeholder:"N" help:"The job. By default the table's latest, and for unsure the latest that changed rows."`
 }
 
 type backfillRejectsCommand struct{ jobArguments }
