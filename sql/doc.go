@@ -4,7 +4,8 @@
 //
 // To read ahead, find what Postgres is running with [Split] or [Innermost], reduce it
 // to something that EXPLAIN accepts with [Subject], and give the plan to [Derive],
-// which writes the SELECT of the arguments to come.
+// which writes the SELECT of the arguments to come. A [Lifter] takes the literals
+// out of each query before it runs.
 //
 // There is a lexer here and no grammar. Streaming takes only shapes that tokens prove
 // safe, and a wrong read-ahead costs time but never changes an answer. Nothing

@@ -74,12 +74,12 @@ func (p *plan) parentAlias(member *node) string {
 func (f family) search() string {
 	names := make([]string, len(f.scans))
 	for i, scan := range f.scans {
-		names[i] = "(" + QuoteLiteral(scan.Schema) + ", " + QuoteLiteral(scan.Relation) + ")"
+		names[i] = "(" + quoteName(scan.Schema) + ", " + quoteName(scan.Relation) + ")"
 	}
 	return fmt.Sprintf(`(WITH RECURSIVE up (scanned, ancestor, depth) AS (`+
-		`SELECT c.oid, c.oid, 0 FROM (VALUES %s) AS scans (nsp, rel) JOIN pg_catalog.pg_namespace n ON nspname = nsp::name `+
-		`JOIN pg_catalog.pg_class c ON relnamespace = n.oid AND relname = rel::name `+
+		`SELECT c.oid, c.oid, 0 FROM (VALUES %s) AS scans (nsp, rel) JOIN pg_catalog.pg_namespace n ON nspname = nsp `+
+		`JOIN pg_catalog.pg_class c ON relnamespace = n.oid AND relname = rel `+
 		`UNION ALL SELECT scanned, inhparent, depth + 1 FROM up JOIN pg_catalog.pg_inherits ON inhrelid = ancestor) `+
-		`SELECT CASE WHEN max(depth) > 0 THEN ancestor::regclass::text END FROM up WHERE has_any_column_privilege(ancestor, 'select') `+
+		`SELECT CASE WHEN max(depth) > 0 THEN ancestor::regclass::text END FROM up WHERE has_any_column_privilege(ancestor, 'select'::text) `+
 		`GROUP BY ancestor HAVING count(DISTINCT scanned) = %d ORDER BY max(depth) LIMIT 1)`, strings.Join(names, ", "), len(names))
 }

@@ -84,13 +84,29 @@ func (d Dialect) scan(text string) (tokenKind, int) {
 		return kindQuoted, quotedLength(text)
 	case first == '$':
 		return scanDollar(text)
-	case isDigit(first):
-		return kindNumber, run(text, func(c byte) bool { return isDigit(c) || c == '.' || c == '_' })
+	case isDigit(first), first == '.' && len(text) > 1 && isDigit(text[1]):
+		return kindNumber, numberLength(text)
 	case isLetter(first):
 		return kindWord, run(text, func(c byte) bool { return isLetter(c) || isDigit(c) || c == '$' })
 	default:
 		return kindSymbol, 1
 	}
+}
+
+func numberLength(text string) int {
+	if len(text) > 2 && text[0] == '0' && strings.IndexByte("xob", text[1]|0x20) >= 0 {
+		if digits := run(text[2:], func(c byte) bool { return isDigit(c) || c == '_' || 'a' <= c|0x20 && c|0x20 <= 'f' }); digits > 0 {
+			return 2 + digits
+		}
+	}
+	length := run(text, func(c byte) bool { return isDigit(c) || c == '.' || c == '_' })
+	if rest := text[length:]; len(rest) > 1 && rest[0]|0x20 == 'e' {
+		sign := run(rest[1:2], func(c byte) bool { return c == '+' || c == '-' })
+		if digits := run(rest[1+sign:], isDigit); digits > 0 {
+			return length + 1 + sign + digits
+		}
+	}
+	return length
 }
 
 func scanDollar(text string) (tokenKind, int) {

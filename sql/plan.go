@@ -73,8 +73,6 @@ const (
 	nodeBytes    = 1000 // what visiting a node counts for
 )
 
-var errPlanSize = errors.New("read plan: it is malformed or too large")
-
 // A plan is a tree of nodes, indexed.
 type plan struct {
 	dialect Dialect
@@ -90,7 +88,7 @@ type plan struct {
 func (d Dialect) parsePlan(explained string) (*plan, error) {
 	var plans []struct{ Plan *node }
 	if err := json.Unmarshal([]byte(explained), &plans); err != nil {
-		return nil, fmt.Errorf("read plan: %w", err)
+		return nil, fmt.Errorf("%w: it was cut short: %w", ErrTooLarge, err)
 	}
 	if len(plans) == 0 {
 		return nil, errors.New("read plan: it is empty")
@@ -101,7 +99,7 @@ func (d Dialect) parsePlan(explained string) (*plan, error) {
 
 func (p *plan) index(n *node) error {
 	if p.nodes++; n == nil || p.nodes > maxPlanNodes || len(n.Output) > maxColumns {
-		return errPlanSize
+		return ErrTooLarge
 	}
 	for _, child := range n.Children {
 		if err := p.index(child); err != nil {
@@ -122,7 +120,7 @@ func (p *plan) index(n *node) error {
 				p.columns[column.alias] = append(p.columns[column.alias], column.name)
 			}
 			if len(p.columns[column.alias]) > maxColumns {
-				return errPlanSize
+				return ErrTooLarge
 			}
 		}
 	}

@@ -10,6 +10,9 @@ func QuoteLiteral(text string) string {
 	return "E'" + literalEscaper.Replace(text) + "'"
 }
 
+// quoteName writes the name of an object as a value to look it up by.
+func quoteName(name string) string { return QuoteLiteral(name) + "::pg_catalog.name" }
+
 func quoteIdentifier(name string) string {
 	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
 }

@@ -14,25 +14,6 @@ func (d Dialect) Split(text string) []string {
 	return statements
 }
 
-// WithoutHelpers cuts the functions of schema pgtags from the call stack of an error that
-// one of them raised on purpose. Any other stack stays as it is.
-func WithoutHelpers(stack string) string {
-	const frame = "PL/pgSQL function pgtags."
-	if first, _, _ := strings.Cut(stack, "\n"); !strings.HasPrefix(first, frame) || !strings.HasSuffix(first, " at RAISE") {
-		return stack
-	}
-	_, callers, _ := strings.Cut(stack[strings.LastIndex(stack, frame):], "\n")
-	return callers
-}
-
-// Innermost picks, from a PL/pgSQL call stack, the statement that a function body is
-// running. It gives "" if there is none.
-func Innermost(stack string) string {
-	_, rest, _ := strings.Cut(stack, "\nSQL statement \"")
-	statement, _, _ := strings.Cut(rest, "\"\nPL/pgSQL function ")
-	return statement
-}
-
 // Bind puts expressions in place of $1, $2 and so on.
 func (d Dialect) Bind(text string, expressions []string) string {
 	var bound strings.Builder
@@ -77,7 +58,7 @@ func (d Dialect) RowLimit(text string) int {
 }
 
 // Subject reduces a statement to the query inside it, for EXPLAIN, or to "" if it has none.
-// A cursor's or a view's query is in the database: lookup gives the value of a SELECT.
+// The query of a cursor, a view or a prepared statement is in the database: lookup gives the value of a SELECT.
 func (d Dialect) Subject(text string, lookup func(query string) string) string {
 	list := d.lex(text)
 	if list.at(0).is("explain") {
@@ -86,22 +67,17 @@ func (d Dialect) Subject(text string, lookup func(query string) string) string {
 	switch first := list.at(0); {
 	case first.is("fetch", "move"):
 		cursor := list[len(list)-1].name()
-		text = lookup("SELECT statement FROM pg_catalog.pg_cursors WHERE name = " + QuoteLiteral(cursor))
-		// That is the whole string in which the cursor was declared.
-		list = nil
-		for _, statement := range d.lex(text).split(";") {
-			if list == nil || statement[0].is("declare") && statement.at(1).name() == cursor {
-				list = statement
-			}
-		}
+		text = lookup("SELECT statement FROM pg_catalog.pg_cursors WHERE name = " + quoteName(cursor))
+		list = d.definition(text, "declare", cursor)
 	case first.is("do", "call"):
-		// A FOR loop's query is not on the call stack, but it has a cursor.
-		text = lookup("SELECT statement FROM pg_catalog.pg_cursors WHERE name <> 'pgtags_windows' AND name <> '' ORDER BY creation_time DESC")
+		// A FOR loop's query is not on the call stack, but it has a cursor. So has this look-up.
+		text = lookup("SELECT statement FROM pg_catalog.pg_cursors WHERE name <> 'pgtags_windows'::name AND name <> ''::name" +
+			" AND pg_catalog.strpos(statement, 'pg_catalog.pg_cursors'::text) = 0 ORDER BY creation_time DESC")
 		list = d.lex(text)
 	case first.is("refresh", "create") && list.at(1).is("materialized"):
 		// Postgres 17 and later fill it under a bare search_path, where its name means nothing.
 		text = lookup("SELECT pg_catalog.pg_get_viewdef(oid) FROM pg_catalog.pg_class JOIN pg_catalog.pg_locks ON relation = oid" +
-			" WHERE pid = pg_catalog.pg_backend_pid() AND relkind = 'm' AND relname = " + QuoteLiteral(viewName(list)))
+			" WHERE pid = pg_catalog.pg_backend_pid() AND relkind = 'm'::\"char\" AND relname = " + quoteName(viewName(list)))
 		list = d.lex(text)
 	case first.is("create"):
 		list = withoutDataClause(list.from(list.find("as") + 1))
@@ -111,7 +87,52 @@ func (d Dialect) Subject(text string, lookup func(query string) string) string {
 	if list.at(0).is("declare") {
 		list = list.from(list.find("for") + 1)
 	}
+	list = list[:list.find(";")]
+	if list.at(0).is("execute") {
+		text = d.prepared(list, text, lookup)
+		list = d.lex(text)
+	}
 	return plannable(list[:list.find(";")], text)
+}
+
+// Fetches reports whether a statement reads a cursor that the client has declared.
+func (d Dialect) Fetches(text string) bool {
+	list := d.lex(text)
+	return list.at(0).is("fetch", "move")
+}
+
+// definition finds a DECLARE or a PREPARE in the whole string that had it, or else gives the first statement.
+func (d Dialect) definition(text, keyword, name string) (found tokens) {
+	for _, statement := range d.lex(text).split(";") {
+		if found == nil || statement[0].is(keyword) && statement.at(1).name() == name {
+			found = statement
+		}
+	}
+	return found
+}
+
+// prepared gives the statement that an EXECUTE runs, with its arguments written in.
+func (d Dialect) prepared(execute tokens, text string, lookup func(query string) string) string {
+	name := execute.at(1).name()
+	source := lookup("SELECT statement FROM pg_catalog.pg_prepared_statements WHERE name = " + quoteName(name))
+	body := d.definition(source, "prepare", name)
+	var types []tokens
+	if body.at(0).is("prepare") {
+		if body.at(2).is("(") {
+			types = body.inside(2).split(",")
+		}
+		body = body.from(body.find("as") + 1)
+	}
+	var arguments []string
+	if execute.at(2).is("(") {
+		for i, argument := range execute.inside(2).split(",") {
+			arguments = append(arguments, argument.text(text))
+			if i < len(types) {
+				arguments[i] = "(" + arguments[i] + ")::" + types[i].text(source)
+			}
+		}
+	}
+	return d.Bind(body.text(source), arguments)
 }
 
 // viewName is the unqualified name in CREATE or REFRESH MATERIALIZED VIEW.
@@ -128,11 +149,6 @@ func viewName(list tokens) string {
 
 func plannable(list tokens, text string) string {
 	switch first := list.at(0); {
-	case first.is("execute"):
-		// EXPLAIN EXECUTE evaluates the arguments, which a function could make volatile.
-		if list.from(3).hasAnywhere("(") {
-			return ""
-		}
 	case first.is("merge", "with") && list.at(list.find("merge")+1).is("into"):
 		return mergeAsSelect(list, text)
 	case first.is("select", "with") && list.has("into") && !list.has("insert"):

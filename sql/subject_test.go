@@ -16,8 +16,7 @@ var subjectCases = map[string]string{
 	"COPY (SELECT 1) TO STDOUT":                                "SELECT 1",
 	"DECLARE c CURSOR WITH HOLD FOR SELECT 1 FOR UPDATE":       "SELECT 1 FOR UPDATE",
 	"SELECT a INTO TEMP c FROM t":                              "SELECT a FROM t",
-	"EXECUTE p(1, 'a')":                                        "EXECUTE p(1, 'a')",
-	"EXECUTE p(nextval('s'))":                                  "",
+	"EXECUTE p(1, 'a')":                                        "SELECT ((1)::int), ('a')",
 	"COPY t FROM STDIN":                                        "",
 	"ALTER TABLE t ADD c int":                                  "",
 	"DROP TABLE t":                                             "",
@@ -28,12 +27,12 @@ var subjectCases = map[string]string{
 
 func TestSubject(t *testing.T) {
 	for text, want := range subjectCases {
-		if got := (sql.Dialect{}).Subject(text, nil); strings.TrimSpace(got) != want {
+		if got := (sql.Dialect{}).Subject(text, func(string) string { return "SELECT 0; PREPARE p(int) AS SELECT $1, $2" }); strings.TrimSpace(got) != want {
 			t.Errorf("Subject(%q) = %q, want %q", text, got, want)
 		}
 	}
 	got := sql.Dialect{}.Subject(`FETCH 10 FROM "it's"`, func(query string) string {
-		if !strings.HasSuffix(query, `E'it''s'`) {
+		if !strings.HasSuffix(query, `E'it''s'::pg_catalog.name`) {
 			t.Errorf("the cursor's name is not quoted in %q", query)
 		}
 		return `BEGIN; DECLARE "it's" CURSOR FOR SELECT 1; DECLARE other CURSOR FOR SELECT 2`

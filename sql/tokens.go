@@ -56,6 +56,18 @@ func (list tokens) text(source string) string {
 	return source[list[0].start:list[len(list)-1].end()]
 }
 
+// spell writes the list without its comments.
+func (list tokens) spell() string {
+	var text strings.Builder
+	for i, t := range list {
+		if i > 0 && t.start > list[i-1].end() {
+			text.WriteByte(' ')
+		}
+		text.WriteString(t.text)
+	}
+	return text.String()
+}
+
 // find gives the index of the first of the keywords or symbols outside all brackets,
 // or len(list). A word used as a label or a field name is not a keyword.
 func (list tokens) find(texts ...string) int {

@@ -98,8 +98,8 @@ func (s *session) dispatch(ctx context.Context, request protocol.Request, h prot
 	switch kind := request.Kind; {
 	case kind == protocol.KindAsk:
 		reply := s.ask(ctx, body, func() (*predict.Predictor, protocol.Reply) { return s.models.ForRequest(h) })
-		if reply.Answer != "" && h.ActsAsClient {
-			reply.Step = s.readAhead(ctx).Missed(reply.Answer)
+		if reply.Answer != "" {
+			reply.Step = s.readAhead(ctx).Missed(h, body, reply.Answer)
 		}
 		return reply
 	case kind == protocol.KindReport, kind == protocol.KindRights:
@@ -193,11 +193,12 @@ func (s *session) Finish(commandTag []byte) []pgwire.Notice {
 	}
 	done := s.tally
 	done.ahead = s.ahead.FinishStatement()
+	s.engine.metrics.readAheadEnded(done.ahead)
 	s.tally, s.shown, s.channel.fault = tally{}, nil, nil
 	if commandTag == nil {
 		return nil
 	}
-	return done.notices(commandTag)
+	return done.notices(commandTag, s.speaksUTF8)
 }
 
 func (s *session) Ready(status byte) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/jackc/pgerrcode"
 
+	"github.com/pgtags/pgtags/internal/pgencoding"
 	"github.com/pgtags/pgtags/pgwire"
 	"github.com/pgtags/pgtags/udf/readahead"
 )
@@ -20,7 +21,7 @@ type tally struct {
 }
 
 // notices are for the client, at the end of a statement that succeeded.
-func (t tally) notices(commandTag []byte) []pgwire.Notice {
+func (t tally) notices(commandTag []byte, speaksUTF8 func() bool) []pgwire.Notice {
 	var notices []pgwire.Notice
 	if t.unreadableHours > 0 {
 		notices = append(notices, pgwire.Notice{
@@ -30,10 +31,14 @@ func (t tally) notices(commandTag []byte) []pgwire.Notice {
 		})
 	}
 	if t.asks > 0 && string(commandTag) == "EXPLAIN" {
-		notices = append(notices, pgwire.Notice{
-			Severity: "NOTICE", Code: pgerrcode.SuccessfulCompletion,
-			Message: t.describe(),
-		})
+		message := t.describe()
+		if why := t.ahead.Obstacle.Cause; why != "" {
+			message += ". Calls were asked one at a time because " + why + "."
+		}
+		if !speaksUTF8() {
+			message = pgencoding.ASCII(message)
+		}
+		notices = append(notices, pgwire.Notice{Severity: "NOTICE", Code: pgerrcode.SuccessfulCompletion, Message: message})
 	}
 	return notices
 }

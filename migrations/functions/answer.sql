@@ -25,7 +25,7 @@ BEGIN
   answer := reply ->> 'answer';
   WHILE reply ? 'do' AND pgtags.acts_as_client(current_user) LOOP
     report := pgtags.take_step(reply, path, pgtags.key(packed));
-    reply := pgtags.request(CASE WHEN reply ? 'rights' THEN 'D' ELSE 'R' END, coalesce(E'\\x01'::bytea || report, E'\\x00'), NULL);
+    reply := pgtags.request(CASE WHEN reply ? 'rights' THEN 'D' ELSE 'R' END, report, NULL);
   END LOOP;
   RETURN answer;
 END $$;

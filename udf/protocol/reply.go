@@ -47,15 +47,31 @@ type Part struct {
 	Bytes int `json:"bytes"`
 }
 
-// A Step is an instruction for pgtags.take_step. Its report is a byte 1 and the result, or a byte 0 and why it failed.
+// A Step is an instruction for pgtags.take_step. Its report is a byte 1 and the result, or a byte 0 and a SQLSTATE.
+// A window's result is its packed calls, and windows count from 1.
+//
+//	describe  a byte 1 if the server logs nested plans, the client's query string as a text, and the call stack
+//	types     a JSON array of the types that Postgres infers for the Parameters of Query
+//	run       the first value of Query
+//	gather    makes Query the cursor of windows; their number, that of the one with the missed call or 0, and that window
+//	seek      the number of the first window after Window, of Windows in a ring, that has the missed call, or 0
+//	send      Window
+//	stage     stages the answers of Window; the window Next, if there is one
+//
+// Numbers take 4 bytes.
 type Step struct {
-	Do    string `json:"do"`
-	Query string `json:"query,omitempty"`
+	Do         string `json:"do"`
+	Query      string `json:"query,omitempty"`
+	Parameters int    `json:"parameters,omitempty"`
+	// Values are the buckets of literals that Query reads, from number FirstValues on. They stay for later steps.
+	Values      []string `json:"values,omitempty"`
+	FirstValues int      `json:"first_values,omitempty"`
 	// Rights asks for the report to come as KindRights.
 	Rights  bool `json:"rights,omitempty"`
 	Window  int  `json:"window"`
 	Windows int  `json:"windows,omitempty"`
 	// The rest belongs to a stage step. Buckets is a power of two, and AppendStaged writes Staged.
+	Next    int       `json:"next,omitempty"`
 	Buckets int       `json:"buckets,omitempty"`
 	Answers []*string `json:"answers,omitempty"`
 	Keep    bool      `json:"keep,omitempty"`

@@ -1,7 +1,9 @@
 package readahead
 
 import (
-	"strings"
+	"cmp"
+	"encoding/json"
+	"errors"
 
 	"github.com/jackc/pgx/v5/pgtype"
 
@@ -13,61 +15,126 @@ import (
 // A derivation is what a statement's text and plan say of its calls.
 type derivation struct {
 	statement string
-	// query selects their arguments, and has nothing volatile in it. It is "" if none was found.
-	query string
-	// enough is the number of query's rows at which a LIMIT should end the statement, or 0.
+	// query selects their arguments, and has nothing volatile in it. If it is "", the obstacle says why.
+	query    string
+	obstacle Obstacle
+	// source is equal for two derivations whose queries, with their literals, are.
+	source string
+	// enough is the number of the query's rows at which a LIMIT should end the statement, or 0.
 	enough int
+	// listed is the number of its rows that come from a VALUES list.
+	listed int
 }
 
 // derive studies the running statement, once.
 func (r *Reader) derive() derivation {
 	description, ok := r.take(protocol.Step{Do: "describe", Rights: r.keys == nil})
-	if !ok || r.keys == nil {
-		return derivation{}
+	switch {
+	case !ok:
+		return derivation{obstacle: r.obstacle}
+	case r.keys == nil && r.hiddenBy != "":
+		return derivation{obstacle: hiddenArguments(r.hiddenBy)}
+	case r.keys == nil:
+		return derivation{obstacle: otherRole}
 	}
-	text, stack, _ := strings.Cut(description, "\x00")
+	f := protocol.Fields{Rest: description}
+	plansAreLogged, text := f.Number(1) == 1, f.Text()
 	dialect, running := r.session.Dialect(), r.session.Running()
-	statement := sql.Innermost(stack)
+	statement := sql.Innermost(f.Rest)
 	if statement == "" {
 		statements := dialect.Split(text)
+		if len(text) >= maxTextBytes {
+			return derivation{obstacle: tooLarge}
+		}
 		if running.Completed >= len(statements) {
-			return derivation{}
+			return derivation{obstacle: noDerivation}
 		}
 		statement = dialect.Bind(statements[running.Completed], literals(running.Parameters))
 	}
 	if statement != r.derivation.statement {
-		derived := r.deriveFrom(dialect, statement)
-		r.derivation = derivation{statement, derived.Query, derived.CallsPerRow * dialect.RowLimit(statement)}
+		r.derivation = r.deriveFrom(&sql.Lifter{Dialect: dialect, Opaque: plansAreLogged, Types: r.typesOf}, statement)
+		r.derivation.statement = statement
 	}
 	return r.derivation
 }
 
-func (r *Reader) deriveFrom(dialect sql.Dialect, statement string) sql.Derived {
-	subject := dialect.Subject(statement, func(lookup string) string {
-		return dialect.Bind(r.valueOf(lookup), literals(r.session.CursorParameters()))
-	})
+// maxTextBytes is the least at which pgtags.take_step cuts a text short.
+const maxTextBytes = 4 << 20
+
+func (r *Reader) deriveFrom(lifter *sql.Lifter, statement string) derivation {
+	dialect := lifter.Dialect
+	lookup := func(query string) string {
+		lifted, err := lifter.Statement(query)
+		if err != nil {
+			return ""
+		}
+		return r.valueOf(lifted.Query, lifted)
+	}
+	subject := dialect.Subject(statement, lookup)
 	if subject == "" {
-		return sql.Derived{}
+		return derivation{obstacle: noDerivation}
 	}
-	candidates, err := dialect.Derive(r.valueOf(sql.Explain(subject)), r.valueOf)
+	if dialect.Fetches(statement) {
+		subject = dialect.Bind(subject, literals(r.session.CursorParameters()))
+	}
+	lifted, err := lifter.Statement(subject)
 	if err != nil {
-		r.session.Logger.Debug("cannot read ahead", "error", err)
+		return r.refused(err)
 	}
-	for _, derived := range candidates {
-		if sql.IsStable(r.valueOf(sql.CheckStable(derived.Query))) {
-			return derived
+	plan := r.valueOf(sql.Explain(lifted.Query), lifted)
+	if plan == "" {
+		return derivation{obstacle: r.obstacle}
+	}
+	candidates, err := dialect.Derive(plan, lookup)
+	if err != nil {
+		return r.refused(err)
+	}
+	var obstacle Obstacle
+	for _, candidate := range candidates {
+		query, err := lifter.Derived(candidate.Query)
+		if err != nil {
+			return r.refused(err)
+		}
+		switch checked := r.valueOf(sql.CheckStable(query.Query), query); {
+		case sql.IsStable(checked):
+			return derivation{
+				query: query.Query, source: subject + candidate.Query,
+				enough: candidate.CallsPerRow * dialect.RowLimit(statement), listed: candidate.CallsPerRow * lifted.Listed,
+			}
+		case checked == "":
+			obstacle = r.obstacle
+		default:
+			obstacle = volatile
 		}
 	}
-	return sql.Derived{}
+	return derivation{obstacle: cmp.Or(obstacle, noDerivation)}
 }
 
-// valueOf has the function run a query. It gives "" if that fails.
-func (r *Reader) valueOf(query string) string {
-	value, ok := r.take(protocol.Step{Do: "run", Query: query})
-	if !ok {
-		return ""
+// refused words an error of package sql.
+func (r *Reader) refused(err error) derivation {
+	switch {
+	case errors.Is(err, sql.ErrTooLarge):
+		return derivation{obstacle: tooLarge}
+	case r.failure != "":
+		return derivation{obstacle: r.obstacle}
+	case errors.Is(err, sql.ErrUnbound):
+		return derivation{obstacle: unbound}
 	}
+	return derivation{obstacle: noDerivation}
+}
+
+// valueOf has the function run a query that reads the literals of lifted. It gives "" if that fails.
+func (r *Reader) valueOf(query string, lifted sql.Lifted) string {
+	value, _ := r.take(protocol.Step{Do: "run", Query: query, Values: lifted.Buckets, FirstValues: lifted.FirstBucket})
 	return value
+}
+
+func (r *Reader) typesOf(query string, parameters int) (types []string) {
+	result, _ := r.take(protocol.Step{Do: "types", Query: query, Parameters: parameters})
+	if json.Unmarshal([]byte(result), &types) != nil {
+		return nil
+	}
+	return types
 }
 
 // literals writes bound values as SQL. It gives nil if one is in an unknown binary format.

@@ -19,6 +19,7 @@ const (
 // A scoredWindow is a window of read-ahead in the form that pgtags.stage takes.
 type scoredWindow struct {
 	number int
+	packed string
 	done   chan struct{}
 
 	// The rest may be read once wait has returned true.
@@ -29,9 +30,9 @@ type scoredWindow struct {
 	rows, batches, bytes int
 }
 
-// scoreWindow starts to score the report of a send step, which is the window's packed calls.
+// scoreWindow starts to score a window's packed calls.
 func scoreWindow(ctx context.Context, session Session, stager *protocol.Stager, number int, packed string) *scoredWindow {
-	s, predictors := &scoredWindow{number: number, done: make(chan struct{})}, session.Predictors()
+	s, predictors := &scoredWindow{number: number, packed: packed, done: make(chan struct{})}, session.Predictors()
 	go func() {
 		defer close(s.done)
 		s.err = panics.Catch(func() error {

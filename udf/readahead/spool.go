@@ -1,0 +1,220 @@
+package readahead
+
+import (
+	"math/bits"
+	"strings"
+
+	"github.com/jackc/pgerrcode"
+
+	"github.com/pgtags/pgtags/sql"
+	"github.com/pgtags/pgtags/udf/protocol"
+)
+
+const (
+	firstLimit  = 512
+	limitGrowth = 16
+	// Each window costs two round trips, but the model can work beside Postgres only from the second on.
+	windowsPerSpool = 4
+	// rowsPerAsk is how many rows can be gathered in the time of one ask.
+	rowsPerAsk = 200
+	// These bound a window, and so the memory on both sides. Long answers make it shorter.
+	maxWindowRows     = 1 << 14
+	maxPackedBytes    = 2 << 10
+	windowAnswerBytes = 2 << 20
+	// maxKeptBytes bounds the answers staged at once for calls that come out of order.
+	maxKeptBytes = 64 << 20
+	maxJumps     = 2
+	// rowsPerBucket trades look-up time against the number of settings, which slow Postgres 15.
+	rowsPerBucket = 16
+)
+
+// A spool is the proxy's view of the function's cursor.
+type spool struct {
+	// source is that of its derivation.
+	source                     string
+	limit, windowRows, windows int
+	// outdated is set once a statement has ended, which may have changed the rows.
+	outdated bool
+	// asks counts the misses since it was gathered.
+	asks int
+
+	// staged holds the windows whose answers are in place, and used counts all that ever were.
+	staged     map[int]bool
+	last, used int
+	// stagedBytes is about the size of the answers in place.
+	stagedBytes int
+	// visited holds the windows that the running statement has staged.
+	visited map[int]bool
+	// jumps counts the misses that were not in the window after the last.
+	jumps    int
+	prefetch *scoredWindow
+}
+
+// attempt tries to stage the window that holds the missed call.
+func (r *Reader) attempt(missed string) bool {
+	window := r.seek(missed)
+	if window == 0 {
+		window = r.gather()
+	}
+	return window > 0 && r.stage(window)
+}
+
+// seek gives the number of the window that holds the missed call, or 0.
+func (r *Reader) seek(missed string) int {
+	s := r.spool
+	switch {
+	case s == nil:
+		return 0
+	case s.prefetch != nil && strings.Contains(s.prefetch.packed, missed):
+		return s.prefetch.number
+	}
+	result, ok := r.onCursor(protocol.Step{Do: "seek", Window: s.last, Windows: s.windows})
+	f := protocol.Fields{Rest: result}
+	window := int(f.Number(4))
+	if !ok || window > s.windows {
+		r.spool = nil
+		return 0
+	}
+	return window
+}
+
+// onCursor takes a step that needs the cursor, which a rollback may have closed.
+func (r *Reader) onCursor(s protocol.Step) (string, bool) {
+	result, ok := r.take(s)
+	if r.failure == pgerrcode.InvalidCursorName {
+		r.spool = nil
+	}
+	return result, ok
+}
+
+// gather replaces the spool, if a new one could help and is worth its cost. Then it gives what seek would.
+func (r *Reader) gather() int {
+	s := r.spool
+	usedUp := s != nil && s.cutShort() && 2*s.used >= s.windows
+	if r.asks < asksBeforeReading && !usedUp {
+		// Many small statements may follow, and each would search it in vain.
+		if s != nil && s.outdated {
+			r.spool = nil
+		}
+		return 0
+	}
+	derived := r.derive()
+	limit, gathered := max(firstLimit, 2*derived.listed), 0
+	switch {
+	case derived.query == "":
+		r.obstacle = derived.obstacle
+		return 0
+	case s == nil || s.source != derived.source:
+		if r.asks < asksBeforeReading {
+			return 0
+		}
+	case s.cutShort() && (usedUp || s.asks*rowsPerAsk >= s.limit*limitGrowth):
+		limit, gathered = max(s.limit*limitGrowth, firstLimit), s.limit
+	case s.outdated && s.asks*rowsPerAsk >= s.limit:
+		limit = s.limit
+	default:
+		r.obstacle = s.lacksCall()
+		return 0
+	}
+	// Rows past the statement's LIMIT may be few and far between.
+	if derived.enough > gathered {
+		limit = min(limit, derived.enough)
+	}
+
+	s = &spool{source: derived.source, limit: limit, staged: map[int]bool{}, visited: map[int]bool{}}
+	s.windowRows = windowRowsFor(max(limit/windowsPerSpool, 2*derived.listed-1), r.answerBytes)
+	result, ok := r.take(protocol.Step{Do: "gather", Query: sql.Windows(derived.query, limit, s.windowRows, maxPackedBytes)})
+	if !ok {
+		// It would fail again. Without a cursor, later attempts end at the derivation.
+		r.spool, r.derivation.query, r.derivation.obstacle = nil, "", r.obstacle
+		return 0
+	}
+	f := protocol.Fields{Rest: result}
+	r.spool, s.windows = s, int(f.Number(4))
+	window := int(f.Number(4))
+	if window == 0 || window > s.windows {
+		r.obstacle = s.lacksCall()
+		return 0
+	}
+	s.prefetch = r.score(window, f.Rest)
+	return window
+}
+
+// lacksCall says why a call is in none of the windows.
+func (s *spool) lacksCall() Obstacle {
+	if s.cutShort() {
+		return beyondRows
+	}
+	return otherRows
+}
+
+// windowRowsFor rounds a number of rows down to a power of two, within the bounds of a window.
+func windowRowsFor(rows, answerBytes int) int {
+	rows = min(max(rows, firstLimit), maxWindowRows, max(windowAnswerBytes/answerBytes, rowsPerBucket))
+	return 1 << (bits.Len(uint(rows)) - 1)
+}
+
+func (s *spool) cutShort() bool { return s.windows*s.windowRows >= s.limit }
+
+// stage puts a window's answers in place, and starts scoring the next window, so that
+// the model works while Postgres does.
+func (r *Reader) stage(window int) bool {
+	s := r.spool
+	// A staged window misses on rows that cannot be staged, or after a rollback to a savepoint.
+	repeat := s.staged[window]
+	if repeat && s.visited[window] {
+		r.obstacle = notStaged
+		return false
+	}
+	// A scan may start anywhere, but a return, or further jumps, show calls out of order.
+	if s.visited[window] {
+		s.jumps += maxJumps + 1
+	} else if window != s.last%s.windows+1 {
+		s.jumps++
+	}
+	keep := s.jumps > maxJumps && !repeat && s.stagedBytes < maxKeptBytes
+	if s.visited[window] && !keep {
+		r.obstacle = outOfOrder
+		return false // not all fit, and swapping them in and out would cost more than asking
+	}
+	if s.prefetch == nil || s.prefetch.number != window {
+		packed, ok := r.onCursor(protocol.Step{Do: "send", Window: window})
+		if !ok {
+			return false
+		}
+		s.prefetch = r.score(window, packed)
+	}
+	scored := s.prefetch
+	s.prefetch = nil
+	if scored == nil || !scored.wait() || r.keys == nil {
+		r.obstacle = notStaged
+		return false
+	}
+	step := protocol.Step{Do: "stage", Buckets: s.windowRows / rowsPerBucket, Window: window, Answers: scored.answers, Staged: scored.staged, Keep: keep}
+	if window < s.windows && !(keep && s.staged[window+1]) {
+		step.Next = window + 1
+	}
+	next, ok := r.onCursor(step)
+	if !ok {
+		return false
+	}
+	r.summary.Rows += scored.rows
+	r.summary.Batches += scored.batches
+	if !keep {
+		clear(s.staged)
+		s.stagedBytes = 0
+	}
+	s.stagedBytes += scored.bytes
+	s.staged[window], s.visited[window], s.last = true, true, window
+	s.used++
+	s.prefetch = r.score(step.Next, next)
+	return true
+}
+
+// score starts on a window's packed calls, unless it has none or its answers may not be vouched for.
+func (r *Reader) score(window int, packed string) *scoredWindow {
+	if packed == "" || r.keys == nil {
+		return nil
+	}
+	return scoreWindow(r.ctx, r.session, r.keys.NewStager(r.audience), window, packed)
+}
