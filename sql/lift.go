@@ -53,7 +53,18 @@ type Lifted struct {
 // Statement lifts a query that is to be run or explained. It makes VALUES lists visible to EXPLAIN.
 func (l *Lifter) Statement(text string) (Lifted, error) {
 	list := l.Dialect.lex(text)
+	// GROUP BY and DISTINCT need equal strings to be one parameter, but that gives them one type.
+	if list.hasAnywhere("group", "distinct") {
+		if lifted, err := l.statement(list, true); !errors.Is(err, ErrUnbound) {
+			return lifted, err
+		}
+	}
+	return l.statement(list, false)
+}
+
+func (l *Lifter) statement(list tokens, shareStrings bool) (Lifted, error) {
 	d := l.newDraft(list)
+	d.shareStrings = shareStrings
 	if calls := insertedCalls(list); len(calls) > 0 {
 		d.selectFrom(calls, "pg_catalog.num_nulls")
 		return d.finish()
@@ -103,10 +114,10 @@ type draft struct {
 	values []string
 	// numbers gives equal literals one value, so that Postgres matches an expression with that of GROUP BY.
 	numbers map[[2]string]int
-	// parameters has the one that stands for each value of unknown type. Equal strings share one only if they must.
-	parameters map[int]int
-	grouped    bool
-	unknown    int
+	// parameters has the one that stands for each value of unknown type.
+	parameters   map[int]int
+	shareStrings bool
+	unknown      int
 	// once reads each value in a subquery, and not for each row.
 	once    bool
 	unbound bool
@@ -120,7 +131,7 @@ type hole struct {
 }
 
 func (l *Lifter) newDraft(list tokens) *draft {
-	d := &draft{Lifter: l, numbers: map[[2]string]int{}, parameters: map[int]int{}, grouped: list.hasAnywhere("group", "distinct"), unbound: len(list) == 0}
+	d := &draft{Lifter: l, numbers: map[[2]string]int{}, parameters: map[int]int{}, unbound: len(list) == 0}
 	for _, t := range list {
 		d.unbound = d.unbound || t.kind == kindParameter || t.is(";")
 	}
@@ -173,7 +184,7 @@ func (d *draft) lift(list tokens) {
 			d.write(fill(l.typeName))
 			continue
 		}
-		if !known || !d.grouped {
+		if !known || !d.shareStrings {
 			d.unknown++
 			d.parameters[number] = d.unknown
 		}

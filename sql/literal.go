@@ -26,6 +26,8 @@ var (
 		rows range groups overlaps`)
 	typesWithModifiers = strings.Fields(`bit char character dec decimal float interval nchar numeric time timestamp timestamptz timetz varchar varying
 		current_time current_timestamp localtime localtimestamp`)
+	// Postgres takes a call of one of these on a string, but not on a parameter, for a cast.
+	castFunctions = strings.Fields("date timestamptz float8 int4 int8 text")
 	intervalUnits = strings.Fields("year month day hour minute second")
 )
 
@@ -41,7 +43,7 @@ func (d Dialect) literals(list tokens, nulls bool) []literal {
 		case list.castAt(i):
 			i = list.typeEnd(i+2) - 1
 			continue
-		case t.is("(") && previous.is(typesWithModifiers...):
+		case t.is("(") && list.modifiersAt(i):
 			i += t.span
 			continue
 		case t.is("(", "["):
@@ -83,6 +85,17 @@ func (d Dialect) literals(list tokens, nulls bool) []literal {
 
 func (list tokens) opensOperand(i int) bool { return i < 0 || list[i].is("(", "[", ",", ">", "=") }
 
+// modifiersAt recognises the bracket of numeric(5, 2), or of CAST(x AS geometry(Point, 4326)).
+func (list tokens) modifiersAt(i int) bool {
+	const longest = 4
+	span := list[i].span
+	inCast := list.at(i-2).is("as") && list.at(i+span+1).is(")", "[")
+	if span > longest || !inCast && !list.at(i-1).is(typesWithModifiers...) {
+		return false
+	}
+	return !slices.ContainsFunc(list[i:min(i+span, len(list))], func(t token) bool { return t.kind == kindString })
+}
+
 func (list tokens) castAt(i int) bool {
 	return list.at(i).is(":") && list.at(i+1).is(":") && list.at(i+2).name() != ""
 }
@@ -113,6 +126,9 @@ func (d Dialect) stringLiteral(list tokens, i int) literal {
 		return l
 	case previous.is("b", "x") && previous.end() == list[i].start:
 		l.from, l.value, l.typeName = i-1, previous.text+l.value, `pg_catalog."bit"`
+		return l
+	case previous.is("(") && list.at(i-2).is(castFunctions...) && list.at(i+1).is(")"):
+		l.typeName = list[i-2].text
 		return l
 	case previous.is("zone") && list.at(i-3).is("with", "without"):
 		l.from = max(i-4, 0)
