@@ -132,7 +132,7 @@ BEGIN
   WHEN 'describe' THEN
     EXECUTE 'SELECT pgtags.call_stack()' INTO stack;
     RETURN done || boolsend((current_setting('auto_explain.log_nested_statements', true) = 'on' AND current_setting('auto_explain.log_min_duration', true) <> '-1') IS TRUE)
-      || convert_to(left(current_query(), 4194304), 'UTF8') || E'\\x00'::bytea || convert_to(left(stack, 4194304), 'UTF8');
+      || convert_to(left(coalesce(current_query(), ''), 4194304), 'UTF8') || E'\\x00'::bytea || convert_to(left(stack, 4194304), 'UTF8');
   WHEN 'types' THEN
     RETURN done || convert_to(pgtags.parameter_types(path, query, (step ->> 'parameters')::integer), 'UTF8');
   WHEN 'run' THEN
