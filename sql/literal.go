@@ -63,7 +63,7 @@ func (d Dialect) literals(list tokens, nulls bool) []literal {
 			if previous.is("-") && list.opensOperand(i-2) {
 				l.from, l.value = i-1, "-"+l.value
 			}
-		case t.kind == kindString && !(previous.is("(") && list.at(i-2).is("extract")):
+		case t.kind == kindString && (!previous.is("(") || !list.at(i-2).is("extract")):
 			l = d.stringLiteral(list, i)
 		case nulls && t.is("null") && list.opensOperand(i-1):
 			l.null = true

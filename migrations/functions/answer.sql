@@ -25,7 +25,7 @@ BEGIN
   answer := reply ->> 'answer';
   WHILE reply ? 'do' AND pgtags.acts_as_client(current_user) LOOP
     report := pgtags.take_step(reply, path, pgtags.key(packed));
-    reply := pgtags.request(CASE WHEN reply ? 'rights' THEN 'D' ELSE 'R' END, coalesce(report, E'\\x00XX000'), NULL);
+    reply := pgtags.request(CASE WHEN reply ? 'rights' THEN 'D' ELSE 'R' END, coalesce(report, E'\\000XX000'), NULL);
   END LOOP;
   RETURN answer;
 END $$;

@@ -191,7 +191,7 @@ func (r *Reader) stage(window int) bool {
 		return false
 	}
 	step := protocol.Step{Do: "stage", Buckets: s.windowRows / rowsPerBucket, Window: window, Answers: scored.answers, Staged: scored.staged, Keep: keep}
-	if window < s.windows && !(keep && s.staged[window+1]) {
+	if window < s.windows && (!keep || !s.staged[window+1]) {
 		step.Next = window + 1
 	}
 	next, ok := r.onCursor(step)
