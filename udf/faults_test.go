@@ -168,3 +168,15 @@ func TestUnusableServiceRoleIsRefusedAtStart(t *testing.T) {
 		t.Errorf("New = %v, want advice on the role", err)
 	}
 }
+
+func TestDatabaseWithoutClientsCanBeATemplate(t *testing.T) {
+	t.Parallel()
+	s := newStack(t)
+	c := s.connect()
+	c.expect(asked, "Bank")
+	if err := errors.Join(c.Close(t.Context()), s.admin.Close(t.Context())); err != nil {
+		t.Fatal(err)
+	}
+	maintenance := pgtest.Connect(t, pgtest.NewDatabase(t))
+	pgtest.Exec(t, maintenance, "CREATE DATABASE "+s.direct.Database+"_copy TEMPLATE "+s.direct.Database)
+}

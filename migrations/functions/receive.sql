@@ -129,5 +129,8 @@ BEGIN
   RETURN decode(array_to_string(pieces, ''), 'base64');
 EXCEPTION WHEN OTHERS OR query_canceled THEN
   PERFORM pg_advisory_unlock(receipt);
+  -- A cancel may come just as the gate's lock is granted.
+  PERFORM pg_advisory_unlock_shared(gate) FROM pg_locks l
+  WHERE l.locktype = 'advisory' AND l.pid = pg_backend_pid() AND (l.classid::bigint << 32) + l.objid::bigint = gate;
   RAISE;
 END $$;

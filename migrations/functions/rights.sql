@@ -47,7 +47,7 @@ LANGUAGE plpgsql STABLE
 SET search_path = pg_catalog, pg_temp
 AS $$
 BEGIN
-  RAISE insufficient_privilege USING MESSAGE = 'permission denied for function complete_tags',
+  RAISE insufficient_privilege USING MESSAGE = 'permission denied for the functions of pgtags',
     HINT = format('The owner of schema pgtags can run: GRANT EXECUTE ON FUNCTION complete_tags TO %I;', current_user);
 END $$;
 

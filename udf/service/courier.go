@@ -192,11 +192,10 @@ func (c *courier) run() {
 	}
 }
 
-// unneeded is never true of the upstream's own database, whose connection stays for the next client.
 func (c *courier) unneeded() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return len(c.callers) == 0 && time.Since(c.leftAt) > lingerTime && (c.conn == nil || c.database != c.server.upstream.Database)
+	return len(c.callers) == 0 && time.Since(c.leftAt) > lingerTime
 }
 
 // tick keeps up the sign of life, and gives back what no client needs.
@@ -217,7 +216,7 @@ func (c *courier) tick() error {
 	hasClients := len(c.callers) > 0
 	c.mu.Unlock()
 
-	// A connection for the upstream's own database is kept, so that a full server still has one.
+	// The upstream's own database has a connection before its first call, so that a full server still has one.
 	c.wanted = active || busy || hasClients && !isShared && c.database == c.server.upstream.Database
 	switch {
 	case c.conn == nil:
