@@ -266,3 +266,24 @@ func TestConflicts(t *testing.T) {
 		}
 	}
 }
+
+func TestStarterCompletes(t *testing.T) {
+	m := modeltest.Must(t, model.Starter)
+	scorer := model.NewCPUScorer(m)
+	for _, c := range []struct{ name, known, want string }{
+		{"Zio", "Shoe Store", ""},
+		{"Miller & Sons", "Funeral Home", ""},
+		{"Pizzeria Roma", "Restaurant", "Pizza"},
+		{"Pizza Lane Shoes", "Shoe Store", ""},
+		{"Sushi Hana", "Restaurant", "Sushi"},
+		{"Ichiban Ramen", "Fast Food", "Ramen"},
+		{"Golden Dragon Ramen", "Restaurant,Chinese", "Ramen"},
+		{"La Table du Ramen", "Restaurant,Chinese", "Ramen"},
+		{"Luna", "Italian", "Restaurant"},
+	} {
+		query := model.Query{Place: vectorize.Place{Name: c.name}, Known: strings.Split(c.known, ","), Threshold: 0.5, TopK: -1}
+		if got := names(m, modeltest.Score(t, scorer, query)[0].Tags); strings.Join(got, ",") != c.want {
+			t.Errorf("%s with %q gains %q, want %q", c.name, c.known, got, c.want)
+		}
+	}
+}

@@ -43,7 +43,7 @@ func TestSaveAndLoad(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if loaded, err := model.Load(path); err != nil || !reflect.DeepEqual(loaded, m) {
+	if loaded, err := model.Load(path); err != nil || !reflect.DeepEqual(loaded.Parts(), m.Parts()) {
 		t.Errorf("the loaded model differs; error %v", err)
 	}
 	if entries, err := os.ReadDir(directory); err != nil || len(entries) != 1 {

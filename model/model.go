@@ -50,7 +50,7 @@ func New(parts Parts) (*Model, error) {
 	if parts.Tree == nil && DefaultTree(parts.Tags) == nil {
 		m.taxonomy = NewTaxonomy(parts.Tags, new(tagtree.Tree))
 	}
-	if encoder := m.knownEncoder(); encoder != nil && encoder.Known != m.taxonomy.Len() {
+	if encoder := m.knownEncoder(); encoder != nil && encoder.Known != len(m.taxonomy.numbers) {
 		return nil, errors.New("the known tags do not match their table")
 	}
 	return m, nil

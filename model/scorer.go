@@ -91,7 +91,8 @@ func (a *Answer) At(threshold float64) []ScoredTag {
 
 // Set makes a a copy of other, reusing its own capacity.
 func (a *Answer) Set(other *Answer) {
-	tags, conflicts := append(a.Tags[:0], other.Tags...), append(a.Conflicts[:0], other.Conflicts...)
+	tags, conflicts := a.Tags[:0], a.Conflicts[:0]
+	tags, conflicts = append(tags, other.Tags...), append(conflicts, other.Conflicts...)
 	*a = *other
 	a.Tags, a.Conflicts = tags, conflicts
 }

@@ -49,8 +49,8 @@ func NewTaxonomy(tags []string, tree *tagtree.Tree) *Taxonomy {
 // Tree returns the hierarchy, which may be empty, and may have tags that the vocabulary lacks.
 func (x *Taxonomy) Tree() *tagtree.Tree { return x.tree }
 
-// Len counts the numbered tags and groups.
-func (x *Taxonomy) Len() int { return len(x.numbers) }
+// Numbers returns the number of each tag and group, by name. The caller must not change it.
+func (x *Taxonomy) Numbers() map[string]int32 { return x.numbers }
 
 // Above returns the numbers of the groups above a tag that are no tags themselves.
 func (x *Taxonomy) Above(tag int32) []int32 { return x.above[tag] }

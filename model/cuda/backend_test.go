@@ -164,6 +164,9 @@ func TestStarterAnswersAsOnTheProcessor(t *testing.T) {
 	for i := range queries {
 		place := vectorize.Place{Name: names[i%len(names)], Hours: "24/7", Lat: float64(i % 70), Lon: float64(i % 170), HasPosition: i%2 == 0}
 		queries[i] = model.Query{Place: place, Threshold: []float64{0.5, 0.01, 0.001}[i%3], TopK: i%7 - 1}
+		if i%8 == 0 {
+			queries[i].Known, queries[i].Group = []string{"Restaurant", "Shop", "Pizza"}[i%3:], []string{"", "Cuisine"}[i/8%2]
+		}
 	}
 	b := open(t, m.Network())
 	got, want := make([]model.Answer, len(queries)), make([]model.Answer, len(queries))

@@ -13,12 +13,12 @@ type outcome struct{ logit, truth float64 }
 
 // calibrate gives all logits one scale and one shift, so that on dev a score is
 // the chance of being right. Training on disguised examples leaves it a little off.
-func calibrate(f *floatModel, data *trainingData) error {
+func calibrate(f *floatModel, tags []string, dev []dataset.Row) error {
 	const mostExamples, lowestLogit = 50_000, -3
 	var outcomes []outcome
-	err := f.forward(plainLessons(data.dev[:min(len(data.dev), mostExamples)]), func(e *dataset.Row, graph *network.Graph, row int) {
+	err := f.forward(plainLessons(dev[:min(len(dev), mostExamples)]), func(e *dataset.Row, graph *network.Graph, row int) {
 		for tag, logit := range graph.Logits.Row(row)[:f.tags] {
-			if logit < lowestLogit || e.Unlabelled.Holds(data.tags[tag]) {
+			if logit < lowestLogit || e.Unlabelled.Holds(tags[tag]) {
 				continue
 			}
 			o := outcome{logit: float64(logit)}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/pgtags/pgtags/model/internal/arch"
 )
@@ -11,6 +12,8 @@ import (
 func trainDefault(ctx context.Context, data *trainingData, options Options, random *rand.Rand) (trained, error) {
 	r := newRecipe(len(data.train), len(data.tags), options.From)
 	r.epochs, r.batchSize = cmp.Or(options.Epochs, r.epochs), cmp.Or(options.BatchSize, r.batchSize)
+	stated := findStatedTags(data)
+	stated.fill(data.train)
 	markChains(data.train)
 	e, nameKeys := chooseFeatures(data.train, r)
 	if options.From == nil && len(nameKeys) > crowding*r.maxNameRows {
@@ -22,7 +25,9 @@ func trainDefault(ctx context.Context, data *trainingData, options Options, rand
 	if err := fit(ctx, float, data, r, random, &options); err != nil {
 		return trained{}, err
 	}
-	if err := calibrate(float, data); err != nil {
+	dev := slices.Clone(data.dev) // the model is scored on the tags as they were given
+	stated.fill(dev)
+	if err := calibrate(float, data.tags, dev); err != nil {
 		return trained{}, err
 	}
 	body, err := finish(float, data)

@@ -27,7 +27,7 @@ func fit(ctx context.Context, f *floatModel, data *trainingData, r *recipe, rand
 	var at position
 	var lessons []lesson
 	for epoch := range r.epochs {
-		lessons = planEpoch(lessons[:0], examples, data.taxonomy, r, random)
+		lessons = t.planEpoch(lessons[:0], examples, data.taxonomy, random)
 		total, done := len(lessons), 0
 		at.Loss = 0
 		for batch := range slices.Chunk(lessons, r.batchSize) {
@@ -165,6 +165,9 @@ func (t *trainer) step(batch []lesson, pace float64, seed uint64) (float64, erro
 func (t *trainer) prepare(i int, l lesson, a *augmenter) {
 	f, e, name, context := t.model, l.row, &t.names[i], &t.contexts[i]
 	a.augment(name, context, e, t.repeating && e.Unlabelled == nil)
+	if l.known != nothingKnown && !e.States {
+		name.Drop(&a.source, t.recipe.knownDropout)
+	}
 	known := &t.known[i]
 	f.lookUpKnown(known, l.known)
 	f.embed(t.graph.Inputs.Row(i), *name, *context, *known, &a.scratch)

@@ -28,12 +28,12 @@ type floatModel struct {
 // The encoder's names are chosen from the first of nameKeys.
 func newFloatModel(data *trainingData, r *recipe, e arch.Encoder, nameKeys []keyCount, from *model.Model, random *rand.Rand) *floatModel {
 	f := &floatModel{tags: len(data.tags), encoder: e}
-	f.encoder.Known = data.taxonomy.Len()
+	f.encoder.Known = len(data.taxonomy.Numbers())
 	f.contexts = network.NewTable(f.encoder.ContextRows(), r.contextWidth, random)
 	f.weights = network.NewWeights(r.nameWidth+r.contextWidth, r.hiddenUnits, padded(f.tags), random)
 	copy(f.weights.OutputBias.Data, priorLogits(data))
 	if from != nil {
-		f.inherit(from, data.tags, nameKeys, random)
+		f.inherit(from, data, nameKeys, random)
 		return f
 	}
 	f.encoder.Names, f.nameCounts = newDictionary(nameKeys, r.maxNameRows)

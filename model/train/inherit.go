@@ -17,9 +17,9 @@ const (
 	inheritedUnitStep  = 8.0 / 255
 )
 
-// inherit takes from a default network its name table, its hidden layer as it
-// reads names, and its outputs for the tags that both have.
-func (f *floatModel) inherit(from *model.Model, tags []string, nameKeys []keyCount, random *rand.Rand) {
+// inherit takes from a default network its name table, its hidden layer as it reads
+// names and known tags, and its outputs and known rows for the tags that both have.
+func (f *floatModel) inherit(from *model.Model, data *trainingData, nameKeys []keyCount, random *rand.Rand) {
 	body, _ := from.Parts().Body.(*arch.Default)
 	n, w := &body.Network, f.weights
 
@@ -34,13 +34,17 @@ func (f *floatModel) inherit(from *model.Model, tags []string, nameKeys []keyCou
 	}
 	f.addNameKeys(body.Encoder.Names, nameKeys)
 
+	if from.ReadsKnown() {
+		f.inheritKnown(body, from.Taxonomy(), data.taxonomy)
+	}
+
 	units := n.Hidden.Width()
 	for unit, multiplier := range n.Hidden.Multipliers {
 		step, bias := float32(multiplier)/multiplierUnit*inheritedUnitStep, n.Hidden.Biases[unit]
 		for input := range n.Inputs() {
 			weight := n.Hidden.Weights[input*units+unit]
 			bias += quant.InputZero * int32(weight)
-			if input < n.Name.Width {
+			if input < n.Name.Width || from.ReadsKnown() {
 				w.Hidden.Row(unit)[input] = float32(weight) * step / inheritedInputStep
 			}
 		}
@@ -48,7 +52,7 @@ func (f *floatModel) inherit(from *model.Model, tags []string, nameKeys []keyCou
 	}
 
 	clear(w.Output.Data) // so that a new tag starts at its prior
-	for tag, name := range tags {
+	for tag, name := range data.tags {
 		old, found := slices.BinarySearch(from.Tags(), name)
 		if !found {
 			continue
@@ -57,6 +61,22 @@ func (f *floatModel) inherit(from *model.Model, tags []string, nameKeys []keyCou
 		w.OutputBias.Data[tag] = float32(n.Output.Biases[old]) * step
 		for unit := range units {
 			w.Output.Row(unit)[tag] = float32(n.Output.Weights[unit*n.Output.Width()+old]) * step / inheritedUnitStep
+		}
+	}
+}
+
+// inheritKnown copies the rows of the tags and groups that both taxonomies have.
+func (f *floatModel) inheritKnown(body *arch.Default, theirs, ours *model.Taxonomy) {
+	table := &body.Network.Context
+	step := float32(table.Multiplier(1)) / multiplierUnit * inheritedInputStep
+	for name, number := range ours.Numbers() {
+		old, found := theirs.Numbers()[name]
+		if !found {
+			continue
+		}
+		row := f.contexts.Row(int(f.encoder.KnownRow(number)))
+		for k, value := range table.Table[int(body.Encoder.KnownRow(old))*table.Width:][:table.Width] {
+			row[k] = float32(value) * step
 		}
 	}
 }

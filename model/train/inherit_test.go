@@ -55,3 +55,19 @@ func TestStarterLendsItsNamesToOtherTags(t *testing.T) {
 		t.Errorf("the starter's credit was lost: %q", credit)
 	}
 }
+
+func TestInheritedNetworkStartsWithWhatGoesTogether(t *testing.T) {
+	from := modeltest.Must(t, inventedModel)
+	data := &trainingData{tags: from.Tags(), taxonomy: from.Taxonomy(), train: []dataset.Row{{Place: vectorize.Place{Name: "xyz"}}}}
+	r := newRecipe(1, len(data.tags), from)
+	features, nameKeys := chooseFeatures(data.train, r)
+	numbers := from.Taxonomy().Numbers()
+	lessons := []lesson{{&data.train[0], nothingKnown}, {&data.train[0], numbers["Sushi"]}}
+	var restaurant []float32
+	err := newFloatModel(data, r, features, nameKeys, from, rand.New(rand.NewPCG(1, 0))).forward(lessons, func(_ *dataset.Row, graph *network.Graph, row int) {
+		restaurant = append(restaurant, graph.Logits.Row(row)[numbers["Restaurant"]])
+	})
+	if err != nil || restaurant[0] > 0 || restaurant[1] < 0 {
+		t.Errorf("the logits of Restaurant, without and with Sushi, are %v; error %v", restaurant, err)
+	}
+}

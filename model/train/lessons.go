@@ -1,6 +1,7 @@
 package train
 
 import (
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -17,15 +18,18 @@ type lesson struct {
 }
 
 // planEpoch shows each example with nothing known, and by chance again with each of its
-// tags and groups. That chance is the same however many it has, so the network learns
-// how often a tag is true among all the places that have the known one.
-func planEpoch(lessons []lesson, examples []*dataset.Row, taxonomy *model.Taxonomy, r *recipe, random *rand.Rand) []lesson {
+// tags and groups.
+func (t *trainer) planEpoch(lessons []lesson, examples []*dataset.Row, taxonomy *model.Taxonomy, random *rand.Rand) []lesson {
+	r := t.recipe
 	var groups []int32
 	for _, e := range examples {
 		lessons, groups = append(lessons, lesson{e, nothingKnown}), groups[:0]
 		withTag := r.withTag
-		if len(e.Tags) == 1 {
-			withTag *= r.loneTag
+		if !e.States {
+			withTag /= math.Pow(float64(len(e.Tags)), r.caution)
+		}
+		if t.repeating && e.Unlabelled != nil {
+			withTag *= r.partlyLabelled
 		}
 		for _, tag := range e.Tags {
 			if random.Float64() < withTag {

@@ -41,10 +41,19 @@ type recipe struct {
 	regionOnly float64
 	// chainAbroad is the share of a chain's places that are shown in a random culture.
 	chainAbroad float64
+
 	// An epoch shows an example again with each of its tags known, and each of its groups, by these chances.
 	withTag, withGroup float64
-	// loneTag multiplies withTag for an example with one tag, which has often lost others.
-	loneTag float64
+	// withTag is divided by the number of the example's tags to the power of caution. At 0, a
+	// score would be the share of all places with the known tag that have another. Above that it
+	// allows for those that show no more tags having none, which holds back weak guesses.
+	caution float64
+	// partlyLabelled multiplies withTag for the examples that are not repeated, if others are. They have little to add.
+	partlyLabelled float64
+	// knownDropout is a further chance of dropping each name feature when something is known.
+	// The network has seen these names, and would otherwise trust a name more than a new one deserves.
+	// Neither this nor caution applies to an example whose name states a tag.
+	knownDropout float32
 }
 
 // featureDropout is the chance of dropping each feature.
@@ -57,18 +66,19 @@ func newRecipe(examples, tags int, from *model.Model) *recipe {
 		nameWidth: 32, contextWidth: 32, hiddenUnits: 512,
 		minNameCount: 2, minContextCount: 20, minCultureCount: 30, minCountryCount: 100,
 		maxNameRows: 590_000, maxContextRows: 60_000, maxCultureRows: 28_000, // together just under 24 MB
-		batchSize: 512, epochs: 4, repeats: 3,
-		nameRate: 0.15, contextRate: 0.08, cultureRate: 0.3, denseRate: 0.004, gatePace: 2, weightDecay: 0.01,
+		batchSize: 512, epochs: 5, repeats: 4,
+		nameRate: 0.15, contextRate: 0.08, cultureRate: 0.3, knownRate: 0.3, denseRate: 0.004, gatePace: 2, weightDecay: 0.01,
 		wordDropout: 0.07, dropout: featureDropout{0.4, 0.1}, repeatedDropout: featureDropout{0.75, 0.4}, rareCount: 30,
 		hidden:       network.Regularization{Dropout: 0.05, Sparsity: 2.5e-3},
 		withoutHours: 0.2, withoutLocation: 0.08, countryOnly: 0.2, faintName: 0.8, regionOnly: 0.15, chainAbroad: 0.3,
-		withTag: 0.3, loneTag: 1, withGroup: 0.05, knownRate: 0.3,
+		withTag: 0.45, withGroup: 0.03, caution: 0.5, partlyLabelled: 0.15, knownDropout: 0.5,
 	}
 	// With fewer examples the table has room for wider rows and for the rarest
 	// features, and would memorise through them.
 	if examples < 1_000_000 {
 		r.nameWidth, r.maxNameRows, r.maxContextRows, r.minContextCount = 64, 320_000, 32_000, 5
 		r.hiddenUnits, r.hidden.Sparsity = 768, 1e-3
+		r.repeats, r.withTag, r.knownDropout = 3, 0.3, 0.4
 		r.epochs, r.nameRate, r.contextRate, r.cultureRate, r.weightDecay = 12, 0.12, 0.07, 0.04, 0.1
 		r.wordDropout, r.dropout, r.repeatedDropout = 0.2, featureDropout{0.75, 0.5}, featureDropout{0.87, 0.5}
 		r.withoutHours, r.withoutLocation, r.countryOnly, r.faintName, r.regionOnly = 0.1, 0.05, 0.1, 0, 0.2
@@ -76,7 +86,7 @@ func newRecipe(examples, tags int, from *model.Model) *recipe {
 	// Each of many tags has few examples, which a small cell could give away.
 	if examples < 1_000_000 && tags > 512 {
 		r.minContextCount, r.contextRate, r.nameRate, r.denseRate = 15, 0.025, 0.1, 0.003
-		r.wordDropout, r.dropout.name = 0.15, 0.72
+		r.wordDropout, r.dropout.name, r.withTag = 0.15, 0.72, 0.45
 	}
 	// With so few, high rates and the penalty on hidden units would switch those off before they learn.
 	if examples < 30_000 {
@@ -85,9 +95,9 @@ func newRecipe(examples, tags int, from *model.Model) *recipe {
 		r.wordDropout, r.dropout.name, r.rareCount = 0.15, 0.65, 15
 	}
 	if from != nil {
-		r.nameRate, r.contextRate, r.denseRate, r.hidden.Dropout = 0.05, 0.02, 0.002, 0.2
+		r.nameRate, r.contextRate, r.knownRate, r.denseRate, r.hidden.Dropout = 0.05, 0.02, 0.05, 0.002, 0.2
 		n := from.Network()
-		r.nameWidth, r.hiddenUnits = n.Name.Width, n.Hidden.Width()
+		r.nameWidth, r.contextWidth, r.hiddenUnits = n.Name.Width, n.Context.Width, n.Hidden.Width()
 	}
 	const fewestBatches, fewestSteps, mostEpochs = 400, 1000, 50
 	r.batchSize = min(max(examples/fewestBatches, 16), r.batchSize)

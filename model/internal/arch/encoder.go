@@ -7,7 +7,7 @@ import (
 	"github.com/pgtags/pgtags/vectorize/geo"
 )
 
-// encoder turns features into rows of the name and context tables. The latter
+// Encoder turns features into rows of the name and context tables. The latter
 // has the rows of contexts, then of countries, then of cultures, then of known tags.
 type Encoder struct {
 	Names, Contexts, Cultures Dictionary

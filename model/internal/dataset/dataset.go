@@ -19,7 +19,9 @@ type Row struct {
 	Tags       []int32 // distinct, and outside the unlabelled groups
 	Source     int32
 	Unlabelled *Unlabelled // nil if it records every group
-	Chain      bool        // its name has one of its tags all over the world; training finds that out
+	// Training finds these out.
+	Chain  bool // its name has one of its tags all over the world
+	States bool // its name states one of its tags
 }
 
 // Vocabulary numbers strings in the order in which it meets them.
