@@ -2,6 +2,8 @@ package channel
 
 import (
 	"context"
+	"crypto/sha256"
+	"crypto/sha512"
 	"fmt"
 	"maps"
 	"os"
@@ -132,7 +134,10 @@ func (a *audit) plant(t *testing.T) {
 	}
 	var secret []byte
 	stack.Check(t, a.admin.QueryRow(t.Context(), "SELECT key FROM pgtags.secret").Scan(&secret))
-	a.planted.add("secret", secret[:16])
+	keys, stagingKey := sha512.Sum512(secret), sha256.Sum256(append(secret, "staging"...))
+	for kind, key := range map[string][]byte{"secret": secret, "first key": keys[:], "second key": keys[32:], "staging key": stagingKey[:]} {
+		a.planted.add(kind, key[:16])
+	}
 
 	tree, file := filepath.Join(t.TempDir(), "tree.csv"), filepath.Join(t.TempDir(), "planted.pgtags")
 	stack.Check(t, os.WriteFile(tree, fmt.Appendf(nil, "tag,parent\n%[1]s 0,Everything\n%[1]s 1,Everything\n%[1]s 2,Everything\n", plantedAnswer), 0o600))
