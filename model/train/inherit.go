@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/cpu"
 	"github.com/pgtags/pgtags/model/internal/arch"
 	"github.com/pgtags/pgtags/model/network"
 	"github.com/pgtags/pgtags/model/quant"
@@ -65,18 +66,26 @@ func (f *floatModel) inherit(from *model.Model, data *trainingData, nameKeys []k
 	}
 }
 
-// inheritKnown copies the rows of the tags and groups that both taxonomies have.
+// inheritKnown copies the rows of the tags and groups that both taxonomies have. Any other
+// starts at the mean of theirs, so that one with few examples acts as most tags do.
 func (f *floatModel) inheritKnown(body *arch.Default, theirs, ours *model.Taxonomy) {
 	table := &body.Network.Context
 	step := float32(table.Multiplier(1)) / multiplierUnit * inheritedInputStep
-	for name, number := range ours.Numbers() {
-		old, found := theirs.Numbers()[name]
-		if !found {
-			continue
+	add := func(row []float32, known int32, weight float32) {
+		for k, value := range table.Table[int(body.Encoder.KnownRow(known))*table.Width:][:table.Width] {
+			row[k] += float32(value) * step * weight
 		}
+	}
+	mean := make([]float32, table.Width)
+	for known := range int32(body.Encoder.Known) {
+		add(mean, known, 1/float32(body.Encoder.Known))
+	}
+	for name, number := range ours.Numbers() {
 		row := f.contexts.Row(int(f.encoder.KnownRow(number)))
-		for k, value := range table.Table[int(body.Encoder.KnownRow(old))*table.Width:][:table.Width] {
-			row[k] = float32(value) * step
+		if known, found := theirs.Numbers()[name]; found {
+			add(row, known, 1)
+		} else {
+			cpu.Add(row, mean)
 		}
 	}
 }
