@@ -20,7 +20,7 @@ func TestCancelAsTheGateOpensLeavesNoLock(t *testing.T) {
 	pid, proceed, failed := int(c.PgConn().PID()), make(chan struct{}), make(chan error)
 	s.hook.Store(new(func([]model.Query) error {
 		<-proceed
-		return nil
+		return t.Context().Err()
 	}))
 	go func() {
 		_, err := c.try(asked)

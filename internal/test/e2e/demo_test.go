@@ -38,7 +38,10 @@ func TestDemoOffATerminalEndsAfterItsTour(t *testing.T) {
 	demo.Env = append(demo.Env, "TMPDIR="+dir, "PGOPTIONS=-c search_path=elsewhere", "PGSERVICE=production", "PGDATA=/nowhere")
 	tour := output(t, demo)
 
-	for _, pattern := range []string{"invented", `Bäckerei Morgenrot +\| \{Bakery`, `Bakery +\| name +\| Bakery +\| 0\.\d\d`, "GROUP BY", "known => tags", `\{"Late Night","Family Run",\w`, psqlLine} {
+	for _, pattern := range []string{
+		`Zio Nando .*Restaurant\} +\| \{"Shoe Store"\}\n`, `Jalisco Gate .*\| \{"Fast Food",Mexican\}\n`, `Blue Harbor .*\| \{\} +\| \{Sushi,Restaurant`,
+		"invented", `Bäckerei Morgenrot +\| \{Bakery`, `Bakery +\| name +\| Bakery +\| 0\.\d\d`, "GROUP BY", "known => tags", `\{"Late Night","Family Run",\w`, psqlLine,
+	} {
 		if !regexp.MustCompile(pattern).MatchString(tour) {
 			t.Errorf("no %s in:\n%s", pattern, tour)
 		}
