@@ -26,8 +26,10 @@ type DevScores struct {
 	Completion *CompletionScores `json:"completion,omitempty"`
 }
 
-// CompletionScores are those of the completion test on dev. The first three are at DefaultThreshold.
+// CompletionScores are those of the completion test on dev. The first four are at DefaultThreshold.
 type CompletionScores struct {
+	// Additions counts those of which Precision is a share. It is 0 if the model does not say.
+	Additions      int     `json:"additions,omitempty"`
 	Precision      float64 `json:"precision"`
 	Recall         float64 `json:"recall"`
 	F1             float64 `json:"f1"`
@@ -43,6 +45,9 @@ func (i Info) CompletionThreshold() float64 {
 	return i.Dev.Completion.TunedThreshold
 }
 
+// fewestAdditions put their precision within about 15 points.
+const fewestAdditions = 40
+
 // Summary words the scores on dev, a line for each test.
 func (i Info) Summary() []string {
 	if i.Dev == nil {
@@ -56,6 +61,9 @@ func (i Info) Summary() []string {
 		completion = "not measured, since no dev row had a second tag to hide"
 	case c.Recall == 0:
 		completion = fmt.Sprintf("no hidden tag is found at threshold %.2f (best F1 %.1f%%, at %.2f)", DefaultThreshold, 100*c.TunedF1, c.TunedThreshold)
+	case 0 < c.Additions && c.Additions < fewestAdditions:
+		completion = fmt.Sprintf("too few additions to tell how often they are right (%d at threshold %.2f): measure it on more rows with evaluate",
+			c.Additions, DefaultThreshold)
 	default:
 		completion = fmt.Sprintf("%.1f%% of additions are right at threshold %.2f, and %.1f%% of hidden tags are found (F1 %.1f%%; best %.1f%%, at %.2f)",
 			100*c.Precision, DefaultThreshold, 100*c.Recall, 100*c.F1, 100*c.TunedF1, c.TunedThreshold)

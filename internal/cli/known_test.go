@@ -73,7 +73,7 @@ func evaluateOn(t *testing.T, args ...string) (result eval.Evaluation) {
 }
 
 func TestCommandsWithAModelThatReadsKnownTags(t *testing.T) {
-	data := writePlaces(t, ambiguousPlaces(2200))
+	data := writePlaces(t, ambiguousPlaces(4400))
 	trained, summary, warnings := train(t, "--data", data, "--tree", writePlaces(t, ownTree))
 	// The nearest neighbour ignores known tags, as released models do. It has no tree either.
 	ignoring, _, _ := train(t, "--data", data, "--arch", "brknna")

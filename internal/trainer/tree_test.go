@@ -25,7 +25,7 @@ func TestTrainingKeepsTheTreeAndMeasuresCompletion(t *testing.T) {
 		t.Fatal(err)
 	}
 	var rows [][]string // invented
-	for i := range 400 {
+	for i := range 1600 {
 		rows = append(rows, []string{"Zio " + strings.Repeat("i", i%20), "{Diner,Pasta}", ""}, []string{"Zio", "{Diner}", "Dish"}, []string{"Lumpo", "{Loom}", ""})
 	}
 	var notices strings.Builder

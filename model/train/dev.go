@@ -31,6 +31,7 @@ func scoreDev(ctx context.Context, info *model.Info, m *model.Model, float float
 	if added := completion.At(model.DefaultThreshold); added.Truths > 0 {
 		tuned := completion.Best()
 		info.Dev.Completion = &model.CompletionScores{
+			Additions: added.Right + added.Wrong,
 			Precision: added.Precision, Recall: added.Recall, F1: added.F1, TunedThreshold: tuned.Threshold, TunedF1: tuned.F1,
 		}
 	}
