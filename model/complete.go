@@ -43,7 +43,7 @@ func (s *scorer) addRefinement(w *workspace, i int, query *Query) (lowest float6
 		}
 	}
 	w.refinements = append(w.refinements, r)
-	w.known.Items = s.model.taxonomy.appendNumbers(w.known.Items, query.Known)
+	w.known.Items = s.model.appendKnown(w.known.Items, query.Known)
 	w.known.End()
 	return lowest, err
 }

@@ -67,7 +67,8 @@ func TestKnownTagsSteerTheAdditions(t *testing.T) {
 		{"Roma", "Pizza,Trattoria,Pizza", "Italian,Restaurant"},
 		{"Zio", "Restaurant", "Pasta"},
 		{"Zio", "Restaurant,Kebab", ""},
-		{"Roma", "restaurant", "Shoe Store"},
+		{"Roma", " restaurant", "Italian,Pizza"},
+		{"Roma", "Trattoria", "Shoe Store"},
 	} {
 		query := model.Query{Place: vectorize.Place{Name: c.name}, Known: strings.Split(c.known, ","), Threshold: 0.5, TopK: -1}
 		got := slices.Sorted(slices.Values(names(m, modeltest.Score(t, scorer, query)[0].Tags)))

@@ -10,7 +10,7 @@ import (
 type Query struct {
 	Place vectorize.Place
 	// Known has the tags that the place has, in any order and with any repeats. The name of a
-	// group says that it has some tag of that group. Strings that are neither, to the letter, are ignored.
+	// group says that it has some tag of that group. Strings for which Model.KnownNumber finds neither are ignored.
 	Known []string
 	// Group, unless blank, keeps the answer to the tags of that group. Score fails
 	// for the whole batch unless Taxonomy.Group accepts it.

@@ -18,6 +18,7 @@ var ErrUnknownGroup = errors.New("the model has no such group of tags")
 type Taxonomy struct {
 	tree    *tagtree.Tree
 	numbers map[string]int32
+	folded  map[string]int32 // the same, by fold
 	tags    int
 	groups  map[string][]int32 // the tags of each, in order
 	above   [][]int32          // by tag, the groups that are no tags
@@ -43,8 +44,16 @@ func NewTaxonomy(tags []string, tree *tagtree.Tree) *Taxonomy {
 			}
 		}
 	}
+	x.folded = make(map[string]int32, len(x.numbers))
+	for name, number := range x.numbers {
+		if other, taken := x.folded[fold(name)]; !taken || number < other {
+			x.folded[fold(name)] = number
+		}
+	}
 	return x
 }
+
+func fold(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
 
 // Tree returns the hierarchy, which may be empty, and may have tags that the vocabulary lacks.
 func (x *Taxonomy) Tree() *tagtree.Tree { return x.tree }
@@ -77,11 +86,21 @@ func (x *Taxonomy) Group(name string) ([]int32, error) {
 	return nil, fmt.Errorf("%w: %.60q; it has %s", ErrUnknownGroup, name, strings.Join(x.Groups(), ", "))
 }
 
-// appendNumbers adds those of the names that have one, in order and without repeats.
-func (x *Taxonomy) appendNumbers(numbers []int32, names []string) []int32 {
+// KnownNumber gives the number of the tag or group that a known tag stands for. A model that reads
+// known tags overlooks letter case and surrounding spaces, so that it adds no "Sushi" beside "sushi".
+func (m *Model) KnownNumber(name string) (int32, bool) {
+	number, found := m.taxonomy.numbers[name]
+	if !found && m.ReadsKnown() {
+		number, found = m.taxonomy.folded[fold(name)]
+	}
+	return number, found
+}
+
+// appendKnown adds the numbers of those names that have one, in order and without repeats.
+func (m *Model) appendKnown(numbers []int32, names []string) []int32 {
 	start := len(numbers)
 	for _, name := range names {
-		if number, found := x.numbers[name]; found {
+		if number, found := m.KnownNumber(name); found {
 			numbers = append(numbers, number)
 		}
 	}

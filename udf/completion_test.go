@@ -58,6 +58,9 @@ func TestGroups(t *testing.T) {
 		"count(*) FROM pgtags.tag_groups WHERE model = 'starter' AND (tag_group, tag) = ('Shop', 'Supermarket')":    "1",
 		"(tag, instead)::text FROM tag_conflicts('National Savings Bank', " + nowhere + ", known => '{Hotel,Own}')": "(Hotel,Bank)",
 		"count(*) FROM tag_conflicts('National Savings Bank', " + nowhere + ", known => '{Bank}')":                  "0",
+		"complete_tags('Sakura Sushi', " + nowhere + ", known => '{RESTAURANT,sushi}') && '{Restaurant,Sushi}'":     "f",
+		"complete_tags('Sakura Sushi', " + nowhere + ", known => '{\" shoe store\"}')":                              `{" shoe store"}`,
+		"best_tag_in('Shop', 'Sakura Sushi', " + nowhere + ", known => '{\"shoe store\"}')":                         "shoe store",
 		"count(*) FROM tag_conflicts(NULL, " + nowhere + ", known => '{Bank}')":                                     "0",
 		"DISTINCT piece FROM explain_completion('Zio', " + nowhere + ", known => '{Cafe}') WHERE input = 'known'":   "Cafe",
 	} {

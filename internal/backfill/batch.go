@@ -145,9 +145,11 @@ func (b *batch) keep(values [][]byte, fields []pgconn.FieldDescription) (err err
 	row.known.from = len(b.known)
 	for tag := range elementsOf(tags) {
 		row.tagCount++
-		if name, found := b.knownNames[string(tag)]; found {
-			b.known = append(b.known, name)
+		name, found := b.knownNames[string(tag)]
+		if !found {
+			name = string(tag) // it may differ only in letter case
 		}
+		b.known = append(b.known, name)
 	}
 	row.known.to = len(b.known)
 	b.found = append(b.found, row)

@@ -35,7 +35,7 @@ const seedTable = `
 		(ARRAY['Mo-Fr 09:00-17:00', NULL, '24/7', 'ask the cat', 'Tu-Su 18:00-23:00'])[1 + n % 5] AS hours,
 		(ARRAY[52.52, 41.9, NULL, 35.68])[1 + n % 4]::float8 AS lat, (ARRAY[13.4, 12.5, NULL, 139.69])[1 + n % 4]::float8 AS lon,
 		(ARRAY[NULL, NULL, 'FR'])[1 + n % 3] AS culture,
-		(ARRAY[NULL, '{}', '{Cafe}', '{Pharmacy,Hotel,Pharmacy}', '{"My \"own\" tag",NULL,Restaurant}', '[0:1]={Bakery,Bank}', NULL])[1 + n % 7]::text[] AS tags
+		(ARRAY[NULL, '{}', '{Cafe}', '{Pharmacy,hotel,Pharmacy}', '{"My \"own\" tag",NULL,Restaurant}', '[0:1]={Bakery,Bank}', NULL])[1 + n % 7]::text[] AS tags
 	FROM generate_series(1, $rows) n;
 	CREATE TABLE places AS TABLE seed;
 	ALTER TABLE places ADD PRIMARY KEY (n)`

@@ -17,7 +17,7 @@ const starter = "starter"
 type pinned struct {
 	modelName, checksum string
 	vocabulary          []string
-	// knownNames has the tags and groups that the model reads, each as its own value, so that a row needs no copy.
+	// knownNames has the model's tags and groups by their spelling in the database, so that most rows need no copy.
 	knownNames map[string]string
 }
 

@@ -48,7 +48,7 @@ func (c *Call) AppendAnswer(dst []byte) []byte {
 func (c *Call) knownInGroup() (string, bool) {
 	members, _ := c.predictor.Model.Taxonomy().Group(c.Query.Group) // Add has checked it
 	for _, tag := range c.Query.Known {
-		if number, found := slices.BinarySearch(c.predictor.tags, tag); found && slices.Contains(members, int32(number)) {
+		if number, found := c.predictor.Model.KnownNumber(tag); found && slices.Contains(members, number) {
 			return tag, true
 		}
 	}
