@@ -28,12 +28,12 @@ func (c *courier) takeBurst() (b burst) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	size := c.conn.frameBytes
-	frame, readers := protocol.Frame{Bytes: size}, []*reply(nil)
+	frame, readers, woken := protocol.Frame{Bytes: size}, []*reply(nil), 0
 	flush := func() {
 		if !frame.Empty() {
 			b.statements, b.readers = append(b.statements, frame.Statement()), append(b.readers, readers)
 		}
-		frame, readers = protocol.Frame{Bytes: size}, nil
+		frame, readers, woken = protocol.Frame{Bytes: size}, nil, 0
 	}
 	for strays := range slices.Chunk(c.strayGates, maxStrayGates) {
 		flush()
@@ -53,10 +53,14 @@ func (c *courier) takeBurst() (b burst) {
 	unsent := slices.Clone(c.replies)
 	for ; rounds > 0 && len(unsent) > 0; rounds-- {
 		for _, r := range unsent {
+			wakes := r.sent == 0 && r.caller.gate != 0
 			// A reader that has been slow gets frames of its own, so that the next strike is surely its own.
-			if r.strikes > 0 || !frame.Add(r.delivery, r.sent) {
+			if r.strikes > 0 || wakes && woken == c.maxWoken || !frame.Add(r.delivery, r.sent) {
 				flush()
 				frame.Add(r.delivery, r.sent)
+			}
+			if wakes {
+				woken++
 			}
 			readers = append(readers, r)
 			c.turnGates(&frame, r)

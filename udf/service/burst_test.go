@@ -45,6 +45,26 @@ func TestShortRepliesShareAFrameAndALongOneARoundTrip(t *testing.T) {
 	}
 }
 
+func TestAFrameWakesFewBackends(t *testing.T) {
+	c := newTestCourier()
+	c.maxWoken = 2
+	var callers []*Caller
+	for range 8 {
+		callers = append(callers, c.join(nil))
+	}
+	// A caller's first reply finds it polling, and its second waiting at a gate.
+	for _, frames := range []int{1, 4} {
+		for pid, caller := range callers {
+			caller.Send(answer(pid, 10))
+		}
+		b := c.takeBurst()
+		c.finish(b)
+		if len(b.statements) != frames || len(c.replies) > 0 {
+			t.Errorf("8 replies take %d frames, want %d; %d wait for another round trip", len(b.statements), frames, len(c.replies))
+		}
+	}
+}
+
 // A gate that stayed closed would hold a function for ever.
 func TestExactlyTheCallersGatesAreHeldAtRest(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {

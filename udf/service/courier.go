@@ -3,6 +3,7 @@ package service
 import (
 	"errors"
 	"log/slog"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -42,6 +43,9 @@ type courier struct {
 	database string
 	logger   *slog.Logger
 	wake     chan struct{}
+	// maxWoken is how many backends one frame may wake at their gates. More than the server has
+	// cores make its other queries wait. The proxy's own cores are the only hint of its size.
+	maxWoken int
 
 	keys     atomic.Pointer[protocol.Keys]
 	failure  atomic.Pointer[error]
@@ -73,7 +77,7 @@ type courier struct {
 func newCourier(server *Server, database string) *courier {
 	return &courier{
 		server: server, database: database, logger: server.logger.With("database", database),
-		wake: make(chan struct{}, 1), callers: map[*Caller]bool{},
+		wake: make(chan struct{}, 1), callers: map[*Caller]bool{}, maxWoken: runtime.GOMAXPROCS(0),
 	}
 }
 
