@@ -1,7 +1,7 @@
 // Package hours reads opening hours into one canonical week.
 //
 // [Parse] takes OpenStreetMap's opening_hours grammar and its common slips, plain
-// English such as "Mon-Fri 9am-5pm", minutes from midnight ("1; 540-1020 | 2; ..."),
+// English such as "Mon-Fri 9am-5pm" and nine other languages, minutes from midnight ("1; 540-1020 | 2; ..."),
 // and the JSON of Foursquare, Google Places, Yelp and schema.org. A value with
 // anything else in it is unreadable as a whole: no part of it is guessed at.
 //

@@ -27,7 +27,7 @@ func (p *parser) spanBetween(from, to moment, r *rule) (span, bool) {
 	case !mayOmitPM && from.mayBeAfternoon() && previousEnd > MinutesPerDay && r.spans[0].start < noon: // 9:00-2:00, 4:00-8:00
 		return span{}, false
 	case stop <= start && start < stop+noon && (to.mayBeAfternoon() || on12HourClock && stop >= 10*60 && stop < noon):
-		if mayOmitPM && p.endsInAfternoon(from, to) {
+		if mayOmitPM && p.endsInAfternoon(from, to, r) {
 			stop += noon
 			p.seen |= clock12
 		} else {
@@ -63,7 +63,7 @@ func (p *parser) startBefore(from, to moment, previousEnd int) (int, bool) {
 
 // endsInAfternoon settles a range that ends before it starts: 9-5 and 8:00-5:00
 // end in the afternoon, and 11:00-2:00 is a bar's night.
-func (p *parser) endsInAfternoon(from, to moment) bool {
+func (p *parser) endsInAfternoon(from, to moment, r *rule) bool {
 	padded := from.digits%2 == 0 && from.value < 10*60 && !from.hasHalf() // 08:00 is from a 24-hour clock
 	switch {
 	case from.suffix == pm:
@@ -72,6 +72,8 @@ func (p *parser) endsInAfternoon(from, to moment) bool {
 		return false
 	case to.kind == number:
 		return true
+	case to.value < 4*60 && !p.saw(prose|clock12) && (r.days&weekend != 0 || !r.hasDays && from.value >= 10*60): // Mo-Su 8:00-3:00
+		return false
 	case p.saw(clock24):
 		return to.value >= 5*60 && to.value != from.value
 	default:

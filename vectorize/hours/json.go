@@ -24,26 +24,21 @@ var wrappers = []string{
 
 type jsonReader struct {
 	week     *Week
-	found    bool      // something spoke of the usual week
-	clock24  bool      // ranges in text are on the 24-hour clock
-	language hints     // notEnglish, if the name of some day is
+	found    bool // something spoke of the usual week
+	clock24  bool // ranges in text are on the 24-hour clock
+	language language
 	validity [2]string // of the schema.org entries so far
 }
 
-func readJSON(text string, week *Week) bool {
+func readJSON(text string, l language, week *Week) bool {
 	if !strings.Contains(text, `"`) {
 		text = pythonLiterals.Replace(text)
 	}
 	if !gjson.Valid(text) {
 		return false
 	}
-	r := jsonReader{week: week}
-	ok := r.read(gjson.Parse(text), 1, false)
-	if r.language != 0 { // it also holds for the days before the one that showed it
-		r, *week = jsonReader{week: week, language: r.language}, Week{}
-		ok = r.read(gjson.Parse(text), 1, false)
-	}
-	return ok && r.found
+	r := jsonReader{week: week, language: l}
+	return r.read(gjson.Parse(text), 1, false) && r.found
 }
 
 // An object holds the members that any of the formats uses.
@@ -168,7 +163,7 @@ func (r *jsonReader) readLines(value gjson.Result) bool {
 		return line.Type == gjson.String
 	})
 	var week Week
-	ok = ok && readText(text.String(), &week)
+	ok = ok && readText(text.String(), r.language, &week)
 	r.week.add(&week)
 	r.found = true
 	return ok

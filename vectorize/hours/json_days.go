@@ -92,11 +92,10 @@ func (r *jsonReader) daysNamed(text string) (daySet, bool) {
 	if strings.HasPrefix(text, "http") || strings.HasPrefix(text, "schema:") {
 		text = text[strings.LastIndexAny(text, "/#:")+1:]
 	}
-	p := parser{lexer: lexer{rest: text}}
+	p := parser{lexer: newLexer(text, r.language)}
 	p.advance()
 	var named rule
 	ok := p.readDays(&named) && p.kind == end && !named.occasional
-	r.language |= p.seen & notEnglish
 	return named.days, ok
 }
 

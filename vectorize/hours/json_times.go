@@ -68,7 +68,8 @@ func (r *jsonReader) readTimesText(days daySet, text string) bool {
 		}
 		text = rest
 	}
-	p := parser{lexer: lexer{rest: text, seen: prose | ranges | r.language}}
+	p := parser{lexer: newLexer(text, r.language)}
+	p.seen |= prose | ranges
 	p.advance()
 	times := rule{hasDays: true}
 	if p.accept(closed) || text == "None" {

@@ -18,9 +18,15 @@ const (
 	allDay
 	am
 	pm
+	amBefore // as in "AM10:00"
+	pmBefore
+	nextDay
 	hourUnit
+	minuteUnit
+	halfPast
 	weekdays // value is a daySet
 	month    // value from 0
+	daysOff  // in Russian, both "the weekend" and "closed"
 	holiday
 	easter
 	weekWord
@@ -55,6 +61,7 @@ const (
 	clock12
 	clock24
 	notEnglish // so on the 24-hour clock, unless it has "am" or "pm"
+	alsoMarch  // "mar" is Tuesday in French, Spanish and Italian
 )
 
 type token struct {
@@ -67,8 +74,17 @@ type token struct {
 // A lexer holds the current token and the text after it. Copy it to look ahead.
 type lexer struct {
 	token
-	rest string
-	seen hints // of all tokens so far
+	rest       string
+	seen       hints // of all tokens so far
+	language   language
+	afterParen bool // the current token is the first in a bracket
+}
+
+func newLexer(text string, l language) lexer {
+	if l == english {
+		return lexer{rest: text}
+	}
+	return lexer{rest: text, language: l, seen: notEnglish}
 }
 
 func (l *lexer) saw(h hints) bool { return l.seen&h != 0 }
@@ -102,18 +118,22 @@ func (l lexer) peek() kind {
 }
 
 func (l *lexer) advance() {
+	afterTime := l.kind == number || l.kind == clock || l.kind == looseClock
+	l.afterParen = false
 	for l.rest != "" {
 		r, size := utf8.DecodeRuneInString(l.rest)
 		switch {
 		case r == ' ':
 			l.rest = l.rest[1:]
 			continue
-		case digitValue(r) >= 0:
+		case digitValue(r) >= 0 && !l.atNumberPhrase():
 			if l.token = l.scanNumber(); size > 1 {
 				l.seen |= notEnglish
 			}
-		case isLetter(r):
-			l.token = l.scanWord()
+		case isLetter(r) || digitValue(r) >= 0:
+			if l.token = l.scanWord(); !afterTime && (l.kind == am || l.kind == pm) {
+				l.kind += amBefore - am
+			}
 		default:
 			l.rest = l.rest[size:]
 			l.token = token{kind: l.scanSymbol(r)}
@@ -127,8 +147,11 @@ func (l *lexer) advance() {
 }
 
 func (l *lexer) scanSymbol(r rune) kind {
-	if r >= utf8.RuneSelf && strings.ContainsRune("～〜，、・；：", r) {
+	if r >= utf8.RuneSelf && strings.ContainsRune("～〜，、・；：（／", r) {
 		l.seen |= notEnglish
+	}
+	if l.language == japanese && strings.ContainsRune("[]［］【】<>＜＞《》※", r) {
+		return filler
 	}
 	switch r {
 	case '-', '−', '~', '～':
@@ -148,19 +171,19 @@ func (l *lexer) scanSymbol(r rune) kind {
 		return colon
 	case '+':
 		return plus
-	case '/':
+	case '/', '／':
 		return slash
 	case '[':
 		return leftBracket
 	case ']':
 		return rightBracket
-	case '(':
+	case '(', '（':
 		if ahead := *l; ahead.cutPrefix("sunrise") || ahead.cutPrefix("sunset") || ahead.cutPrefix("dawn") || ahead.cutPrefix("dusk") {
 			return leftParen
 		}
-		l.seen |= prose | ranges
+		l.seen, l.afterParen = l.seen|prose|ranges, true
 		return filler
-	case ')':
+	case ')', '）':
 		return filler
 	case '|':
 		var doubled bool
@@ -175,6 +198,8 @@ func (l *lexer) scanSymbol(r rune) kind {
 			l.rest = l.rest[i+size:]
 			return comment
 		}
+	case '。':
+		return semicolon
 	case '.':
 		if l.rest == "" || l.rest[0] <= ' ' { // ends a sentence
 			return semicolon
@@ -199,52 +224,39 @@ func (l *lexer) scanWord() token {
 			}
 		}
 	}
-	var buffer [32]byte
-	word, length := buffer[:0], len(l.rest)
-	for i, r := range l.rest {
-		if !isLetter(r) {
-			length = i
-			break
-		}
-		if len(word) > len(buffer)-utf8.UTFMax {
-			return token{kind: invalid}
-		}
-		if r < utf8.RuneSelf {
-			word = append(word, byte(r)|0x20)
-		} else {
-			word = utf8.AppendRune(word, unicode.ToLower(r))
-		}
+	entry, length := longestEntry(l.rest, l.language)
+	word := l.rest[:length]
+	if l.rest = l.rest[length:]; entry == nil {
+		return token{kind: invalid}
 	}
-	t := vocabulary[string(word)]
-	if t.kind == invalid || length == 1 {
-		if phrase, ok := l.scanPhrase(); ok {
-			return phrase
-		}
-	}
-	if l.rest = l.rest[length:]; length <= len("thurs") || t.kind != weekdays { // "Sunday." ends a sentence
+	t := entry.in(l.language)
+	if t.kind != weekdays || utf8.RuneCountInString(word) <= len("thurs") { // "Sunday." ends a sentence
 		l.rest = strings.TrimPrefix(l.rest, ".")
 	}
-	if string(word) == "a" { // "9a-5p", or the Spanish "9 a 17"
-		if next, _ := utf8.DecodeRuneInString(strings.TrimLeftFunc(l.rest, unicode.IsSpace)); !isLetter(next) && digitValue(next) < 0 {
-			return vocabulary["am"]
+	switch {
+	case word == "a" || word == "A": // "9a-5p", or the Spanish "9 a 17"
+		if next := l.nextRune(""); !isLetter(next) && digitValue(next) < 0 {
+			return token{kind: am, hints: prose | clock12}
 		}
+	case t.kind == daysOff && (digitValue(l.nextRune(":-–")) >= 0 || strings.ContainsRune("си", l.nextRune(":-–"))):
+		return dayWord(weekend)
+	case t.kind == daysOff:
+		return token{kind: closed}
 	}
 	return t
 }
 
-func (l *lexer) scanPhrase() (token, bool) {
-	for _, phrase := range phrases {
-		if l.rest[0]|0x20 == phrase.words[0] && l.cutPrefix(phrase.words) {
-			l.rest = strings.TrimPrefix(l.rest, ".")
-			return vocabulary[phrase.means], true
-		}
-	}
-	return token{}, false
+// nextRune returns what follows any white space and signs.
+func (l *lexer) nextRune(signs string) rune {
+	r, _ := utf8.DecodeRuneInString(strings.TrimLeftFunc(l.rest, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(signs, r) }))
+	return r
 }
 
-func isLetter(r rune) bool {
-	if r < utf8.RuneSelf {
-		return uint32(r|0x20-'a') <= 'z'-'a'
+// atNumberPhrase reports whether a phrase such as "7j/7" starts here.
+func (l *lexer) atNumberPhrase() bool {
+	if l.language == english {
+		return false
 	}
-	return unicode.IsLetter(r)
+	entry, _ := longestEntry(l.rest, l.language)
+	return entry != nil
 }

@@ -3,26 +3,26 @@ package hours
 import "strings"
 
 // startsAsMinutes reports whether text starts with one day, a semicolon and a plain number or none.
-func startsAsMinutes(text string) bool {
+func startsAsMinutes(text string, in language) bool {
 	const longestStart = len("Wednesday ;")
 	if strings.IndexByte(text[:min(len(text), longestStart)], ';') < 0 {
 		return false
 	}
-	l, _, ok := cutMinutesDay(text)
+	l, _, ok := cutMinutesDay(text, in)
 	startsClosed := (l.kind == semicolon || l.kind == closed) && strings.Contains(text, "|") && !strings.Contains(text, ":")
 	return ok && (l.kind == number || startsClosed)
 }
 
 // readMinutes reads "1; 540-1020 | 2; 540-720, 840-1080": days from 1 for Monday,
 // or by name, each with pairs of minutes from its midnight.
-func readMinutes(text string, week *Week) bool {
+func readMinutes(text string, in language, week *Week) bool {
 	// Numbers that all pass for hours (9-17), or after a day's name for clocks (900-1730), are ambiguous.
 	couldBeHours, couldBeClocks := true, strings.IndexFunc(strings.TrimPrefix(text, "day_"), isLetter) == 0
 	for part := range strings.SplitSeq(text, "|") {
 		if strings.TrimSpace(part) == "" {
 			continue
 		}
-		l, days, ok := cutMinutesDay(part)
+		l, days, ok := cutMinutesDay(part, in)
 		if !ok {
 			return false
 		}
@@ -41,8 +41,8 @@ func readMinutes(text string, week *Week) bool {
 	return !couldBeHours && !couldBeClocks
 }
 
-func cutMinutesDay(text string) (lexer, daySet, bool) {
-	l := lexer{rest: strings.TrimPrefix(strings.TrimSpace(text), "day_")}
+func cutMinutesDay(text string, in language) (lexer, daySet, bool) {
+	l := newLexer(strings.TrimPrefix(strings.TrimSpace(text), "day_"), in)
 	l.advance()
 	days := daySet(l.value)
 	if l.kind == number && l.value >= 1 && l.value <= daysPerWeek {

@@ -30,10 +30,14 @@ func (l *lexer) scanNumber() token {
 	case ':', '：':
 		k = clock
 		rest = cutSeconds(rest)
-	case 'h', 'H':
+	case 'h', 'H', 'u':
 		l.seen |= notEnglish
 	case '.':
 	case '/', 'x', 'X':
+		if first.value == daysPerWeek && second.value == daysPerWeek {
+			l.rest = rest
+			return dayWord(everyDay)
+		}
 		if first.value == 24 && second.value == 7 || (first.value == 24 || first.value == 7) && second.value == 24 {
 			l.rest = rest
 			return token{kind: allDay}

@@ -10,10 +10,10 @@ import (
 const maxBytes = 64 << 10
 
 // Parse reads text into week and reports whether it could. If not, as for blank
-// text, week is left closed. Parse takes linear time, and allocates only for some JSON.
+// text, week is left closed. Parse takes linear time, and allocates only for some JSON and notes.
 func Parse(text string, week *Week) bool {
 	*week = Week{}
-	if len(text) > maxBytes || !readAnyFormat(strings.TrimSpace(text), week) {
+	if len(text) > maxBytes || !readAnyLanguage(strings.TrimSpace(text), week) && !readWithoutNotes(text, week) {
 		*week = Week{}
 		return false
 	}
@@ -21,8 +21,21 @@ func Parse(text string, week *Week) bool {
 	return true
 }
 
-// readAnyFormat, like each reader below it, wants a closed week and may leave it half written.
-func readAnyFormat(text string, week *Week) bool {
+// readAnyLanguage, like each reader below it, wants a closed week and may leave it half written.
+func readAnyLanguage(text string, week *Week) bool {
+	return readAnyFormat(text, english, week) || readOtherLanguage(text, week)
+}
+
+// readWithoutNotes is the last try, since the search for notes is slow.
+func readWithoutNotes(text string, week *Week) bool {
+	if !strings.ContainsAny(text, noteLetters) || !notes.MatchString(text) {
+		return false
+	}
+	*week = Week{}
+	return readAnyLanguage(strings.TrimSpace(notes.ReplaceAllString(text, " ")), week)
+}
+
+func readAnyFormat(text string, l language, week *Week) bool {
 	if strings.HasPrefix(text, `"`) && gjson.Valid(text) { // a JSON string, or a lone comment
 		text = gjson.Parse(text).Str
 	}
@@ -32,11 +45,11 @@ func readAnyFormat(text string, week *Week) bool {
 	case text == "24/7": // the commonest value
 		week.setWrapping(0, MinutesPerWeek, ^uint64(0))
 		return true
-	case text[0] == '{' || text[0] == '[':
-		return readJSON(text, week)
-	case startsAsMinutes(text):
-		return readMinutes(text, week)
+	case looksLikeJSON(text, l):
+		return readJSON(text, l, week)
+	case startsAsMinutes(text, l):
+		return readMinutes(text, l, week)
 	default:
-		return readText(text, week)
+		return readText(text, l, week)
 	}
 }

@@ -108,7 +108,7 @@ func TestGarbageIsUnreadable(t *testing.T) {
 		"", " ", ";", "-", "?", "yes", "n/a", "by appointment", `"by appointment"`, "unknown", "PH off", "Dec 25 off", "Sa[1] 10:00-12:00",
 		"7", "4.50", "1-5", "12345", "555-1234", "+49 30 1234567", "2019-2020", "2000-2015", "2020-12-01", "01.05.2020", "01.05-30.09",
 		"1/2", "https://example.com/hours", "Mo-Fr 09:00-", "Mo-Fr 09:60-17:00", "Mo-Fr 25:00-26:00", "Mo-Fr 09:00-49:00", "Mo-Fr 9:0-17:00",
-		"Mo-Fr 14am-5pm", "Mo-We-Fr 09:00-17:00", "Mo-Fr 09:00-12:00-17:00", "Mo-Fr 09:00-17:00 unless it rains", "Lu-Do 09:00-17:00",
+		"Mo-Fr 14am-5pm", "Mo-We-Fr 09:00-17:00", "Mo-Fr 09:00-12:00-17:00", "Mo-Fr 09:00-17:00 unless it rains", "Ma-Do 09:00-17:00",
 		"9am-5pm Mon-Fri 10am-2pm Sat", `Mo 09:00-17:00 "ring`, "Mo[1 09:00-17:00", "Mo 09:00-17:00\x00", "Mo \xff", "{}", "every",
 		"Mo " + strings.Repeat("09:00-10:00,", 25),
 	} {

@@ -1,17 +1,18 @@
 package hours
 
 // readText reads rules in OpenStreetMap's grammar or in words.
-func readText(text string, week *Week) bool {
-	p := parser{date: usualDate}
-	ok := p.readWeek(text, week)
-	language := p.seen & notEnglish
-	if language != 0 { // the first sign of it may come after some times
-		p, *week = parser{lexer: lexer{seen: language}, date: usualDate}, Week{}
-		ok = p.readWeek(text, week)
+func readText(text string, l language, week *Week) bool {
+	start := newLexer(text, l)
+	p := parser{lexer: start, date: usualDate}
+	ok := p.readWeek(week)
+	if p.saw(notEnglish) && !start.saw(notEnglish) { // a sign such as "～" may come after some times
+		start.seen = notEnglish
+		p, *week = parser{lexer: start, date: usualDate}, Week{}
+		ok = p.readWeek(week)
 	}
 	if ok && p.otherSeason != noDate && *week == (Week{}) {
-		p = parser{lexer: lexer{seen: language}, date: p.otherSeason}
-		ok = p.readWeek(text, week)
+		p = parser{lexer: start, date: p.otherSeason}
+		ok = p.readWeek(week)
 	}
 	if p.saw(prose) && p.lastOpenDays == 0 && p.closedDays != everyDay { // "closed Sunday" says nothing of the rest
 		return false
@@ -39,12 +40,11 @@ type rule struct {
 	spans      [maxSpans]span
 }
 
-func (p *parser) readWeek(text string, week *Week) bool {
-	p.rest, p.otherSeason = text, noDate
+func (p *parser) readWeek(week *Week) bool {
+	p.otherSeason = noDate
 	p.advance()
-	if p.accept(hourUnit) { // "Hours: ..."
-		p.accept(colon)
-	}
+	p.accept(hourUnit) // "Hours: ..."
+	p.accept(colon)
 	for separator := semicolon; ; {
 		for p.kind == semicolon || p.kind == comma || p.kind == fallback || p.kind == slash {
 			if p.kind == semicolon || p.kind == fallback {
@@ -170,7 +170,7 @@ func (p *parser) readTrailingDays(r *rule) bool {
 		return true
 	}
 	before := p.lexer
-	afterComma := p.accept(comma)
+	afterComma, afterParen := p.accept(comma), before.afterParen
 	if !p.atDays() {
 		p.lexer = before
 		return true
@@ -178,7 +178,7 @@ func (p *parser) readTrailingDays(r *rule) bool {
 	ok := p.readDays(r)
 	ownsNextTimes := p.kind == colon || p.atTime()
 	ownsClosed := p.kind == closed && !p.atClosedDays()
-	if afterComma && (!ok || ownsNextTimes || !p.saw(prose) || p.kind == comment || p.kind == open) || ownsClosed {
+	if afterComma && (!ok || ownsNextTimes || !p.saw(prose) || p.kind == comment || p.kind == open) || afterParen && ownsNextTimes || ownsClosed {
 		p.lexer, r.days, r.hasDays, r.occasional = before, 0, false, false
 		return true
 	}

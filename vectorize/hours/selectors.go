@@ -19,7 +19,17 @@ func (p *parser) atDays() bool {
 }
 
 func (p *parser) atDate() bool {
-	return p.kind == month || p.kind == easter || p.kind == weekWord || p.atYear()
+	return p.kind == month || p.kind == easter || p.kind == weekWord || p.atYear() || p.atMarch()
+}
+
+// atMarch tells "Mar-Oct" from the French "Mar-Sam".
+func (p *parser) atMarch() bool {
+	if p.hints&alsoMarch == 0 {
+		return false
+	}
+	ahead := p.lexer
+	ahead.advance()
+	return ahead.accept(dash) && ahead.kind == month
 }
 
 func (p *parser) atYear() bool {
@@ -60,7 +70,7 @@ func (p *parser) readDays(r *rule) bool {
 		switch {
 		case p.accept(holiday):
 			p.skipDayOffset()
-			if p.kind == weekdays { // "SH Mo-Fr" is not for the usual week
+			if p.kind == weekdays && p.language != japanese { // "SH Mo-Fr" is not for the usual week
 				r.occasional = true
 				continue
 			}
@@ -79,11 +89,20 @@ func (p *parser) readDays(r *rule) bool {
 		before := p.lexer
 		_ = p.accept(comma) || p.accept(slash) || p.accept(plus)
 		p.accept(comma) // "Wed, and Fri"
-		if !p.atDays() {
+		if !p.atDays() || p.afterParen && r.days != 0 && p.ownsBracket() {
 			p.lexer = before
 			return true
 		}
 	}
+}
+
+// ownsBracket reports whether the days that start a bracket are closed, as in "weekdays (Wed closed)".
+func (p *parser) ownsBracket() bool {
+	ahead := p.lexer
+	for range 2 * daysPerWeek {
+		_ = ahead.accept(weekdays) || ahead.accept(holiday) || ahead.accept(comma) || ahead.accept(dash)
+	}
+	return ahead.kind == closed
 }
 
 // readDayRange reads Mo, Mo-Fr, or Mo[1], which is no day of the usual week.
@@ -160,6 +179,9 @@ func (p *parser) readDate(monthStart *int, endsRange bool) (first, last int, ok 
 	if p.accept(easter) {
 		p.skipDayOffset()
 		return easterDate, easterDate, true
+	}
+	if p.hints&alsoMarch != 0 {
+		p.token = token{kind: month, value: 2}
 	}
 	if p.kind == month {
 		*monthStart = p.value * daysPerMonth

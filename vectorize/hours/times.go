@@ -25,7 +25,7 @@ func (m moment) mayBeAfternoon() bool {
 
 func (p *parser) atTime() bool {
 	switch p.kind {
-	case number, clock, looseClock, namedTime, allDay:
+	case number, clock, looseClock, namedTime, allDay, amBefore, pmBefore:
 		return true
 	case all:
 		return p.peek() == dayUnit
@@ -96,6 +96,21 @@ func (p *parser) readMoment() (moment, bool) {
 	if p.kind == leftParen {
 		return p.readSunOffset()
 	}
+	onNextDay := p.accept(nextDay)
+	half := invalid
+	if p.kind == amBefore || p.kind == pmBefore {
+		half = p.kind - (amBefore - am)
+		p.advance()
+	}
+	m, ok := p.readTimeOfDay(half)
+	if onNextDay && m.value < MinutesPerDay {
+		m.value, m.suffix = m.value+MinutesPerDay, hourUnit
+	}
+	return m, ok
+}
+
+// readTimeOfDay reads a time and the words after it. half is am or pm if that stood before it.
+func (p *parser) readTimeOfDay(half kind) (moment, bool) {
 	m := moment{token: p.token}
 	latest := MinutesPerDay
 	switch {
@@ -109,14 +124,30 @@ func (p *parser) readMoment() (moment, bool) {
 		return m, false
 	}
 	p.advance()
-	if p.kind == am || p.kind == pm || p.kind == hourUnit {
+	switch {
+	case p.accept(hourUnit):
+		if m.kind == number && m.digits <= 2 && p.saw(notEnglish) {
+			m.value += p.readMinutesPast()
+		}
+		if p.language == japanese {
+			latest = 2 * MinutesPerDay
+		}
+		if p.language != japanese || !p.saw(clock12) { // 午前9時～5時 ends in the afternoon
+			m.suffix = hourUnit
+		}
+	case half == invalid && (p.kind == am || p.kind == pm):
 		m.suffix = p.kind
 		p.advance()
-	} else if m.value == noon && m.kind != namedTime && p.kind == namedTime && p.value%noon == 0 { // 12 noon
+	case m.value == noon && m.kind != namedTime && p.kind == namedTime && p.value%noon == 0: // 12 noon
 		m.token = p.token
 		p.advance()
 	}
+	if half != invalid {
+		m.suffix = half
+	}
 	switch {
+	case half == am && m.value >= noon: // 午前12時 is noon to some, and midnight to others
+		return m, false
 	case m.suffix == invalid && m.kind == clock && m.value >= noon+60:
 		p.seen |= clock24
 	case m.suffix == pm && m.value < noon:
@@ -127,6 +158,23 @@ func (p *parser) readMoment() (moment, bool) {
 		m.value -= noon
 	}
 	return m, m.value <= latest
+}
+
+// readMinutesPast reads the minutes of "9 h 30", "9時30分" or "9時半". A number that could be an hour is left.
+func (p *parser) readMinutesPast() int {
+	minutes := p.value
+	switch {
+	case p.accept(halfPast):
+		return 30
+	case p.kind != number || minutes > 59:
+		return 0
+	case p.peek() == minuteUnit:
+		p.advance()
+	case p.digits != 2 || minutes > 0 && minutes <= 24:
+		return 0
+	}
+	p.advance()
+	return minutes
 }
 
 // readSunOffset reads a time such as (sunset-01:00).
