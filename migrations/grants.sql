@@ -27,6 +27,7 @@ BEGIN
       ('pgtags.model_uploads', 'INSERT'),
       ('pgtags.tags', 'SELECT'),
       ('pgtags.tag_groups', 'SELECT'),
+      ('pgtags.cultures', 'SELECT'),
       ('pgtags.backfill_jobs', 'SELECT'),
       ('pgtags.backfill_tags', 'SELECT'),
       ('pgtags.backfill_rejects', 'SELECT'),

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pgtags/pgtags/model/internal/arch"
 	"github.com/pgtags/pgtags/model/tagtree"
+	"github.com/pgtags/pgtags/vectorize"
 )
 
 // A model file is, in little-endian order:
@@ -37,6 +38,8 @@ type fileHeader struct {
 	Info
 	TypicalWords string              `json:"typical_words,omitempty"`
 	Tree         map[string][]string `json:"tree,omitempty"` // the parents of each tag and group
+	OwnCultures  []string            `json:"own_cultures,omitempty"`
+	Regional     bool                `json:"regional,omitempty"`
 	Features     int                 `json:"features"`
 	Tags         []string            `json:"tags"`
 	Arrays       []arrayHeader       `json:"arrays"`
@@ -58,6 +61,7 @@ func (m *Model) MarshalBinary() ([]byte, error) {
 		return bytes.Clone(m.file), nil
 	}
 	header := fileHeader{Info: m.Info(), TypicalWords: m.parts.TypicalWords, Features: m.parts.Body.FeatureVersion(), Tags: m.Tags()}
+	header.OwnCultures, header.Regional = m.OwnCultures().Names(), m.OwnCultures().Regional()
 	if m.parts.Tree != nil {
 		header.Tree = m.parts.Tree.AllParents()
 	}
@@ -139,6 +143,9 @@ func Parse(file []byte) (*Model, error) {
 		return nil, fmt.Errorf("damaged: %w", err)
 	}
 	parts := Parts{Info: header.Info, Tags: header.Tags, TypicalWords: header.TypicalWords, Body: body}
+	if parts.OwnCultures, err = vectorize.NewOwnCultures(header.OwnCultures, header.Regional); err != nil {
+		return nil, fmt.Errorf("damaged: %w", err)
+	}
 	if len(header.Tree) > 0 {
 		if parts.Tree, err = tagtree.New(header.Tree); err != nil {
 			return nil, fmt.Errorf("damaged: %w", err)

@@ -7,6 +7,7 @@ import (
 	"github.com/pgtags/pgtags/model/internal/arch"
 	"github.com/pgtags/pgtags/model/quant"
 	"github.com/pgtags/pgtags/model/tagtree"
+	"github.com/pgtags/pgtags/vectorize"
 	"github.com/pgtags/pgtags/vectorize/geo"
 )
 
@@ -34,6 +35,7 @@ type Parts struct {
 	Tags         []string      // in byte order
 	Tree         *tagtree.Tree // nil stands for the DefaultTree
 	TypicalWords string        // as package insight stores them
+	OwnCultures  vectorize.OwnCultures
 	Body         arch.Body
 }
 
@@ -52,6 +54,9 @@ func New(parts Parts) (*Model, error) {
 	}
 	if encoder := m.knownEncoder(); encoder != nil && encoder.Known != len(m.taxonomy.numbers) {
 		return nil, errors.New("the known tags do not match their table")
+	}
+	if body, ok := parts.Body.(*arch.Default); ok && body.Encoder.Own != len(parts.OwnCultures.Names()) {
+		return nil, errors.New("the cultures do not match their table")
 	}
 	return m, nil
 }
@@ -72,6 +77,14 @@ func (m *Model) ForUnlabelled() *Taxonomy { return m.forUnlabelled }
 // Cultures lists the countries that the model has learnt, in order. As a culture, any other
 // gets the answer for none. The caller must not change it.
 func (m *Model) Cultures() []geo.Country { return m.parts.Body.Cultures() }
+
+// OwnCultures are those of the user's own that the model was trained on.
+func (m *Model) OwnCultures() *vectorize.OwnCultures { return &m.parts.OwnCultures }
+
+// ReadsOwnCultures reports whether it has any that change its scores. The other architectures only accept them.
+func (m *Model) ReadsOwnCultures() bool {
+	return len(m.OwnCultures().Names()) > 0 && m.Info().Architecture == arch.DefaultName
+}
 
 // ReadsKnown reports whether known tags change the model's scores.
 func (m *Model) ReadsKnown() bool { return m.knownEncoder() != nil }

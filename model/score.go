@@ -46,6 +46,7 @@ type scorer struct {
 type workspace struct {
 	batch           quant.Batch
 	places          []*vectorize.Place
+	resolved        []vectorize.Place // copies of those that have a CultureText
 	unreadableHours []bool
 
 	// One of each for each query that has known tags or a group.
@@ -113,7 +114,8 @@ func (s *scorer) prepare(w *workspace, queries []Query) error {
 	w.batch.Reset()
 	w.known.Reset()
 	w.places, w.unreadableHours, w.refinements = w.places[:0], w.unreadableHours[:0], w.refinements[:0]
-	defer func() { clear(w.places) }()
+	w.resolved = w.resolved[:0]
+	defer func() { clear(w.places); clear(w.resolved) }()
 	threshold, floor, reachable := math.NaN(), int32(0), false
 	for i := range queries {
 		query := &queries[i]
@@ -134,7 +136,15 @@ func (s *scorer) prepare(w *workspace, queries []Query) error {
 			limit = 0
 		}
 		w.batch.Floors, w.batch.Limits = append(w.batch.Floors, floor), append(w.batch.Limits, int32(limit))
-		w.places, w.unreadableHours = append(w.places, &query.Place), append(w.unreadableHours, false)
+		place := &query.Place
+		if place.CultureText != "" {
+			w.resolved = append(w.resolved, *place)
+			place = &w.resolved[len(w.resolved)-1]
+			if err := s.model.OwnCultures().Resolve(place); err != nil {
+				return err
+			}
+		}
+		w.places, w.unreadableHours = append(w.places, place), append(w.unreadableHours, false)
 	}
 	s.featurizer.Featurize(&w.batch, w.places, w.unreadableHours)
 	return nil

@@ -8,6 +8,7 @@ import (
 
 // Query asks about one place.
 type Query struct {
+	// Score fails for the whole batch unless Model.OwnCultures resolves the culture of Place.
 	Place vectorize.Place
 	// Known has the tags that the place has, in any order and with any repeats. The name of a
 	// group says that it has some tag of that group. Strings for which Model.KnownNumber finds neither are ignored.

@@ -11,7 +11,7 @@ import (
 	"github.com/pgtags/pgtags/model/insight"
 	"github.com/pgtags/pgtags/udf/predict"
 	"github.com/pgtags/pgtags/udf/protocol"
-	"github.com/pgtags/pgtags/vectorize/geo"
+	"github.com/pgtags/pgtags/vectorize"
 )
 
 // The first byte of a request of protocol.KindFunction.
@@ -29,13 +29,9 @@ type scoreRow struct {
 func (s *session) insight(ctx context.Context, p *predict.Predictor, function byte, arguments string) protocol.Reply {
 	fields := protocol.Fields{Rest: arguments}
 	tag := p.Original(fields.Text(), s.encoding)
-	var cultures [2]geo.Country
+	var cultures [2]string
 	for i := 0; function == translateTag && i < len(cultures); i++ {
-		var err error
-		cultures[i], err = geo.ParseCulture(fields.Text())
-		if unknown, ok := errors.AsType[*geo.CultureError](err); ok {
-			return protocol.Reply{Error: protocol.InvalidArgument("culture", unknown.Error(), unknown.Hint)}
-		}
+		cultures[i] = p.Original(fields.Text(), s.encoding)
 	}
 	switch {
 	case fields.Short:
@@ -52,11 +48,13 @@ func (s *session) insight(ctx context.Context, p *predict.Predictor, function by
 }
 
 func (s *session) scoreRows(p *predict.Predictor, tags []model.ScoredTag, err error) protocol.Reply {
-	switch {
+	switch input, invalid := errors.AsType[*vectorize.InputError](err); {
+	case invalid:
+		return protocol.Reply{Error: protocol.InvalidArgument("culture", input.Message, input.Hint)}
 	case errors.Is(err, insight.ErrUnknownTag):
 		return protocol.Reply{Error: protocol.InvalidArgument("tag", err.Error(), "pgtags.tags lists each model's tags. Letter case matters.")}
 	case errors.Is(err, insight.ErrUnknownCulture):
-		return protocol.Reply{Error: protocol.InvalidArgument("culture", err.Error(), "Train on places from that country, or give NULL for no culture in particular.")}
+		return protocol.Reply{Error: protocol.InvalidArgument("culture", err.Error(), "Train on places of that culture, or give NULL for no culture in particular.")}
 	case errors.Is(err, insight.ErrNoTypicalWords):
 		return protocol.Reply{Error: protocol.NewError(pgerrcode.FeatureNotSupported, err.Error(), "The argument model names another model.")}
 	case err != nil:

@@ -11,7 +11,6 @@ import (
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/model/insight"
 	"github.com/pgtags/pgtags/vectorize"
-	"github.com/pgtags/pgtags/vectorize/geo"
 )
 
 // expectRows compares a query's rows with the package model's own, as fmt prints them.
@@ -63,10 +62,9 @@ func TestRelatedTagsAreTheModels(t *testing.T) {
 		}
 		return rows
 	}
-	france, _ := geo.ParseCulture("FR")
 	c.run("SELECT pgtags.activate('own')")
 	c.expectRows("SELECT * FROM pgtags.similar_tags('Grand')", asRows(insight.SimilarTags(m, scorer, "Grand")))
-	c.expectRows("SELECT * FROM pgtags.translate_tag('Grand', 'France', NULL)", asRows(insight.TranslateTag(m, scorer, "Grand", france, 0)))
+	c.expectRows("SELECT * FROM pgtags.translate_tag('Grand', 'France', NULL)", asRows(insight.TranslateTag(m, scorer, "Grand", "FR", "")))
 	c.expect("SELECT count(*) FROM pgtags.similar_tags(NULL)", "0")
 	c.expectError("SELECT pgtags.similar_tags('Bank')", "22023")
 	c.expectError("SELECT pgtags.translate_tag('Grand', 'FR', 'ja')", "22023")

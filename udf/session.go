@@ -116,7 +116,7 @@ func (s *session) dispatch(ctx context.Context, request protocol.Request, h prot
 	case request.Kind == protocol.KindModel:
 		// This is what pgtags.announce_model remembers.
 		generation, version := s.models.Announced()
-		return protocol.Reply{Answer: generation + strconv.FormatUint(uint64(version), 10)}
+		return protocol.Reply{Answer: generation + strconv.FormatUint(uint64(version), 10) + streamedCultures(p.Model.OwnCultures())}
 	}
 	return protocol.Reply{Error: protocol.ErrMalformed}
 }

@@ -2,6 +2,7 @@ package udf
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/binary"
@@ -19,6 +20,7 @@ import (
 	"github.com/pgtags/pgtags/sql"
 	"github.com/pgtags/pgtags/udf/predict"
 	"github.com/pgtags/pgtags/udf/protocol"
+	"github.com/pgtags/pgtags/vectorize"
 )
 
 const (
@@ -120,7 +122,7 @@ func (s *session) Rows(ctx context.Context, rows pgwire.Rows) error {
 	packed := string(scratch.packed)
 	for range scratch.cells {
 		c, rest, ok := protocol.Unpack(packed, s.engine.maxArgumentBytes)
-		if !ok || p == nil || c.Form != sql.FormTags || w.Add(&c, p) != nil {
+		if !ok || p == nil || c.Form != sql.FormTags || !addStreamed(w, &c, p) {
 			// pgtags.can_pack and announce_model rule this out, so the client made the value itself.
 			return protocol.ErrMalformed
 		}
@@ -145,6 +147,32 @@ func (s *session) Rows(ctx context.Context, rows pgwire.Rows) error {
 		rows.Replace(cell.row, cell.column, scratch.encoded)
 	}
 	return nil
+}
+
+// addStreamed takes a country code even for a model that refuses those. That happens only if it
+// was activated while the statement or its transaction ran, and it is too late to raise an error.
+func addStreamed(w *predict.Workload, c *protocol.Call, p *predict.Predictor) bool {
+	if w.Add(c, p) == nil {
+		return true
+	}
+	c.Query.Place.CultureText = ""
+	return c.Query.Place.Culture != 0 && w.Add(c, p) == nil
+}
+
+// streamedCultures is what pgtags.can_pack knows of a model's own cultures: each between bytes 1,
+// and then "!" if it refuses country codes. Every row searches the list, so any past its
+// limit are left to read-ahead.
+func streamedCultures(own *vectorize.OwnCultures) (list string) {
+	const mostBytes = 2 << 10
+	for _, name := range own.Names() {
+		if len(list)+len(name) < mostBytes {
+			list = cmp.Or(list, "\x01") + name + "\x01"
+		}
+	}
+	if !own.TakesCountryCodes() {
+		list += "!"
+	}
+	return list
 }
 
 // collect finds the packed values among the rows.

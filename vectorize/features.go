@@ -17,6 +17,8 @@ type Features struct {
 	Words           []uint32    // those of the first words again
 	Culture         []uint32    // a key for each of Words as it is used in Country, if there is one
 	Country         geo.Country // the culture, else the country of the position, else 0
+	Own             int         // the number of the place's own culture, or 0
+	OwnWords        []uint32    // like Culture, for that one
 	UnreadableHours bool        // hours were given, and are treated as missing
 
 	nearCells int // the keys of nearGrids, which end Context
@@ -50,7 +52,15 @@ func (e *Extractor) Extract(place *Place) *Features {
 		}
 	}
 
-	f.Country, f.Culture, f.nearCells = place.Country(), f.Culture[:0], 0
+	f.Country, f.Culture, f.nearCells = 0, f.Culture[:0], 0
+	f.Own, f.OwnWords = int(place.Own.Number), f.OwnWords[:0]
+	if f.Own != 0 {
+		f.OwnWords = appendOwnCultureKeys(f.OwnWords, f.Words, f.Own)
+	}
+	if place.Own.Regional {
+		return f
+	}
+	f.Country = place.Country()
 	if place.Culture == 0 && place.HasPosition {
 		f.Context, f.nearCells = appendCellKeys(f.Context, place.Lat, place.Lon), nearGrids
 	}

@@ -1,9 +1,10 @@
 package vectorize
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -17,6 +18,10 @@ type Place struct {
 	Lat, Lon    float64 // in degrees; both 0 unless HasPosition
 	HasPosition bool
 	Culture     geo.Country // 0 is the place's own country
+	Own         OwnCulture
+	// CultureText is the culture as it was given. Only a model can tell what that means, so
+	// OwnCultures.Resolve checks it, and leaves either Culture, or Own and its name.
+	CultureText string
 }
 
 // InputError is an argument that no place can have, and what to do about it.
@@ -29,21 +34,26 @@ func (e *InputError) Error() string { return e.Message }
 // NewPlace checks the inputs of one place. A nil coordinate is unknown, and the
 // place has a position only as [IsPosition] says. Any error is an *InputError.
 func NewPlace(name, hours string, lat, lon *float64, culture string) (Place, error) {
-	if err := checkCoordinate("lat", lat, 90); err != nil {
+	if err := cmp.Or(checkProjected("lat", lat), checkProjected("lon", lon), checkCoordinate("lat", lat, 90), checkCoordinate("lon", lon, 180)); err != nil {
 		return Place{}, err
 	}
-	if err := checkCoordinate("lon", lon, 180); err != nil {
-		return Place{}, err
+	place := Place{Name: name, Hours: hours}
+	place.SetCulture(culture)
+	if len(place.CultureText) > MaxCultureBytes {
+		return Place{}, &InputError{
+			Message: fmt.Sprintf("culture %.40q… is longer than %d bytes", place.CultureText, MaxCultureBytes), Hint: "Check that it is the right column.",
+		}
 	}
-	country, err := geo.ParseCulture(culture)
-	if unknown, ok := errors.AsType[*geo.CultureError](err); ok {
-		return Place{}, &InputError{Message: unknown.Error(), Hint: unknown.Hint}
-	}
-	place := Place{Name: name, Hours: hours, Culture: country}
 	if IsPosition(lat, lon) {
 		place.Lat, place.Lon, place.HasPosition = *lat, *lon, true
 	}
 	return place, nil
+}
+
+// SetCulture replaces the culture with one that is yet to be resolved. Blank is none.
+func (p *Place) SetCulture(text string) {
+	p.CultureText = strings.TrimSpace(text)
+	p.Culture, p.Own = geo.CountryOfCulture(p.CultureText), OwnCulture{}
 }
 
 // IsPosition reports whether both coordinates are known. Exactly 0, 0 is not a position:
@@ -68,8 +78,20 @@ func isVisible(r rune) bool {
 
 // Clone returns a copy that does not keep the text around its name and hours in memory.
 func (p Place) Clone() Place {
-	p.Name, p.Hours = strings.Clone(p.Name), strings.Clone(p.Hours)
+	p.Name, p.Hours, p.CultureText = strings.Clone(p.Name), strings.Clone(p.Hours), strings.Clone(p.CultureText)
 	return p
+}
+
+// checkProjected refuses a number that is too large for degrees on either axis.
+func checkProjected(axis string, value *float64) error {
+	if value == nil || !(math.Abs(*value) > 360 && math.Abs(*value) < 1e10) {
+		return nil
+	}
+	return &InputError{
+		Message: fmt.Sprintf("%s %s is out of range: it must be in degrees", axis, strconv.FormatFloat(*value, 'f', -1, 64)),
+		Hint: "The coordinates look projected, as metres of EPSG:3857 are. Transform them to WGS 84 (EPSG:4326), " +
+			"with ST_Transform(geom, 4326) in PostGIS or ogr2ogr -t_srs EPSG:4326 for a file.",
+	}
 }
 
 func checkCoordinate(axis string, degrees *float64, limit float64) error {

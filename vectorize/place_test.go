@@ -38,9 +38,15 @@ func TestNewPlaceNamesTheBadValue(t *testing.T) {
 		{new(1.0), new(-180.5), "", "lon -180.5", "swapped"},
 		{new(math.NaN()), nil, "", "lat NaN", "swapped"},
 		{nil, new(math.Inf(-1)), "", "lon -Inf", "swapped"},
+		{new(6894699.8), new(1492232.6), "", "lat 6894699.8", "look projected"},
+		{new(100.0), new(1492232.6), "", "lon 1492232.6", "look projected"},
 		{nil, nil, "ja", `culture "ja"`, "ja-JP"},
+		{nil, nil, strings.Repeat("é", 65), "longer than 128 bytes", "right column"},
 	} {
-		_, err := vectorize.NewPlace("Cafe", "", c.lat, c.lon, c.culture)
+		place, err := vectorize.NewPlace("Cafe", "", c.lat, c.lon, c.culture)
+		if err == nil {
+			err = new(vectorize.OwnCultures).Resolve(&place)
+		}
 		got, ok := errors.AsType[*vectorize.InputError](err)
 		if !ok || !strings.Contains(got.Message, c.message) || !strings.Contains(got.Hint, c.hint) {
 			t.Errorf("got %+v, want %q with the hint %q", got, c.message, c.hint)

@@ -170,6 +170,9 @@ func (b *batch) score() error {
 	for i := range b.found {
 		row := &b.found[i]
 		place, err := vectorize.NewPlace(text(row.name), text(row.hours), row.lat.pointer(), row.lon.pointer(), text(row.culture))
+		if err == nil {
+			err = b.cultures.Resolve(&place)
+		}
 		if err != nil {
 			b.reject(text(row.key), err.Error())
 		} else if !place.Blank() {

@@ -42,6 +42,7 @@ func (p *plan) pinModel(ctx context.Context, s session) error {
 	for _, known := range slices.Concat(m.Tags(), m.Taxonomy().Groups()) {
 		p.knownNames[encoding.SpellString(known)] = known
 	}
+	p.cultures = m.OwnCultures()
 	p.scorer, err = device.Open(m, p.options.Device, slog.New(slog.DiscardHandler))
 	return err
 }

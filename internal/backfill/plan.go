@@ -13,6 +13,7 @@ import (
 	"github.com/pgtags/pgtags/internal/table"
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/model/device"
+	"github.com/pgtags/pgtags/vectorize"
 )
 
 // Options describe a job.
@@ -63,7 +64,8 @@ type plan struct {
 	current Job
 
 	pinned
-	scorer model.Scorer
+	scorer   model.Scorer
+	cultures *vectorize.OwnCultures
 }
 
 var inputRoles = []table.Column{table.Name, table.Hours, table.Culture, table.Lat, table.Lon, table.Geometry}

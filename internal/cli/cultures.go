@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/pgtags/pgtags/internal/sample"
 	"github.com/pgtags/pgtags/internal/table"
@@ -15,36 +14,23 @@ import (
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/model/insight"
 	"github.com/pgtags/pgtags/vectorize"
-	"github.com/pgtags/pgtags/vectorize/geo"
 )
 
 type culturesCommand struct {
 	storedModelFlag
 	sourceFlags
-	Cultures  []string `placeholder:"COUNTRY" help:"The cultures to compare. By default the eight countries with most places."`
+	Cultures  []string `placeholder:"CULTURE" help:"The cultures to compare. By default the eight with most places: the model's own if it has any, or else countries."`
 	Threshold float64  `default:"0.5" help:"The lowest score that a tag needs, from 0.01 to 1."`
 	Sample    uint32   `default:"50000" placeholder:"N" help:"Use a random sample of this many places."`
 	Top       uint     `default:"20" placeholder:"N" help:"How many tags to list; 0 is all. JSON has all."`
 	JSON      bool     `help:"Print the table as JSON, with fractions of 1."`
-
-	countries []geo.Country
 }
 
 // Validate is called by kong.
 func (c *culturesCommand) Validate() error {
-	c.countries = nil
-	for _, name := range c.Cultures {
-		place, err := vectorize.NewPlace("", "", nil, nil, name)
-		if input, ok := errors.AsType[*vectorize.InputError](err); ok {
-			return fmt.Errorf("--cultures: %w. %s", err, input.Hint)
-		}
-		if place.Culture != 0 && !slices.Contains(c.countries, place.Culture) {
-			c.countries = append(c.countries, place.Culture)
-		}
-	}
 	switch {
-	case len(c.Cultures) > 0 && len(c.countries) < 2:
-		return errors.New("--cultures takes two different countries or more, such as JP,FR")
+	case len(c.Cultures) == 1:
+		return errors.New("--cultures takes two different cultures or more, such as JP,FR")
 	case c.Sample == 0:
 		return errors.New("--sample must be 1 or more")
 	}
@@ -58,6 +44,7 @@ func (c *culturesCommand) Run(ctx context.Context, streams Streams) error {
 	}
 	in := newInputs(streams)
 	defer in.close()
+	in.cultures = loaded.OwnCultures()
 	rows, err := in.open(ctx, &c.sourceFlags)
 	if err != nil {
 		return err
@@ -66,14 +53,19 @@ func (c *culturesCommand) Run(ctx context.Context, streams Streams) error {
 	if err != nil {
 		return err
 	}
-	if len(c.countries) == 0 {
-		if c.countries = insight.CommonCountries(loaded, places, 8); len(c.countries) < 2 {
-			return errors.New("the places are not from two countries or more that the model has learnt; name some, as in --cultures JP,FR")
-		}
+	cultures := c.Cultures
+	if len(cultures) == 0 {
+		cultures = insight.CommonCultures(loaded, places, 8)
+	}
+	if len(cultures) < 2 {
+		return errors.New("the places are not from two cultures or more that the model has learnt; name some, as in --cultures JP,FR")
 	}
 	scorer := model.NewCPUScorer(loaded)
 	defer scorer.Close()
-	result, err := insight.CompareCultures(ctx, loaded, scorer, places, c.countries, c.Threshold)
+	result, err := insight.CompareCultures(ctx, loaded, scorer, places, cultures, c.Threshold)
+	if input, ok := errors.AsType[*vectorize.InputError](err); ok {
+		return fmt.Errorf("--cultures: %w. %s", err, input.Hint)
+	}
 	if err != nil {
 		return err
 	}

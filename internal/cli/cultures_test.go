@@ -41,13 +41,37 @@ func TestCulturesMarksWhatACountryCallsAPlace(t *testing.T) {
 func TestCulturesRefusesWhatCannotBeCompared(t *testing.T) {
 	data := writePlaces(t, "name,hours,lat,lon\nLumpo,,51.5,0\n")
 	for flags, want := range map[string]string{
-		"":                 "not from two countries",
-		"--cultures=JP":    "two different countries",
+		"":                 "not from two cultures",
+		"--cultures=JP":    "two different cultures",
 		"--cultures=ja,FR": "ja-JP",
 		"--threshold=50":   "from 0.01 to 1",
 	} {
 		if _, stderr, code := run(t, append([]string{"cultures", "--data", data}, strings.Fields(flags)...)...); code == 0 || !strings.Contains(stderr, want) {
 			t.Errorf("%s: exit %d, stderr %s", flags, code, stderr)
+		}
+	}
+}
+
+func TestOwnCulturesWorkInTheCommands(t *testing.T) {
+	text := "name,hours,lat,lon,culture,tags\n"
+	for i := range 300 {
+		text += fmt.Sprintf("Lumpo %d,,51.5,0,cheap,Loom\nLumpo %[1]d,,51.5,0,dear,Quarry\n", i)
+	}
+	data := writePlaces(t, text)
+	path, _, stderr := train(t, "--data", data)
+	if !strings.Contains(stderr, "cultures of your own: 2 (cheap, dear), read beside the position") {
+		t.Errorf("train says %s", stderr)
+	}
+	for want, command := range map[string][]string{
+		"tag cheap dear Loom 100.00 + 0.00 -": {"cultures", "--data", data},
+		"dear,Quarry,{Quarry}":                {"predict", data},
+		"100.0%":                              {"evaluate", "--data", data},
+		"would add 0 tags":                    {"report", "--data", data, "--out", path + ".html"},
+		`line 3: culture "mid" is not one`:    {"predict", writePlaces(t, "name,culture\nLumpo,DEAR\nLumpo,mid\n")},
+	} {
+		stdout, stderr, _ := run(t, append(command, "--model", path)...)
+		if !strings.Contains(strings.Join(strings.Fields(stdout+stderr), " "), want) {
+			t.Errorf("%s: want %q in %.500s %s", command[0], want, stdout, stderr)
 		}
 	}
 }

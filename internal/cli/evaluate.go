@@ -53,6 +53,7 @@ func (c *evaluateCommand) Run(ctx context.Context, streams Streams) error {
 	}
 	in := newInputs(streams)
 	defer in.close()
+	in.cultures = loaded.OwnCultures()
 	data, dev, err := in.labelled(ctx, &c.dataFlags)
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pgtags/pgtags/internal/table"
 	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/vectorize"
 )
 
 const standardInput = "-"
@@ -53,7 +54,9 @@ type inputs struct {
 	streams Streams
 	meter   *meter
 	names   table.Names
-	closers []func()
+	// cultures are those of the model that will score the places, if there is just one.
+	cultures *vectorize.OwnCultures
+	closers  []func()
 }
 
 func newInputs(streams Streams) *inputs {
@@ -106,6 +109,7 @@ func (in *inputs) adopt(rows *table.Reader, err error) (*table.Reader, error) {
 			in.meter.printf("pgtags: warning: %s\n", note)
 		}
 	})
+	rows.Cultures = in.cultures
 	warnOfMissingInputs(in.meter, rows.Name(), rows.MissingInputs())
 	return rows, nil
 }

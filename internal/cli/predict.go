@@ -37,6 +37,7 @@ func (c *predictCommand) Run(ctx context.Context, streams Streams) error {
 	stages, ctx := errgroup.WithContext(ctx)
 	in := newInputs(streams)
 	defer in.close()
+	in.cultures = loaded.OwnCultures()
 	in.meter.visible = in.meter.visible && !isTerminal(streams.Out) // the rows would run through the bar
 	in.names = c.Column
 	rows, err := in.openFile(ctx, c.File)

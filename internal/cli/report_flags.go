@@ -45,6 +45,7 @@ func (in *inputs) curate(ctx context.Context, flags *curatorFlags) (*curation, e
 		return nil, err
 	}
 	in.closers = append(in.closers, func() { scorer.Close() })
+	in.cultures = loaded.OwnCultures()
 	rows, err := in.open(ctx, &flags.sourceFlags)
 	if err != nil {
 		return nil, err

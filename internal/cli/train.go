@@ -95,6 +95,9 @@ func (c *trainCommand) Run(ctx context.Context, streams Streams) error {
 	if note := trainer.TreeNote(trained); note != "" {
 		in.meter.printf("pgtags: warning: %s\n", note)
 	}
+	if note := trainer.CulturesNote(trained); note != "" {
+		in.meter.printf("%s\n", note)
+	}
 	info := trained.Info()
 	if info.Dev == nil && from == nil && info.Architecture == model.Architectures()[0] {
 		in.meter.printf("so few rows teach a new network little; see whether --from starter does better\n")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/model/eval"
+	"github.com/pgtags/pgtags/vectorize"
 )
 
 // A Result is of two models on the same places. All but Completion is of classification, at each model's tuned threshold.
@@ -48,7 +49,7 @@ func Models(ctx context.Context, models [2]*model.Model, examples model.Examples
 	var pair [2]contender
 	groups := sharedGroups(models)
 	for i, m := range models {
-		scorer := model.NewCPUScorer(m)
+		scorer := sharedCultures{model.NewCPUScorer(m), m.OwnCultures(), models[1-i].OwnCultures()}
 		defer scorer.Close()
 		pair[i] = contender{m, scorer, eval.NewTallyWithGroups(m, groups), eval.NewCompletionTest(eval.NewTallyWithGroups(m, groups), scorer)}
 	}
@@ -91,6 +92,24 @@ func Models(ctx context.Context, models [2]*model.Model, examples model.Examples
 		c.Completion = &completion
 	}
 	return c, nil
+}
+
+// sharedCultures scores a place without its culture if only the other model has that.
+type sharedCultures struct {
+	model.Scorer
+	ours, theirs *vectorize.OwnCultures
+}
+
+func (s sharedCultures) Score(queries []model.Query, answers []model.Answer) error {
+	queries = slices.Clone(queries)
+	for i := range queries {
+		ours, theirs := queries[i].Place, queries[i].Place
+		err := s.ours.Resolve(&ours)
+		if s.theirs.Resolve(&theirs) == nil && (err != nil || theirs.Own.Number != 0 && ours.Own.Number == 0) {
+			queries[i].Place.SetCulture("")
+		}
+	}
+	return s.Scorer.Score(queries, answers)
 }
 
 // sharedGroups leaves the same unlabelled tags out for both models, though only one may have the user's tree.

@@ -47,6 +47,9 @@ func (s *Splits) identify() Data {
 		for _, e := range examples {
 			p := &e.Place
 			fmt.Fprintf(digest, "%q %q %v %v %v %d %q %q %q\n", p.Name, p.Hours, p.Lat, p.Lon, p.HasPosition, p.Culture, e.Tags, e.Unlabelled, e.Source)
+			if p.Culture == 0 {
+				fmt.Fprint(digest, p.CultureText)
+			}
 		}
 	}
 	return Data{Train: len(s[Train]), Dev: len(s[Dev]), Test: len(s[Test]), Digest: fmt.Sprintf("%.8x", digest.Sum(nil))}

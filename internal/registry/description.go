@@ -28,6 +28,9 @@ type description struct {
 	Info         model.Info `json:"info"`
 	// Parents has the groups just above each tag and group that has any.
 	Parents map[string][]string `json:"parents"`
+	// OwnCultures are the values of the user's own, and Regional says that they replace the position.
+	OwnCultures []string `json:"own_cultures,omitempty"`
+	Regional    bool     `json:"regional,omitempty"`
 	// HoldsRows keeps the file from roles that may only predict.
 	HoldsRows bool `json:"holds_rows"`
 }
@@ -46,6 +49,7 @@ func Describe(file []byte) (json.RawMessage, error) {
 		Checksum: checksum(file), Bytes: len(file), Architecture: info.Architecture, Tags: m.Tags(),
 		Examples: info.Examples, Threshold: info.Threshold, Info: info, HoldsRows: info.Architecture == model.NeighbourArchitecture,
 	}
+	d.OwnCultures, d.Regional = m.OwnCultures().Names(), m.OwnCultures().Regional()
 	d.Parents = map[string][]string{}
 	for _, name := range slices.Concat(m.Tags(), m.Taxonomy().Groups()) {
 		if parents := m.Taxonomy().Tree().Parents(name); len(parents) > 0 {

@@ -34,11 +34,11 @@ func (e population) fill(ctx context.Context, r *Report, options *Options) (err 
 	r.Words, r.facts.WordSample, r.facts.LeastWithWord = countWords(kept), len(kept), leastWithWord
 
 	places := inputsOf(firstOf(kept, cultureSample))
-	cultures := insight.CommonCountries(options.Model, places, mostCultures)
+	cultures := insight.CommonCultures(options.Model, places, mostCultures)
 	// Data from few countries is also seen through the eyes of some others.
 	for _, code := range []string{"US", "JP", "FR", "BR", "DE", "IT"} {
-		if culture, _ := geo.ParseCulture(code); slices.Contains(options.Model.Cultures(), culture) && !slices.Contains(cultures, culture) {
-			cultures = append(cultures, culture)
+		if !options.Model.ReadsOwnCultures() && slices.Contains(options.Model.Cultures(), geo.CountryOfCulture(code)) && !slices.Contains(cultures, code) {
+			cultures = append(cultures, code)
 		}
 	}
 	if len(cultures) < 2 {

@@ -49,6 +49,9 @@ func (l Location) String() string {
 // Reader streams the rows of one table. It is not safe for concurrent use.
 // Its strings share memory with their neighbours: clone those that you keep.
 type Reader struct {
+	// Cultures, if set, resolves each place's culture, so that an unknown one is reported with its row.
+	Cultures *vectorize.OwnCultures
+
 	name     string
 	source   *sampledSource
 	text     *textSource  // the source, if it is CSV
@@ -237,6 +240,9 @@ func (r *Reader) readPlace(row *Row) error {
 	var err error
 	row.Lat, row.Lon = degrees[0], degrees[1]
 	row.Place, err = vectorize.NewPlace(r.values[Name], r.values[Hours], known[0], known[1], r.values[Culture])
+	if err == nil && r.Cultures != nil {
+		return r.Cultures.Resolve(&row.Place)
+	}
 	return err
 }
 

@@ -48,6 +48,7 @@ func collect(rows *table.Reader, err error) ([]model.Example, error) {
 		return nil, err
 	}
 	defer rows.Close()
+	rows.Cultures = new(vectorize.OwnCultures)
 	examples, err := rows.Examples()
 	if err != nil {
 		return nil, err

@@ -45,6 +45,9 @@ func Train(ctx context.Context, job udf.TrainingJob) (file []byte, description j
 	if note := TreeNote(m); note != "" {
 		progress.say("%s", note)
 	}
+	if note := CulturesNote(m); note != "" {
+		progress.say("%s", note)
+	}
 	for _, line := range m.Info().Summary() {
 		progress.say("%s", line)
 	}
@@ -67,6 +70,20 @@ func TreeNote(m *model.Model) string {
 		return ""
 	}
 	return fmt.Sprintf("the tree lacks %d of the %d tags, such as %.60q, so no group holds them", len(lacking), len(m.Tags()), lacking[0])
+}
+
+// CulturesNote says how a new model reads its own cultures. It is blank if there are none.
+func CulturesNote(m *model.Model) string {
+	own, use := m.OwnCultures(), "read beside the position"
+	switch {
+	case len(own.Names()) == 0:
+		return ""
+	case !m.ReadsOwnCultures():
+		use = "which only the default architecture would read"
+	case own.Regional():
+		use = "which are regions, and so replace the position"
+	}
+	return fmt.Sprintf("cultures of your own: %d (%s), %s", len(own.Names()), own, use)
 }
 
 // inTermsOfSQL replaces advice about flags, which a call does not have.

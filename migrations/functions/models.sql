@@ -50,6 +50,11 @@ UNION
 SELECT t.model, t.tag, t.tag FROM pgtags.tags t JOIN members m ON m.model = t.model AND m.tag_group = t.tag;
 COMMENT ON VIEW pgtags.tag_groups IS 'The groups of each model, with every tag that they hold at any depth.';
 
+CREATE OR REPLACE VIEW pgtags.cultures AS
+SELECT name AS model, culture, description ? 'regional' AS replaces_position
+FROM pgtags.readable_models, jsonb_array_elements_text(description -> 'own_cultures') AS culture;
+COMMENT ON VIEW pgtags.cultures IS 'The cultures of your own that each model takes, beside countries.';
+
 CREATE OR REPLACE FUNCTION pgtags.require(caller name, privilege text, action text) RETURNS void
 LANGUAGE plpgsql STABLE
 SET search_path = pg_catalog, pg_temp

@@ -12,7 +12,6 @@ import (
 
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/vectorize"
-	"github.com/pgtags/pgtags/vectorize/geo"
 )
 
 // CultureTest states when a cell of a CultureTable is marked.
@@ -44,49 +43,83 @@ type CultureCell struct {
 // ErrUnknownCulture is the error for comparing a culture that the model would read as none.
 var ErrUnknownCulture = errors.New("the model has not learnt the culture")
 
-// checkCultures passes country 0, which is no culture in particular.
-func checkCultures(m *model.Model, cultures ...geo.Country) error {
+// resolveCultures gives a place in each culture. Blank is no culture in particular.
+func resolveCultures(m *model.Model, cultures ...string) ([]vectorize.Place, error) {
 	const mostListed = 12
+	places, learnt := make([]vectorize.Place, len(cultures)), learntCultures(m)
 	var unknown []string
-	for _, culture := range cultures {
-		if culture != 0 && !slices.Contains(m.Cultures(), culture) && !slices.Contains(unknown, culture.String()) {
-			unknown = append(unknown, culture.String())
+	for i, culture := range cultures {
+		places[i].SetCulture(culture)
+		if err := m.OwnCultures().Resolve(&places[i]); err != nil {
+			return nil, err
+		}
+		if name := cultureOf(&places[i]); name != "" && !slices.Contains(learnt, name) && !slices.Contains(unknown, name) {
+			unknown = append(unknown, name)
 		}
 	}
 	if len(unknown) == 0 {
-		return nil
+		return places, nil
 	}
-	learnt := fmt.Sprint(len(m.Cultures()), " others")
-	if len(m.Cultures()) <= mostListed {
-		codes := make([]string, len(m.Cultures()))
-		for i, culture := range m.Cultures() {
-			codes[i] = culture.String()
-		}
-		learnt = cmp.Or(strings.Join(codes, ", "), "none")
+	list := fmt.Sprint(len(learnt), " others")
+	if len(learnt) <= mostListed {
+		list = cmp.Or(strings.Join(learnt, ", "), "none")
 	}
-	return fmt.Errorf("%w of %s; it has learnt %s", ErrUnknownCulture, strings.Join(unknown, " or "), learnt)
+	return nil, fmt.Errorf("%w of %s; it has learnt %s", ErrUnknownCulture, strings.Join(unknown, " or "), list)
 }
 
-// CommonCountries returns those of the model's cultures that most places are in, at most limit, commonest first.
-func CommonCountries(m *model.Model, places []vectorize.Place, limit int) []geo.Country {
-	counts := map[geo.Country]int{}
-	for i := range places {
-		counts[places[i].Country()]++
+func learntCultures(m *model.Model) (names []string) {
+	if m.ReadsOwnCultures() {
+		names = slices.Clone(m.OwnCultures().Names())
 	}
-	maps.DeleteFunc(counts, func(country geo.Country, _ int) bool { return !slices.Contains(m.Cultures(), country) })
-	countries := slices.SortedFunc(maps.Keys(counts), func(a, b geo.Country) int {
+	for _, country := range m.Cultures() {
+		names = append(names, country.String())
+	}
+	return names
+}
+
+// cultureOf names the culture of a resolved place.
+func cultureOf(place *vectorize.Place) string {
+	return cmp.Or(place.CultureText, place.Culture.String())
+}
+
+// CommonCultures returns those that the model has learnt and most places are in, at most limit, commonest first.
+// They are the model's own if it has any, and otherwise countries.
+func CommonCultures(m *model.Model, places []vectorize.Place, limit int) []string {
+	counts := map[string]int{}
+	if m.ReadsOwnCultures() {
+		for _, name := range m.OwnCultures().Names() {
+			counts[name] = 0
+		}
+	}
+	for _, place := range places {
+		switch {
+		case m.OwnCultures().Resolve(&place) != nil:
+		case m.ReadsOwnCultures() && place.Own.Number != 0:
+			counts[place.CultureText]++
+		case !m.ReadsOwnCultures() && slices.Contains(m.Cultures(), place.Country()):
+			counts[place.Country().String()]++
+		}
+	}
+	cultures := slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
 		return cmp.Or(cmp.Compare(counts[b], counts[a]), cmp.Compare(a, b))
 	})
-	return countries[:min(len(countries), limit)]
+	return cultures[:min(len(cultures), limit)]
 }
 
 // CompareCultures scores each place that has a name in each of the cultures. s must score m.
-func CompareCultures(ctx context.Context, m *model.Model, s model.Scorer, places []vectorize.Place, cultures []geo.Country, threshold float64) (CultureTable, error) {
-	if len(cultures) < 2 {
-		return CultureTable{}, errors.New("it takes two cultures or more to compare them")
-	}
-	if err := checkCultures(m, cultures...); err != nil {
+func CompareCultures(ctx context.Context, m *model.Model, s model.Scorer, places []vectorize.Place, names []string, threshold float64) (CultureTable, error) {
+	resolved, err := resolveCultures(m, names...)
+	if err != nil {
 		return CultureTable{}, err
+	}
+	var cultures []vectorize.Place
+	for _, culture := range resolved {
+		if cultureOf(&culture) != "" && !slices.Contains(cultures, culture) {
+			cultures = append(cultures, culture)
+		}
+	}
+	if len(cultures) < 2 {
+		return CultureTable{}, errors.New("it takes two different cultures or more to compare them")
 	}
 	counts := cultureCounts{cultures: len(cultures), byTag: map[int32][]pairedCount{}, givers: map[int32][]int{}}
 	queue := model.NewQueue(s, func(culture int, answer model.Answer) error {
@@ -95,7 +128,7 @@ func CompareCultures(ctx context.Context, m *model.Model, s model.Scorer, places
 	})
 	for _, place := range places {
 		for i := 0; i < len(cultures) && !place.Blank(); i++ {
-			place.Culture = cultures[i]
+			place.Culture, place.Own, place.CultureText = cultures[i].Culture, cultures[i].Own, cultures[i].CultureText
 			if err := queue.Add(i, model.Query{Place: place, Threshold: threshold, TopK: -1}); err != nil {
 				return CultureTable{}, err
 			}
@@ -106,7 +139,7 @@ func CompareCultures(ctx context.Context, m *model.Model, s model.Scorer, places
 	}
 	table := CultureTable{Places: counts.places, Threshold: threshold, Rows: counts.rows(m.Tags())}
 	for _, culture := range cultures {
-		table.Cultures = append(table.Cultures, culture.String())
+		table.Cultures = append(table.Cultures, cultureOf(&culture))
 	}
 	return table, nil
 }

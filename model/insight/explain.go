@@ -12,8 +12,8 @@ import (
 // Effect says how far one piece of a place moved one tag.
 type Effect struct {
 	Tag   int32  // indexes Model.Tags
-	Input string // "name", "hours", "location" or "known"
-	Piece string // a word of the name, the hours, the culture's code, the position or a known tag
+	Input string // "name", "hours", "culture" (one that is not a location), "location" or "known"
+	Piece string // a word of the name, the hours, the culture, the position or a known tag
 	// Effect is the tag's score less its score without the piece, from -1 to 1.
 	Effect float32
 }
@@ -22,7 +22,7 @@ type Effect struct {
 // location and without each of its first 48 known tags. Of the other tags, it lists the best,
 // all that reach 0.5, and runners-up
 // that reach 0.1 as far as five tags in all: best first, each with the pieces in
-// that order. A place with a blank name has no effects. Pieces share the place's memory.
+// that order. A place with a blank name has no effects. Its culture must have been resolved. Pieces share the place's memory.
 func Explain(s model.Scorer, place vectorize.Place, known ...string) ([]Effect, error) {
 	if place.Blank() {
 		return nil, nil
@@ -96,8 +96,14 @@ func omitEachPiece(place vectorize.Place) []omission {
 		omissions = append(omissions, omission{"hours", ReadPart(place.Hours), rest})
 	}
 	nowhere := vectorize.Place{Name: place.Name, Hours: place.Hours}
-	if place.Culture != 0 {
-		omissions = append(omissions, omission{"location", place.Culture.String(), nowhere})
+	if place.Own.Number != 0 && !place.Own.Regional {
+		rest := place
+		rest.SetCulture("")
+		omissions = append(omissions, omission{"culture", place.CultureText, rest})
+		nowhere.Own, nowhere.CultureText = place.Own, place.CultureText
+	}
+	if place.Culture != 0 || place.Own.Regional {
+		omissions = append(omissions, omission{"location", cultureOf(&place), nowhere})
 	} else if place.HasPosition {
 		omissions = append(omissions, omission{"location", fmt.Sprintf("%v, %v", place.Lat, place.Lon), nowhere})
 	}

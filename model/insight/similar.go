@@ -9,7 +9,6 @@ import (
 
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/vectorize"
-	"github.com/pgtags/pgtags/vectorize/geo"
 )
 
 // Errors of SimilarTags and TranslateTag.
@@ -33,14 +32,14 @@ func SimilarTags(m *model.Model, s model.Scorer, tag string) ([]model.ScoredTag,
 	if err != nil {
 		return nil, err
 	}
-	own, err := meanScores(m, s, cohort{tag: number}, 0)
+	own, err := meanScores(m, s, cohort{tag: number}, vectorize.Place{})
 	if err != nil {
 		return nil, err
 	}
 	// Looking both ways keeps a broad tag such as Restaurant from being like everything.
 	similarity := make([]float64, len(m.Tags()))
 	for _, other := range highest(own, 0, candidates) {
-		theirs, err := meanScores(m, s, cohort{tag: other.Tag}, 0)
+		theirs, err := meanScores(m, s, cohort{tag: other.Tag}, vectorize.Place{})
 		if err != nil {
 			return nil, err
 		}
@@ -53,14 +52,18 @@ func SimilarTags(m *model.Model, s model.Scorer, tag string) ([]model.ScoredTag,
 
 // TranslateTag takes the kind of names that get tag in one culture, and returns
 // their mean scores in another, best first. The tag itself is usually among them.
-// Country 0 is no culture in particular. There are none if the tag had too few
+// Blank is no culture in particular. There are none if the tag had too few
 // places. s must score m.
-func TranslateTag(m *model.Model, s model.Scorer, tag string, from, to geo.Country) ([]model.ScoredTag, error) {
+func TranslateTag(m *model.Model, s model.Scorer, tag string, from, to string) ([]model.ScoredTag, error) {
 	number, err := comparableTag(m, tag)
-	if err := cmp.Or(err, checkCultures(m, from, to)); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	scores, err := meanScores(m, s, cohort{number, from}, to)
+	cultures, err := resolveCultures(m, from, to)
+	if err != nil {
+		return nil, err
+	}
+	scores, err := meanScores(m, s, cohort{number, cultures[0].Culture, cultures[0].CultureText}, cultures[1])
 	if err != nil {
 		return nil, err
 	}
@@ -78,9 +81,9 @@ func comparableTag(m *model.Model, tag string) (int32, error) {
 	return int32(number), nil
 }
 
-// meanScores scores a group's typical words in a culture. A country with none of
-// its own borrows the worldwide ones.
-func meanScores(m *model.Model, s model.Scorer, group cohort, culture geo.Country) ([]float64, error) {
+// meanScores scores a group's typical words in the culture of a place. A country with none of
+// its own, like any other culture, borrows the worldwide ones.
+func meanScores(m *model.Model, s model.Scorer, group cohort, place vectorize.Place) ([]float64, error) {
 	const negligible = 1e-4
 	words := wordsOf(m, group)
 	if len(words) == 0 {
@@ -92,7 +95,8 @@ func meanScores(m *model.Model, s model.Scorer, group cohort, culture geo.Countr
 	}
 	queries, answers, total := make([]model.Query, len(weighted)), make([]model.Answer, len(weighted)), 0.0
 	for i, word := range weighted {
-		queries[i] = model.Query{Place: vectorize.Place{Name: word.text, Culture: culture}, Threshold: negligible, TopK: -1}
+		place.Name = word.text
+		queries[i] = model.Query{Place: place, Threshold: negligible, TopK: -1}
 		total += word.weight
 	}
 	if err := s.Score(queries, answers); err != nil {

@@ -13,7 +13,6 @@ import (
 	"github.com/pgtags/pgtags/model/internal/modeltest"
 	"github.com/pgtags/pgtags/model/train"
 	"github.com/pgtags/pgtags/vectorize"
-	"github.com/pgtags/pgtags/vectorize/geo"
 )
 
 func TestTranslateTag(t *testing.T) {
@@ -24,7 +23,7 @@ func TestTranslateTag(t *testing.T) {
 		{"Bank", "FR", "GB", "Bank"},
 		{"Bank", "AE", "GB", "Bank"}, // by the worldwide words
 	} {
-		got, err := insight.TranslateTag(m, model.NewCPUScorer(m), c[0], modeltest.Culture(c[1]), modeltest.Culture(c[2]))
+		got, err := insight.TranslateTag(m, model.NewCPUScorer(m), c[0], c[1], c[2])
 		if err != nil || len(got) == 0 || m.Tags()[got[0].Tag] != c[3] || got[0].Score < 0.7 {
 			t.Errorf("%v: got %v, %v", c, got, err)
 		}
@@ -46,7 +45,7 @@ func TestSimilarTags(t *testing.T) {
 	parts := m.Parts()
 	parts.TypicalWords = ""
 	m = modeltest.Must(t, func() (*model.Model, error) { return model.New(parts) })
-	if _, err := insight.TranslateTag(m, model.NewCPUScorer(m), "Bank", 0, 0); !errors.Is(err, insight.ErrNoTypicalWords) {
+	if _, err := insight.TranslateTag(m, model.NewCPUScorer(m), "Bank", "", ""); !errors.Is(err, insight.ErrNoTypicalWords) {
 		t.Errorf("without words: %v", err)
 	}
 }
@@ -72,7 +71,7 @@ func TestCompareCultures(t *testing.T) {
 	compare := func(chips int) insight.CultureTable {
 		places := slices.Repeat([]vectorize.Place{modeltest.At("abc Chips", 48.85, 2.35)}, chips)
 		places = append(places, slices.Repeat([]vectorize.Place{{Name: "abc Bank"}, {}}, 3000-chips)...)
-		table, err := insight.CompareCultures(t.Context(), m, model.NewCPUScorer(m), places, []geo.Country{modeltest.Culture("GB"), modeltest.Culture("FR")}, 0.5)
+		table, err := insight.CompareCultures(t.Context(), m, model.NewCPUScorer(m), places, []string{"GB", "FR"}, 0.5)
 		if err != nil || table.Places != 3000 || len(table.Rows) != 3 {
 			t.Fatalf("got %+v, %v", table, err)
 		}
@@ -110,9 +109,9 @@ func TestCulturesThatTheModelHasNotLearntAreRefused(t *testing.T) {
 		{trained("base+s_geo"), "GB", "PE", "PE;"},
 		{trained("base"), "GB", "FR", "GB or FR; it has learnt none"},
 	} {
-		scorer, from, to := model.NewCPUScorer(c.m), modeltest.Culture(c.from), modeltest.Culture(c.to)
+		scorer, from, to := model.NewCPUScorer(c.m), c.from, c.to
 		_, translating := insight.TranslateTag(c.m, scorer, "Bank", from, to)
-		_, comparing := insight.CompareCultures(t.Context(), c.m, scorer, []vectorize.Place{{Name: "Chips"}}, []geo.Country{from, to}, 0.5)
+		_, comparing := insight.CompareCultures(t.Context(), c.m, scorer, []vectorize.Place{{Name: "Chips"}}, []string{from, to}, 0.5)
 		for _, err := range []error{translating, comparing} {
 			if err == nil || !strings.Contains(err.Error(), c.want) {
 				t.Errorf("%s: error %v, want %q", c.m.Info().Architecture, err, c.want)

@@ -33,6 +33,7 @@ const (
 type cohort struct {
 	tag     int32
 	country geo.Country
+	own     string // a culture of the model's own, in which the worldwide words are weighed
 }
 
 func (g cohort) heading() string { return fmt.Sprintf("\n%d%s\t", g.tag, g.country) }
@@ -49,7 +50,7 @@ func FindTypicalWords(m *model.Model, examples []dataset.Row) (string, error) {
 		place := &examples[i].Place
 		for _, country := range slices.Compact([]geo.Country{0, place.Country()}) {
 			for _, tag := range examples[i].Tags {
-				if group := (cohort{tag, country}); len(groups[group]) < placesPerGroup {
+				if group := (cohort{tag: tag, country: country}); len(groups[group]) < placesPerGroup {
 					groups[group] = append(groups[group], place)
 				}
 			}
@@ -140,7 +141,7 @@ func (g cohort) weigh(s model.Scorer, words []typicalWord) ([]weightedWord, erro
 	const lowestScore = 0.05
 	queries, answers := make([]model.Query, len(words)), make([]model.Answer, len(words))
 	for i, word := range words {
-		queries[i] = model.Query{Place: vectorize.Place{Name: word.text, Culture: g.country}, Threshold: lowestScore, TopK: -1}
+		queries[i] = model.Query{Place: vectorize.Place{Name: word.text, Culture: g.country, CultureText: g.own}, Threshold: lowestScore, TopK: -1}
 	}
 	if err := s.Score(queries, answers); err != nil {
 		return nil, err

@@ -23,6 +23,7 @@ type augmenter struct {
 	extractor vectorize.Extractor
 	words     []string
 	scratch   []float32
+	own       []int32 // the rows of the last example's own culture, which no dropout reaches
 }
 
 func (a *augmenter) start(seed, stream uint64) {
@@ -40,6 +41,7 @@ func (a *augmenter) augment(name, context *network.Bag, e *dataset.Row, repeated
 	if a.chance(r.regionOnly) {
 		features.KeepRegion()
 	}
+	a.own, features.Own = a.model.encoder.AppendOwnRows(a.own[:0], features), 0
 	a.model.lookUp(name, context, features)
 
 	dropout := r.dropout
@@ -69,6 +71,7 @@ func (a *augmenter) place(e *dataset.Row) vectorize.Place {
 	if e.Chain && len(countries) > 0 && a.chance(r.chainAbroad) {
 		place.HasPosition, place.Culture = false, countries[a.random.IntN(len(countries))]
 	}
+	place.Own = a.ownCulture(place.Own)
 	place.Name = a.dropWords(place.Name)
 	return place
 }

@@ -81,8 +81,8 @@ type trainer struct {
 	masks      map[*dataset.Unlabelled][]float32
 	padding    network.Label // for the spare rows of a short batch
 	// The culture rows are the end of each context's, and learn at a rate of their own.
-	names, contexts, cultures, known []network.Bag
-	augmenters                       []augmenter // one for each task
+	names, contexts, cultures, own, known []network.Bag
+	augmenters                            []augmenter // one for each task
 }
 
 func newTrainer(f *floatModel, data *trainingData, r *recipe) (*trainer, error) {
@@ -99,6 +99,7 @@ func newTrainer(f *floatModel, data *trainingData, r *recipe) (*trainer, error) 
 		names:      make([]network.Bag, r.batchSize),
 		contexts:   make([]network.Bag, r.batchSize),
 		cultures:   make([]network.Bag, r.batchSize),
+		own:        make([]network.Bag, r.batchSize),
 		known:      make([]network.Bag, r.batchSize),
 		augmenters: slices.Repeat([]augmenter{{recipe: r, gaps: findSourceGaps(data), model: f}}, r.batchSize/network.RowsPerTask+1),
 	}
@@ -146,6 +147,7 @@ func (t *trainer) step(batch []lesson, pace float64, seed uint64) (float64, erro
 	f.names.Step(t.names[:len(batch)], inputs, float32(pace*r.nameRate), r.gatePace)
 	f.contexts.Step(t.contexts[:len(batch)], inputs, f.names.Cols, float32(pace*r.contextRate))
 	f.contexts.Step(t.cultures[:len(batch)], inputs, f.names.Cols, float32(pace*r.cultureRate))
+	f.contexts.Step(t.own[:len(batch)], inputs, f.names.Cols, float32(pace*ownCultureRate))
 	f.contexts.Step(t.known[:len(batch)], inputs, f.names.Cols, float32(pace*r.knownRate))
 	shrink := []float32{float32(-r.weightDecay * pace * r.denseRate)}
 	cpu.AddScaled(f.weights.Hidden.Data, f.weights.Hidden.Data, shrink)
@@ -171,6 +173,8 @@ func (t *trainer) prepare(i int, l lesson, a *augmenter) {
 	known := &t.known[i]
 	f.lookUpKnown(known, l.known)
 	f.embed(t.graph.Inputs.Row(i), *name, *context, *known, &a.scratch)
+	t.own[i] = network.Bag{Rows: append(t.own[i].Rows[:0], a.own...), Weight: 1}
+	cpu.Gather(t.graph.Inputs.Row(i)[f.names.Cols:], f.contexts.Data, a.own)
 	t.graph.Labels[i] = network.Label{Tags: e.Tags, Mask: t.masks[e.Unlabelled]}
 	if l.known != nothingKnown && int(l.known) < f.tags {
 		t.graph.Labels[i].Given = e.Tags[slices.Index(e.Tags, l.known):][:1]

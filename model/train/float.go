@@ -28,7 +28,7 @@ type floatModel struct {
 // The encoder's names are chosen from the first of nameKeys.
 func newFloatModel(data *trainingData, r *recipe, e arch.Encoder, nameKeys []keyCount, from *model.Model, random *rand.Rand) *floatModel {
 	f := &floatModel{tags: len(data.tags), encoder: e}
-	f.encoder.Known = len(data.taxonomy.Numbers())
+	f.encoder.Known, f.encoder.Own = len(data.taxonomy.Numbers()), len(data.cultures.Names())
 	f.contexts = network.NewTable(f.encoder.ContextRows(), r.contextWidth, random)
 	f.weights = network.NewWeights(r.nameWidth+r.contextWidth, r.hiddenUnits, padded(f.tags), random)
 	copy(f.weights.OutputBias.Data, priorLogits(data))

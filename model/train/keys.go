@@ -78,13 +78,17 @@ func chooseFeatures(examples []dataset.Row, r *recipe) (arch.Encoder, []keyCount
 	countries, words := map[geo.Country]int{}, map[uint32]uint32{}
 	var extractor vectorize.Extractor
 	for i := range examples {
-		features := extractor.Extract(&examples[i].Place)
+		place := examples[i].Place
+		place.Own.Regional = false // a call without a culture needs the position's features
+		features := extractor.Extract(&place)
 		names.add(features.Name)
 		contexts.add(features.Context)
-		cultures.add(features.Culture)
-		for k, key := range features.Culture {
-			if cultures.count(key) == r.minCultureCount {
-				words[key] = features.Words[k]
+		for _, keys := range [...][]uint32{features.Culture, features.OwnWords} {
+			cultures.add(keys)
+			for k, key := range keys {
+				if cultures.count(key) == r.minCultureCount {
+					words[key] = features.Words[k]
+				}
 			}
 		}
 		countries[features.Country]++

@@ -15,6 +15,7 @@ import (
 	"github.com/pgtags/pgtags/model/internal/arch"
 	"github.com/pgtags/pgtags/model/internal/dataset"
 	"github.com/pgtags/pgtags/model/tagtree"
+	"github.com/pgtags/pgtags/vectorize"
 )
 
 const (
@@ -80,7 +81,7 @@ func Train(ctx context.Context, examples model.Examples, options Options) (*mode
 	if options.Profiled != nil {
 		options.Profiled(profile)
 	}
-	parts := model.Parts{Tags: data.tags, Tree: data.tree, Info: model.Info{
+	parts := model.Parts{Tags: data.tags, Tree: data.tree, OwnCultures: data.cultures, Info: model.Info{
 		Architecture: name, Attribution: options.Attribution, Command: options.Command,
 		Examples: len(data.train), Profile: profile, Threshold: model.DefaultThreshold,
 	}}
@@ -151,6 +152,7 @@ type trainingData struct {
 	train, dev              []dataset.Row
 	tags                    []string
 	sources                 int
+	cultures                vectorize.OwnCultures
 	tree                    *tagtree.Tree   // the model's; may be nil
 	taxonomy, forUnlabelled *model.Taxonomy // as the model will have them
 	devReader               *dataset.Reader
@@ -175,6 +177,12 @@ func readTrainingData(ctx context.Context, train model.Examples, options Options
 	case len(data.tags) > maxTags:
 		return nil, fmt.Errorf("there are %d different tags, and a model takes at most %d", len(data.tags), maxTags)
 	}
+	if data.cultures, err = findOwnCultures(examples); err != nil {
+		return nil, err
+	}
+	if err := resolveCultures(&data.cultures, examples); err != nil {
+		return nil, fmt.Errorf("%w, though nearly all the others are", err)
+	}
 	if tree != nil && !slices.ContainsFunc(data.tags, tree.Has) {
 		if options.Tree != nil {
 			return nil, fmt.Errorf("the tree has none of the tags, such as %.60q", data.tags[0])
@@ -193,6 +201,9 @@ func readTrainingData(ctx context.Context, train model.Examples, options Options
 	const devShare, mostHeldOut, fewestHeldOut = 20, 20_000, 50
 	if options.Dev != nil {
 		if data.dev, err = data.devReader.ReadNamed(ctx, options.Dev); err != nil {
+			return nil, fmt.Errorf("dev: %w", err)
+		}
+		if err := resolveCultures(&data.cultures, data.dev); err != nil {
 			return nil, fmt.Errorf("dev: %w", err)
 		}
 		if len(data.dev) == 0 {

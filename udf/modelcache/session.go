@@ -27,10 +27,16 @@ type Session struct {
 }
 
 // Announced gives the version of the row in pgtags.active that the cache knows, or 0. The
-// generation changes when the cache has forgotten the database in between.
+// generation changes when the cache has forgotten the database in between. A model with cultures
+// of its own counts as unknown, so that each streamed statement pins it and learns them.
 func (s *Session) Announced() (generation string, version uint32) {
 	s.cache.mu.Lock()
 	defer s.cache.mu.Unlock()
+	if e := s.state.active.model; e != nil {
+		if p := e.predictor.Load(); p != nil && len(p.Model.OwnCultures().Names()) > 0 {
+			return s.state.generation, 0
+		}
+	}
 	return s.state.generation, s.state.active.version
 }
 

@@ -3,6 +3,7 @@ package predict
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/pgtags/pgtags/model/insight"
 	"github.com/pgtags/pgtags/sql"
 	"github.com/pgtags/pgtags/udf/batcher"
+	"github.com/pgtags/pgtags/udf/protocol"
 	"github.com/pgtags/pgtags/vectorize"
 )
 
@@ -58,16 +60,25 @@ func (p *Predictor) Close() { p.scorer.Close() }
 // Scorer scores through the batcher.
 func (p *Predictor) Scorer(ctx context.Context) model.Scorer { return p.batcher.Scorer(ctx) }
 
-// Original gives the model's spelling of a tag or a group, which a database may have to spell otherwise.
+// Original gives the model's spelling of a tag, a group or a culture, which a database may have to spell otherwise.
 func (p *Predictor) Original(name string, encoding *pgencoding.Encoding) string {
 	if encoding == nil {
 		return name
 	}
 	originals, ok := p.originals.Load(encoding)
 	if !ok {
-		originals, _ = p.originals.LoadOrStore(encoding, encoding.Originals(slices.Concat(p.tags, p.Model.Taxonomy().Groups())))
+		originals, _ = p.originals.LoadOrStore(encoding, encoding.Originals(slices.Concat(p.tags, p.Model.Taxonomy().Groups(), p.Model.OwnCultures().Names())))
 	}
 	return originals.(pgencoding.Originals).Of(name)
+}
+
+// ResolveCulture gives the error that a call must raise if the model does not take its culture.
+func (p *Predictor) ResolveCulture(place *vectorize.Place, encoding *pgencoding.Encoding) *protocol.Error {
+	place.CultureText = p.Original(place.CultureText, encoding)
+	if unknown, ok := errors.AsType[*vectorize.InputError](p.Model.OwnCultures().Resolve(place)); ok {
+		return protocol.InvalidArgument("lat, lon or culture", unknown.Message, unknown.Hint)
+	}
+	return nil
 }
 
 // SimilarTags keeps its answers, since each takes thousands of scorings and a model has few tags.

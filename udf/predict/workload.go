@@ -72,6 +72,9 @@ func (w *Workload) Add(c *protocol.Call, p *Predictor) *protocol.Error {
 	for i, tag := range c.Query.Known {
 		c.Query.Known[i] = p.Original(tag, w.encoding)
 	}
+	if invalid := p.ResolveCulture(&c.Query.Place, w.encoding); invalid != nil {
+		return invalid
+	}
 	if c.Query.Group != "" {
 		c.Query.Group = p.Original(c.Query.Group, w.encoding)
 		if _, err := p.Model.Taxonomy().Group(c.Query.Group); err != nil {

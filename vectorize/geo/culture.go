@@ -31,15 +31,21 @@ func ParseCulture(text string) (Country, error) {
 	if text == "" {
 		return 0, nil
 	}
-	if len(text) <= maxCultureBytes {
-		if country := countryNamed(text); country != 0 {
-			return country, nil
-		}
-		if country := countryNamed(localeRegion(text)); country != 0 {
-			return country, nil
-		}
+	if country := CountryOfCulture(text); country != 0 {
+		return country, nil
 	}
 	return 0, newCultureError(text)
+}
+
+// CountryOfCulture is ParseCulture for trimmed text, with 0 in place of an error.
+func CountryOfCulture(text string) Country {
+	if text == "" || len(text) > maxCultureBytes {
+		return 0
+	}
+	if country := countryNamed(text); country != 0 {
+		return country
+	}
+	return countryNamed(localeRegion(text))
 }
 
 func countryNamed(name string) Country {

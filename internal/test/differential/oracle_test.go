@@ -79,6 +79,9 @@ func (o *oracle) learn(ctx context.Context, misses []string) error {
 // answer scores each place alone. Without known tags it asks for all, and applies the threshold and top_k itself.
 func (o *oracle) answer(q question) (tags []string, scores []float32, err error) {
 	place, err := vectorize.NewPlace(q.Name, q.Hours, fromBits(q.Lat), fromBits(q.Lon), q.Culture)
+	if err == nil {
+		err = new(vectorize.OwnCultures).Resolve(&place)
+	}
 	if err != nil || place.Blank() {
 		return nil, nil, err
 	}

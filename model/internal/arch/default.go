@@ -37,7 +37,8 @@ func (b *Default) Settings() any {
 		NameWidth    *int           `json:"name_width"`
 		ContextWidth *int           `json:"context_width"`
 		Known        *int           `json:"known"`
-	}{&b.Encoder.Countries, &b.Network.Name.Width, &b.Network.Context.Width, &b.Encoder.Known}
+		Own          *int           `json:"own_culture_rows"`
+	}{&b.Encoder.Countries, &b.Network.Name.Width, &b.Network.Context.Width, &b.Encoder.Known, &b.Encoder.Own}
 }
 
 // Arrays implements Body.
@@ -61,7 +62,7 @@ func (b *Default) Prepare(tags int) error {
 	if err := n.Validate(); err != nil {
 		return err
 	}
-	if e.Known < 0 || len(e.Names) == 0 || e.Names.Rows() != n.Name.Rows() || len(e.Contexts) == 0 || len(e.Cultures) == 0 || e.ContextRows() != n.Context.Rows() {
+	if e.Known < 0 || e.Own < 0 || len(e.Names) == 0 || e.Names.Rows() != n.Name.Rows() || len(e.Contexts) == 0 || len(e.Cultures) == 0 || e.ContextRows() != n.Context.Rows() {
 		return errors.New("a dictionary does not match its table")
 	}
 	return nil
