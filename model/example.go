@@ -16,6 +16,10 @@ type Example struct {
 	// Unlabelled names groups of the tag tree, such as "Cuisine", that were not recorded
 	// for this place. They count neither as present nor as absent.
 	Unlabelled []string
+	// Rejected tags are absent, even in an unlabelled group. If the example has no Tags, nothing else is known of it.
+	Rejected []string
+	// Undecided tags await a verdict. They count neither as present nor as absent.
+	Undecided []string
 	// Source optionally says where the example came from. Training makes up
 	// for the kinds of place that a source left out.
 	Source string
@@ -47,5 +51,8 @@ func (e *Example) Clone() Example {
 		}
 		return texts
 	}
-	return Example{Place: e.Place.Clone(), Tags: cloneAll(e.Tags), Unlabelled: cloneAll(e.Unlabelled), Source: strings.Clone(e.Source)}
+	return Example{
+		Place: e.Place.Clone(), Tags: cloneAll(e.Tags), Unlabelled: cloneAll(e.Unlabelled),
+		Rejected: cloneAll(e.Rejected), Undecided: cloneAll(e.Undecided), Source: strings.Clone(e.Source),
+	}
 }

@@ -54,12 +54,13 @@ type Reader struct {
 	tree          *tagtree.Tree
 	taxonomy      *model.Taxonomy        // nil while the vocabulary is open
 	unlabelled    map[string]*Unlabelled // by their groups
+	judged        map[string]*Unlabelled // those that verdicts have changed
 	count         int
 }
 
 // NewReader is for examples whose tags will be a vocabulary. Call CheckGroups once that is known.
 func NewReader(tree *tagtree.Tree) *Reader {
-	return &Reader{Tags: NewVocabulary(), Sources: NewVocabulary(), tree: tree, unlabelled: map[string]*Unlabelled{}}
+	return &Reader{Tags: NewVocabulary(), Sources: NewVocabulary(), tree: tree, unlabelled: map[string]*Unlabelled{}, judged: map[string]*Unlabelled{}}
 }
 
 // NewReaderFor numbers tags as a model does, and further ones after those.
@@ -76,6 +77,7 @@ func (r *Reader) Row(given *model.Example) (Row, error) {
 	if err != nil {
 		return Row{}, fmt.Errorf("place %d: unlabelled: %w", r.count, err)
 	}
+	unlabelled = r.withVerdicts(unlabelled, given)
 	row := Row{Place: given.Place.Clone(), Source: r.Sources.number(given.Source), Unlabelled: unlabelled}
 	for _, tag := range given.Tags {
 		if !unlabelled.Holds(tag) {
@@ -121,6 +123,9 @@ func (r *Reader) Examples(rows []Row) model.Examples {
 	return func(yield func(model.Example, error) bool) {
 		for _, row := range rows {
 			e := model.Example{Place: row.Place, Unlabelled: row.Unlabelled.Groups()}
+			if row.Unlabelled != nil {
+				e.Rejected, e.Undecided = row.Unlabelled.rejected, row.Unlabelled.undecided
+			}
 			for _, tag := range row.Tags {
 				e.Tags = append(e.Tags, r.Tags.Names[tag])
 			}

@@ -13,13 +13,16 @@ import (
 // mostCombinations bounds the masks that training keeps, one for each.
 const mostCombinations = 1000
 
-// Unlabelled is a set of groups that a row does not record. Rows with the same set share one. Nil is the empty set.
+// Unlabelled is the set of tags that a row does not record. Rows with the same set share one. Nil is the empty set.
 type Unlabelled struct {
 	groups []string // as the tree spells them, in order
 	tree   *tagtree.Tree
+	// Verdicts add the undecided tags, or all, and take out the rejected ones.
+	undecided, rejected []string
+	all                 bool
 }
 
-// Groups lists them.
+// Groups lists the groups that it holds.
 func (u *Unlabelled) Groups() []string {
 	if u == nil {
 		return nil
@@ -27,9 +30,12 @@ func (u *Unlabelled) Groups() []string {
 	return u.groups
 }
 
-// Holds reports whether a tag is in one of the groups.
+// Holds reports whether a tag is in the set.
 func (u *Unlabelled) Holds(tag string) bool {
-	return u != nil && slices.ContainsFunc(u.groups, func(group string) bool { return u.tree.Holds(group, tag) })
+	if u == nil || slices.Contains(u.rejected, tag) {
+		return false
+	}
+	return u.all || slices.Contains(u.undecided, tag) || slices.ContainsFunc(u.groups, func(group string) bool { return u.tree.Holds(group, tag) })
 }
 
 func (u *Unlabelled) String() string { return strings.Join(u.Groups(), "\x00") }
@@ -77,4 +83,20 @@ func (r *Reader) findUnlabelled(names []string) (*Unlabelled, error) {
 	}
 	r.unlabelled[u.String()] = u
 	return u, nil
+}
+
+// withVerdicts gives the set for an example, from the set of its unlabelled groups.
+func (r *Reader) withVerdicts(groups *Unlabelled, e *model.Example) *Unlabelled {
+	all := len(e.Tags) == 0 && len(e.Rejected) > 0
+	if !all && len(e.Undecided) == 0 && !slices.ContainsFunc(e.Rejected, groups.Holds) {
+		return groups
+	}
+	own := e.Clone()
+	slices.Sort(own.Undecided)
+	slices.Sort(own.Rejected)
+	key := fmt.Sprintf("%q %q %q %t", groups.Groups(), own.Undecided, own.Rejected, all)
+	if r.judged[key] == nil {
+		r.judged[key] = &Unlabelled{groups: groups.Groups(), tree: r.tree, undecided: own.Undecided, rejected: own.Rejected, all: all}
+	}
+	return r.judged[key]
 }
