@@ -30,7 +30,10 @@ var starterTree = sync.OnceValue(func() *tagtree.Tree {
 func StarterTree() *tagtree.Tree { return starterTree() }
 
 // OSMTags returns the starter model's tag for each key and value of OpenStreetMap that has one.
-func OSMTags() map[string]map[string]string {
+// The maps are shared, and must not be changed.
+func OSMTags() map[string]map[string]string { return tagsByOSM() }
+
+var tagsByOSM = sync.OnceValue(func() map[string]map[string]string {
 	tags := map[string]map[string]string{}
 	for _, record := range osmRecords() {
 		key, value, _ := strings.Cut(record[0], "=")
@@ -40,7 +43,7 @@ func OSMTags() map[string]map[string]string {
 		tags[key][value] = record[1]
 	}
 	return tags
-}
+})
 
 func osmRecords() [][]string {
 	records, err := csv.NewReader(strings.NewReader(osmTags)).ReadAll()

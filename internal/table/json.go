@@ -1,7 +1,6 @@
 package table
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -21,6 +20,8 @@ const (
 	// maxKeyBytes is the longest key that gets a column.
 	maxKeyBytes = 1 << 10
 )
+
+var errTooManyKeys = fmt.Errorf("the object is over the limit of %d keys", maxFields)
 
 // jsonSource reads JSON Lines, a list of objects, or GeoJSON. Any row may bring a new key,
 // so a first pass collects the header.
@@ -46,9 +47,15 @@ type jsonMember struct {
 	value string
 }
 
-func openJSON(ctx context.Context, whole file, names Names, read *progress) (source, []string, error) {
-	s := &jsonSource{indexes: map[jsonKey]int{}}
-	s.jsonScanner = &jsonScanner{textBuffer: newTextBuffer(ctx, io.NewSectionReader(whole, 0, whole.Size()))}
+// openJSON is given a way to read the text from its start, which counts as progress if last is set.
+func openJSON(text func(last bool) *textBuffer, names Names) (source, []string, error) {
+	first := newJSONScanner(text(false), "")
+	rowsIn := first.findWrapper()
+	first.close()
+	if rowsIn == overpassWrapper {
+		return &overpassSource{jsonScanner: newJSONScanner(text(true), rowsIn)}, osmHeader, nil
+	}
+	s := &jsonSource{jsonScanner: newJSONScanner(text(false), rowsIn), indexes: map[jsonKey]int{}}
 	err := s.collectKeys(names)
 	s.close()
 	switch {
@@ -58,8 +65,7 @@ func openJSON(ctx context.Context, whole file, names Names, read *progress) (sou
 		return nil, nil, errors.New("the file has no rows")
 	}
 	s.nameColumns()
-	s.fields, s.checked = make([]string, len(s.header)), true
-	s.jsonScanner = &jsonScanner{textBuffer: newTextBuffer(ctx, countingReader{io.NewSectionReader(whole, 0, whole.Size()), read})}
+	s.fields, s.checked, s.jsonScanner = make([]string, len(s.header)), true, newJSONScanner(text(true), rowsIn)
 	return s, s.header, nil
 }
 
@@ -115,13 +121,13 @@ func (s *jsonSource) nameColumns() {
 // readMembers reads the next row. A feature's properties take the place of its type and of their wrapper.
 func (s *jsonSource) readMembers() error {
 	object, err := s.nextObject()
-	if err == nil && !s.checked {
-		err = checkJSON(object)
+	if err == nil && !s.checked && jsonvalue.TooDeep(object) {
+		err = jsonvalue.ErrTooDeep
 	}
 	if err != nil {
 		return err
 	}
-	if s.members, err = appendMembers(s.members[:0], object); err != nil || !s.inCollection && !isFeature(s.members) {
+	if s.members, err = appendMembers(s.members[:0], object); err != nil || s.wrapper == "" && !isFeature(s.members) {
 		return err
 	}
 	own, properties := s.members[:0], ""
@@ -144,7 +150,7 @@ func appendMembers(members []jsonMember, object string) ([]jsonMember, error) {
 		})
 	}
 	if len(members) > maxFields {
-		return nil, fmt.Errorf("the object is over the limit of %d keys", maxFields)
+		return nil, errTooManyKeys
 	}
 	return members, nil
 }

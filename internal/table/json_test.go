@@ -91,7 +91,7 @@ func TestErrorsInJSONNameTheLineAndTheCause(t *testing.T) {
 		{collection(), "the file has no rows"},
 		{`{"title":"a","poi_name":"b"}`, "could both be name"},
 		{start + `{"name":"x",}`, "places.csv, line 3: this is not JSON: invalid character '}'"},
-		{start + `{"name":"x` + "\n" + start, "line 3: a quote is not closed"},
+		{start + `{"name":"x` + "\n" + start, `line 3: this is not JSON: invalid character '\n' in string`},
 		{start + `{"name":"x"`, "line 3: the JSON is cut short"},
 		{start + `7`, `line 3: an object should come here, not "7"`},
 		{start + "{\"name\":\"caf\xe9\"}", "line 3: this is not UTF-8"},
@@ -102,7 +102,7 @@ func TestErrorsInJSONNameTheLineAndTheCause(t *testing.T) {
 		{whole[:strings.Index(whole, "\n")+1], "the JSON is cut short"},
 		{whole[:len(whole)-1], "the JSON is cut short"},
 		{whole + whole, "the end of the file should come here"},
-		{strings.Replace(whole, ",\n", "\n", 1), "line 2: a comma or ] should come here"},
+		{strings.Replace(whole, ",\n", "\n", 1), "line 2: this is not JSON: invalid character '{' after array element"},
 		{strings.Replace(whole, "-33]", "-330]", 1), "line 3, item 3: geometry"},
 	} {
 		if _, err := readExamples(c.text); err == nil || !strings.Contains(err.Error(), c.want) {

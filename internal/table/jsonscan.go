@@ -1,196 +1,246 @@
 package table
 
 import (
-	"cmp"
-	"encoding/json"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 
+	"github.com/pgtags/pgtags/internal/table/geometry"
 	"github.com/pgtags/pgtags/internal/table/jsonvalue"
 )
 
+// maxObjectBytes is above maxRowBytes because the outline of a park can be long.
+const maxObjectBytes = 32 << 20
+
+var errObjectTooLong = fmt.Errorf("the object is over the limit of %d MiB: a bracket or quote may not be closed", maxObjectBytes>>20)
+
+// A wrapper is the key under which a file's only object has the list of rows, or "".
+type wrapper string
+
 const (
-	// maxObjectBytes is above maxRowBytes because the outline of a park can be long.
-	maxObjectBytes = 32 << 20
-	// jsonSpace includes the record separator of GeoJSON text sequences.
-	jsonSpace = " \t\r\n\x1e"
+	geoJSONWrapper  wrapper = "features"
+	overpassWrapper wrapper = "elements"
 )
 
-var errJSONCutShort = errors.New("the JSON is cut short, or a bracket or quote is not closed")
-
-// A jsonScanner cuts the objects that are rows out of a stream, without holding what
-// surrounds them: nothing, a list, or a FeatureCollection.
+// A jsonScanner yields the objects that are rows, without holding what surrounds them: nothing, a list, or a wrapper.
 type jsonScanner struct {
-	*textBuffer
-	started, inList, inCollection bool
-	items                         int64 // of the list so far
-	location                      Location
+	input   jsonInput
+	decoder *jsontext.Decoder
+	wrapper wrapper
+
+	started, inList bool
+	items           int64  // of the list so far
+	last            string // the last value read
+	failed          bool
 }
 
-func (s *jsonScanner) where() Location { return s.location }
+func newJSONScanner(text *textBuffer, rowsIn wrapper) *jsonScanner {
+	s := &jsonScanner{input: jsonInput{text: text}, wrapper: rowsIn}
+	s.decoder = jsontext.NewDecoder(&s.input, jsonvalue.Lenient...)
+	return s
+}
 
-// nextObject returns io.EOF after the last row. Only the brackets of a row have been checked.
+// jsonInput counts lines, and stops a value that is too long, since the decoder would hold all of it.
+type jsonInput struct {
+	text         *textBuffer
+	offset, stop int64
+	lines        int
+	err          error
+}
+
+func (in *jsonInput) Read(buffer []byte) (int, error) {
+	if in.err = in.text.fill(); in.offset > in.stop {
+		in.err = errObjectTooLong
+	}
+	if in.err != nil {
+		return 0, in.err
+	}
+	if in.text.text == "" {
+		return 0, io.EOF
+	}
+	n := copy(buffer, in.text.text)
+	in.text.text, in.offset, in.lines = in.text.text[n:], in.offset+int64(n), in.lines+bytes.Count(buffer[:n], []byte("\n"))
+	for rest := buffer[:n]; ; { // GeoJSON text sequences have a record separator before each feature
+		i := bytes.IndexByte(rest, '\x1e')
+		if i < 0 {
+			return n, nil
+		}
+		rest[i], rest = ' ', rest[i:]
+	}
+}
+
+func (s *jsonScanner) close() { s.input.text.close() }
+
+// unread is the text from the start of the next value.
+func (s *jsonScanner) unread() []byte { return bytes.TrimLeft(s.decoder.UnreadBuffer(), " \t\r\n,:") }
+
+func (s *jsonScanner) where() Location {
+	if s.failed {
+		return Location{Line: 1 + s.input.lines - bytes.Count(s.unread(), []byte("\n"))}
+	}
+	location := Location{Line: 1 + s.input.lines - bytes.Count(s.decoder.UnreadBuffer(), []byte("\n")) - strings.Count(s.last, "\n")}
+	if s.inList {
+		location.Unit, location.Number = "item", s.items
+	}
+	return location
+}
+
+// nextObject returns io.EOF after the last row.
 func (s *jsonScanner) nextObject() (string, error) {
-	if err := s.findObject(); err != nil {
-		return "", err
-	}
-	if s.location = (Location{Line: s.nextLine}); s.inList {
-		s.items++
-		s.location.Unit, s.location.Number = "item", s.items
-	}
-	if s.text[0] != '{' {
-		return "", s.unexpected("an object")
-	}
-	end, err := s.valueEnd(0)
-	if err != nil {
-		return "", err
-	}
-	object := s.text[:end]
-	s.skip(end)
-	return object, nil
-}
-
-// findObject moves to where the next row must start.
-func (s *jsonScanner) findObject() error {
-	if err := s.skipSpace(); err != nil {
-		return err
-	}
 	if !s.started {
 		s.started = true
 		if err := s.enterList(); err != nil {
-			return err
+			return "", err
 		}
 	}
+	if s.inList && s.peek() == ']' {
+		return "", s.leaveList()
+	}
+	s.items++
+	object, err := s.readValue()
+	if err == nil && object[0] != '{' {
+		err = fmt.Errorf("an object should come here, not %s", excerpt(object))
+	}
+	return object, err
+}
+
+func (s *jsonScanner) peek() jsontext.Kind {
+	s.input.stop = s.decoder.InputOffset() + maxObjectBytes
+	return s.decoder.PeekKind()
+}
+
+// readToken reads a bracket or a key.
+func (s *jsonScanner) readToken() (string, error) {
+	s.peek()
+	token, err := s.decoder.ReadToken()
+	if err != nil {
+		return "", s.explain(err)
+	}
+	return token.String(), nil
+}
+
+func (s *jsonScanner) readValue() (string, error) {
+	s.peek()
+	value, err := s.decoder.ReadValue()
+	if err != nil {
+		return "", s.explain(err)
+	}
+	switch s.last = string(value); {
+	case len(value) > maxObjectBytes:
+		return "", errObjectTooLong
+	case !utf8.Valid(value):
+		return "", errors.New("this is not UTF-8 text: pass its encoding with --encoding")
+	}
+	return s.last, nil
+}
+
+func (s *jsonScanner) explain(err error) error {
+	s.failed = true
+	syntax, isSyntax := errors.AsType[*jsontext.SyntacticError](err)
 	switch {
-	case !s.inList:
-		return nil
-	case s.text[0] == ']':
-		return s.leaveList()
-	case s.items == 0:
-		return nil
-	case s.text[0] != ',':
-		return s.unexpected("a comma or ]")
+	case s.input.err != nil:
+		return s.input.err
+	case !isSyntax:
+		return err
+	case jsonvalue.TooDeep(string(s.unread())):
+		return jsonvalue.ErrTooDeep
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return errors.New("the JSON is cut short, or a bracket or quote is not closed")
 	}
-	s.skip(1)
-	return s.skipSpace()
+	return fmt.Errorf("this is not JSON: %w", syntax.Err)
 }
 
-// skipSpace returns io.EOF where the text may end and does.
-func (s *jsonScanner) skipSpace() error {
-	for {
-		s.skip(len(s.text) - len(strings.TrimLeft(s.text, jsonSpace)))
-		s.location = Location{Line: s.nextLine}
+// findWrapper tells a collection from a place with features such as "wifi". It uses up the scanner.
+// An error is left for the reading of the rows to find.
+func (s *jsonScanner) findWrapper() wrapper {
+	if s.peek() != '{' {
+		return ""
+	}
+	var found wrapper
+	for _, err := s.readToken(); err == nil && s.peek() == '"'; {
+		var key, value string
+		key, _ = s.readToken()
+		isList := (wrapper(key) == geoJSONWrapper || wrapper(key) == overpassWrapper) && s.peek() == '['
+		if isList {
+			_, err = s.readToken()
+		}
+		if s.peek() != ']' {
+			value, err = s.readValue()
+		}
 		switch {
-		case s.text != "":
-			return nil
-		case s.final() && s.inList:
-			return errJSONCutShort
+		case key == "type" && value == `"FeatureCollection"`, isList && wrapper(key) == geoJSONWrapper && gjson.Get(value, "properties").Exists():
+			return geoJSONWrapper
+		case key == "osm3s", isList && wrapper(key) == overpassWrapper && isOSMKind(gjson.Get(value, "type").Str):
+			return overpassWrapper
+		case isList && err != nil: // so that the error is that of the item
+			found = wrapper(key)
 		}
-		if err := s.readMore(); err != nil {
-			return err
-		}
-	}
-}
-
-// enterList steps into the list of rows, if the text is one or is an object with features.
-func (s *jsonScanner) enterList() (err error) {
-	start := 0
-	if s.text[0] == '{' {
-		if start, err = s.findFeatures(); start == 0 {
-			return err
-		}
-		s.inCollection = true
-	}
-	s.inList = true
-	s.skip(start + 1)
-	return s.skipSpace()
-}
-
-// findFeatures returns where the list "features" starts in the first object, or 0 if that is a row.
-func (s *jsonScanner) findFeatures() (int, error) {
-	if end, err := jsonvalue.Length(s.text); err == nil && !isCollection(s.text[:end]) {
-		return 0, nil
-	}
-	start, key := 1, ""
-	for {
-		for start < len(s.text) && strings.IndexByte(jsonSpace+",:", s.text[start]) >= 0 {
-			start++
-		}
-		if start == len(s.text) && s.ended == nil && start <= maxObjectBytes {
-			if err := s.readMore(); err != nil {
-				return 0, err
+		for isList && err == nil && s.decoder.StackDepth() > 1 {
+			if s.peek() == ']' {
+				_, err = s.readToken()
+			} else {
+				_, err = s.readValue()
 			}
-			continue
 		}
-		if key == `"features"` && strings.HasPrefix(s.text[start:], "[") {
-			return start, nil
-		}
-		end, err := s.valueEnd(start)
-		if err != nil || end == start {
-			return 0, err
-		}
-		start, key = end, s.text[start:end]
 	}
+	return found
 }
 
-// isCollection tells a small collection from a place with features such as "wifi".
-func isCollection(object string) bool {
-	return gjson.Get(object, "type").Str == "FeatureCollection" || gjson.Get(object, "features.0.properties").Exists()
+func (s *jsonScanner) enterList() error {
+	if s.wrapper != "" {
+		if _, err := s.readToken(); err != nil {
+			return err
+		}
+		if err := s.readOtherMembers(); err != nil {
+			return err
+		}
+	}
+	if s.inList = s.peek() == '['; !s.inList {
+		return nil
+	}
+	_, err := s.readToken()
+	return err
 }
 
+// leaveList returns io.EOF if all is well.
 func (s *jsonScanner) leaveList() error {
 	s.inList = false
-	s.skip(1)
-	if s.inCollection {
-		s.text = "{" + s.text // what is left of the collection
-		end, err := s.valueEnd(0)
+	_, err := s.readToken()
+	if err == nil && s.wrapper != "" {
+		err = s.readOtherMembers()
+	}
+	if err == nil {
+		_, err = s.readToken()
+	}
+	if err == nil {
+		return errors.New("the end of the file should come here")
+	}
+	return err
+}
+
+// readOtherMembers reads the wrapper as far as its list of rows, or to its end.
+func (s *jsonScanner) readOtherMembers() error {
+	for {
+		ends := s.peek() == '}'
+		key, err := s.readToken()
+		if err != nil || ends || wrapper(key) == s.wrapper && s.peek() == '[' {
+			return err
+		}
+		value, err := s.readValue()
 		if err != nil {
 			return err
 		}
-		s.skip(end)
-	}
-	if err := s.skipSpace(); err != nil {
-		return err
-	}
-	return s.unexpected("the end of the file")
-}
-
-func (s *jsonScanner) unexpected(wanted string) error {
-	return fmt.Errorf("%s should come here, not %s", wanted, excerpt(s.text))
-}
-
-// valueEnd reads on until the text holds the whole of the value at start.
-func (s *jsonScanner) valueEnd(start int) (int, error) {
-	for {
-		length, err := jsonvalue.Length(s.text[start:])
-		incomplete := errors.Is(err, jsonvalue.ErrIncomplete)
-		switch {
-		case start+length > maxObjectBytes || incomplete && len(s.text) > maxObjectBytes:
-			return 0, fmt.Errorf("the object is over the limit of %d MiB: a bracket or quote may not be closed", maxObjectBytes>>20)
-		case !incomplete:
-			return start + length, err
+		if err := geometry.CheckCRS(value); key == "crs" && err != nil {
+			return fmt.Errorf("%w. Transform the file with: ogr2ogr -f GeoJSON -t_srs EPSG:4326 places.geojson FILE", err)
 		}
-		if err := s.readMore(); errors.Is(err, io.EOF) {
-			return 0, errJSONCutShort
-		} else if err != nil {
-			return 0, err
+		if key == "remark" && strings.Contains(value, "error") {
+			return fmt.Errorf("the answer from Overpass is not whole: %.200s", value)
 		}
 	}
-}
-
-// checkJSON is for an object from nextObject, whose depth is within the limit.
-func checkJSON(object string) error {
-	switch {
-	case !utf8.ValidString(object):
-		return errors.New("this is not UTF-8 text")
-	case gjson.Valid(object):
-		return nil
-	}
-	// The standard library is slower, but says why.
-	return fmt.Errorf("this is not JSON: %w", cmp.Or(json.Unmarshal([]byte(object), new(any)), errJSONCutShort))
 }

@@ -27,7 +27,7 @@ func TestTheRecordsOfPlacesAPIsAreRead(t *testing.T) {
 		"MongoDB":             `{"name":"Luna","location":{"type":"Point","coordinates":[2,1]}` + rest,
 		"a stray lat and lon": `{"name":"Bare","lat":5,"lon":6}{"name":"Luna","location":{"lat":1,"lng":2}` + rest,
 		"Nominatim":           `{"name":"Luna","display_name":"Luna, 1 Invented Street, Rome","lat":"1","lon":"2"` + rest,
-		"0, 0 and a polygon":  `{"name":"Luna","lat":0,"lon":0,"geometry":"POLYGON((1 0,3 2,1 0))"` + rest,
+		"0, 0 and a polygon":  `{"name":"Luna","lat":0,"lon":0,"geometry":"POLYGON((1 0,3 2,3 0,1 0))"` + rest,
 	} {
 		if got, err := readExamples(text); err != nil || len(got) != 1 || !reflect.DeepEqual(got[0], want) {
 			t.Errorf("%s: got %+v, %v", source, got, err)

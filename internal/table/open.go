@@ -118,7 +118,13 @@ func (o *opener) open(input io.Reader) (source, []string, error) {
 	o.progress = &progress{total: whole.Size()}
 	switch kind {
 	case jsonFormat:
-		return openJSON(o.ctx, whole, o.names, o.progress)
+		return openJSON(func(last bool) *textBuffer {
+			var input io.Reader = io.NewSectionReader(whole, 0, whole.Size())
+			if last {
+				input = countingReader{input, o.progress}
+			}
+			return newTextBuffer(o.ctx, input)
+		}, o.names)
 	case parquetFormat:
 		return openParquet(o.ctx, whole, o.progress)
 	}

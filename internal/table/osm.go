@@ -23,21 +23,24 @@ var osmHeader = []string{"osm_id", "name", "hours", "lat", "lon", "tags", "osm_t
 // osmSource makes rows of the named elements that have one of the mapping's keys, such as
 // shop. That leaves out streets and rivers, and keeps a shop of a kind that has no tag.
 type osmSource struct {
-	pull    func() (*osmpbf.Element, error, bool)
-	stop    func()
-	mapping map[string]map[string]string
-
+	pull     func() (*osmpbf.Element, error, bool)
+	stop     func()
 	location Location
-	tags     []string
-	text     []byte
-	fields   []string
+	osmRow
+}
+
+// An osmRow holds the fields of one element, in the order of osmHeader.
+type osmRow struct {
+	tags   []string
+	text   []byte
+	fields []string
 }
 
 func openOSM(ctx context.Context, whole file, read *progress) (source, []string, error) {
-	s := &osmSource{mapping: model.OSMTags(), location: Location{Unit: "byte"}}
+	s := &osmSource{location: Location{Unit: "byte"}}
 	read.total = osmpbf.ProgressTotal
 	extract := osmpbf.Extract{Input: whole, Size: whole.Size(), Keys: make(map[string]bool), Progress: read.done.Store}
-	for key := range s.mapping {
+	for key := range model.OSMTags() {
 		extract.Keys[key] = true
 	}
 	s.pull, s.stop = iter.Pull2(extract.NamedElements(ctx))
@@ -59,9 +62,12 @@ func (s *osmSource) next() ([]string, error) {
 		return nil, err
 	}
 	s.location = Location{Unit: element.Kind.String(), Number: element.ID}
+	return s.fieldsOf(element)
+}
 
+func (s *osmRow) fieldsOf(element *osmpbf.Element) ([]string, error) {
 	var ends [4]int
-	s.text = strconv.AppendInt(append(append(s.text[:0], s.location.Unit...), '/'), element.ID, 10)
+	s.text = strconv.AppendInt(append(append(s.text[:0], element.Kind.String()...), '/'), element.ID, 10)
 	ends[0] = len(s.text)
 	lat, lon, located := element.Box.Middle()
 	for i, degrees := range [...]float64{lat, lon} {
@@ -85,11 +91,11 @@ func (s *osmSource) next() ([]string, error) {
 }
 
 // mapTags puts what a place is before the cuisines that it serves.
-func (s *osmSource) mapTags(pairs []osmpbf.Tag) {
+func (s *osmRow) mapTags(pairs []osmpbf.Tag) {
 	s.tags = s.tags[:0]
 	for _, cuisines := range [...]bool{false, true} {
 		for _, pair := range pairs {
-			tagOf := s.mapping[pair.Key]
+			tagOf := model.OSMTags()[pair.Key]
 			if tagOf == nil || (pair.Key == "cuisine") != cuisines {
 				continue
 			}

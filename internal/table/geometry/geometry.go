@@ -3,20 +3,27 @@
 package geometry
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
+	"github.com/twpayne/go-geom/encoding/wkt"
 
 	"github.com/pgtags/pgtags/internal/table/jsonvalue"
 )
 
 // ErrUnknown means that a text is no geometry at all.
 var ErrUnknown = errors.New("it is not GeoJSON, WKT or WKB")
+
+var errProjected = errors.New("its coordinates look projected, as metres of EPSG:3857 are. Transform them to WGS 84 (EPSG:4326), " +
+	"with ST_Transform(geom, 4326) in PostGIS or ogr2ogr -t_srs EPSG:4326 for a file")
 
 // Box surrounds points. Its zero value is empty.
 type Box struct {
@@ -75,7 +82,11 @@ func Parse(text string) (Box, error) {
 		err = cmp.Or(checkWrittenSRID(text), box.addWKT(text))
 	}
 	inRange := box.lat.low >= -90 && box.lat.high <= 90 && box.lon.low >= -180 && box.lon.high <= 180
-	if err == nil && !inRange {
+	switch {
+	case err != nil || inRange:
+	case max(-box.lat.low, box.lat.high, -box.lon.low, box.lon.high) > 360:
+		err = errProjected
+	default:
 		err = errors.New("its coordinates must be longitude, then latitude, in WGS 84 degrees")
 	}
 	return box, err
@@ -94,8 +105,7 @@ func (b *Box) addHex(text string) error {
 	if err != nil {
 		return ErrUnknown
 	}
-	_, err = b.addWKB(data, 0)
-	return err
+	return b.addWKB(bytes.NewBuffer(data), 0)
 }
 
 func (b *Box) addGeoJSON(shape gjson.Result) error {
@@ -158,24 +168,30 @@ func (b *Box) addWritten(latText, lonText string) error {
 	return nil
 }
 
-// addWKT needs no grammar: whatever the shape, commas separate its points.
+// wktStart has the prefix of PostGIS, which the library does not read.
+var wktStart = regexp.MustCompile(`(?i)^(SRID=\d+;)?\s*(?:(?:multi)?(?:point|linestring|polygon)|geometrycollection)[\sZM]*(?:\(|empty)`)
+
 func (b *Box) addWKT(text string) error {
-	const maxPointBytes = 4 << 10
-	for point := range strings.SplitSeq(text, ",") {
-		point, _, _ = strings.Cut(point[strings.LastIndexByte(point, '(')+1:], ")")
-		if len(point) > maxPointBytes {
-			return ErrUnknown
+	start := wktStart.FindStringSubmatch(text[:min(len(text), 100)])
+	if start == nil {
+		return ErrUnknown
+	}
+	depth := 0
+	for _, c := range []byte(text) {
+		if c == '(' {
+			depth++
+		} else if c == ')' {
+			depth--
 		}
-		words := strings.Fields(point)
-		if len(words) > 0 && strings.EqualFold(words[len(words)-1], "empty") {
-			continue
-		}
-		if len(words) < 2 || !strings.HasSuffix(text, ")") {
-			return ErrUnknown
-		}
-		if err := b.addWritten(words[1], words[0]); err != nil {
-			return err
+		if depth > maxDepth {
+			return errTooDeep
 		}
 	}
+	shape, err := wkt.Unmarshal(text[len(start[1]):])
+	if err != nil {
+		cause, _, _ := strings.Cut(err.Error(), "\n") // the other lines repeat the text
+		return fmt.Errorf("it is not valid WKT: %s", cause)
+	}
+	b.addShape(shape)
 	return nil
 }

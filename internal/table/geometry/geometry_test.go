@@ -26,6 +26,7 @@ func TestEveryEncodingGivesTheMiddleOfTheBox(t *testing.T) {
 		for range points * layout.Stride() {
 			flat = append(flat, float64(rapid.IntRange(-640, 640).Draw(t, "eighths"))/8)
 		}
+		flat = append(flat, flat[:layout.Stride()]...) // closes the ring
 		line, ends := geom.NewLineStringFlat(layout, flat), []int{len(flat)}
 		shape := rapid.SampledFrom([]geom.T{
 			geom.NewPointFlat(layout, flat[:layout.Stride()]), line, geom.NewPolygonFlat(layout, flat, ends),
@@ -76,16 +77,19 @@ func TestEmptyShapesHaveNoPosition(t *testing.T) {
 
 func TestErrorsNameTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"12 Main Street":                           "not GeoJSON, WKT or WKB",
-		"POINT(1 2":                                "not GeoJSON, WKT or WKB",
-		"POINT(1472000 6890000)":                   "WGS 84",
-		"POINT(NaN 1)":                             "WGS 84",
-		"0102000000ffffffff00":                     "cut short",
-		"0108000000":                               "shape 8",
-		`{"coordinates":[1]}`:                      "only one coordinate",
-		`{"coordinates":[1,"north"]}`:              "not a number",
-		strings.Repeat("010700000001000000", 1000): "limit of 64",
-		`{"a":` + strings.Repeat("[", 30<<20):      "not GeoJSON",
+		"12 Main Street":             "not GeoJSON, WKT or WKB",
+		"POINT(1 2":                  "not valid WKT",
+		"POLYGON((1 0,3 2,3 0,2 0))": "not closed",
+		strings.Repeat("GEOMETRYCOLLECTION(", 1000): "limit of 64",
+		"POINT(1472000 6890000)":                    "look projected",
+		"POINT(35 139)":                             "longitude, then latitude",
+		"POINT(NaN 1)":                              "not valid WKT",
+		"0102000000ffffffff00":                      "cut short",
+		"0108000000":                                "shape 8",
+		`{"coordinates":[1]}`:                       "only one coordinate",
+		`{"coordinates":[1,"north"]}`:               "not a number",
+		strings.Repeat("010700000001000000", 1000):  "limit of 64",
+		`{"a":` + strings.Repeat("[", 30<<20):       "not GeoJSON",
 	} {
 		if _, err := geometry.Parse(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40s: got %v, want %q", text, err, want)

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+
+	"github.com/tidwall/gjson"
 )
 
 // An SRIDError is the SRID of a geometry whose coordinates are not known to be degrees.
@@ -35,6 +37,14 @@ func checkWrittenSRID(text string) error {
 	}
 	srid, _ := strconv.Atoi(match[1]) // it is a few digits
 	return checkSRID(srid)
+}
+
+// CheckCRS refuses the "crs" of GeoJSON if it names a system that is not in degrees.
+func CheckCRS(crs string) error {
+	if srid, other := errors.AsType[SRIDError](checkWrittenSRID(gjson.Get(crs, "properties.name").Str)); other {
+		return fmt.Errorf("its coordinates look projected: they are in EPSG:%d, not in WGS 84 degrees", int(srid))
+	}
+	return nil
 }
 
 var postGISStart = regexp.MustCompile(`^01[01][0-9A-F]0000[02468ACE]0[0-9A-F]{8}`)

@@ -1,111 +1,88 @@
 package geometry
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
+	"io"
+
+	"github.com/twpayne/go-geom"
+	"github.com/twpayne/go-geom/encoding/ewkb"
+	"github.com/twpayne/go-geom/encoding/wkb"
+	"github.com/twpayne/go-geom/encoding/wkbcommon"
 )
 
-// The shapes of well-known binary. Those from multiPoint to collection hold whole geometries.
 const (
-	point      = 1
-	lineString = 2
-	polygon    = 3
-	multiPoint = 4
-	collection = 7
+	maxDepth = 64
+	// maxPoints is as many as the longest row holds. The library allocates whatever a count asks for.
+	maxPoints = 1 << 20
 )
 
-// PostGIS sets these bits in the shape. ISO adds 1000 for Z, 2000 for M and 3000 for both.
-const (
-	hasZ    = 1 << 31
-	hasM    = 1 << 30
-	hasSRID = 1 << 29
+var (
+	errCutShort = errors.New("its WKB is cut short")
+	errTooDeep  = fmt.Errorf("its collections nest deeper than the limit of %d", maxDepth)
 )
 
-const maxDepth = 64
+func init() { wkbcommon.MaxGeometryElements = [4]int{1: maxPoints, 2: maxPoints, 3: maxPoints} }
 
-var errCutShort = errors.New("its WKB is cut short")
-
-// addWKB reads the geometry at the start of data, and returns what follows it.
-func (b *Box) addWKB(data []byte, depth int) (rest []byte, err error) {
+// addWKB reads one geometry. It steps into collections itself, since the library would recurse without a limit.
+func (b *Box) addWKB(input *bytes.Buffer, depth int) error {
+	const postGISFlags, hasSRID = 0xe000_0000, 0x2000_0000
+	data := input.Bytes()
 	switch {
 	case depth > maxDepth:
-		return nil, fmt.Errorf("its collections nest deeper than the limit of %d", maxDepth)
-	case len(data) == 0:
-		return nil, errCutShort
-	case data[0] > 1:
-		return nil, ErrUnknown
+		return errTooDeep
+	case len(data) > 0 && data[0] > wkbcommon.NDRID:
+		return ErrUnknown
+	case len(data) < 5:
+		return errCutShort
 	}
-	r := wkbReader{data: data[1:], order: binary.LittleEndian}
-	if data[0] == 0 {
-		r.order = binary.BigEndian
-	}
-	switch shape := r.header(); {
-	case r.err != nil:
-	case shape == point:
-		r.points(b, 1)
-	case shape == lineString:
-		r.points(b, r.word())
-	case shape == polygon:
-		for rings := r.word(); rings > 0 && r.err == nil; rings-- {
-			r.points(b, r.word())
+	order := [...]binary.ByteOrder{wkbcommon.XDRID: binary.BigEndian, wkbcommon.NDRID: binary.LittleEndian}[data[0]]
+	code, countAt := order.Uint32(data[1:]), 5
+	if code&hasSRID != 0 && len(data) >= 9 {
+		if err := checkSRID(int(order.Uint32(data[5:]))); err != nil {
+			return err
 		}
-	case shape >= multiPoint && shape <= collection:
-		for parts := r.word(); parts > 0 && r.err == nil; parts-- {
-			r.data, r.err = b.addWKB(r.data, depth+1)
-		}
-	default:
-		return nil, fmt.Errorf("WKB shape %d is not a point, line, polygon or collection", shape)
+		countAt = 9
 	}
-	return r.data, r.err
+	switch shape := code &^ postGISFlags % 1000; {
+	case shape < wkbcommon.PointID || shape > wkbcommon.GeometryCollectionID:
+		return fmt.Errorf("WKB shape %d is not a point, line, polygon or collection", shape)
+	case shape <= wkbcommon.PolygonID && code&postGISFlags != 0:
+		return b.addDecoded(ewkb.Read(input))
+	case shape <= wkbcommon.PolygonID:
+		return b.addDecoded(wkb.Read(input, wkbcommon.WKBOptionEmptyPointHandling(wkbcommon.EmptyPointHandlingNaN)))
+	case len(data) < countAt+4:
+		return errCutShort
+	}
+	input.Next(countAt + 4)
+	for range order.Uint32(data[countAt:]) {
+		if err := b.addWKB(input, depth+1); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-type wkbReader struct {
-	data       []byte
-	order      binary.ByteOrder
-	pointBytes int
-	err        error
+func (b *Box) addDecoded(shape geom.T, err error) error {
+	if _, tooLarge := errors.AsType[wkbcommon.ErrGeometryTooLarge](err); tooLarge || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errCutShort
+	}
+	if err == nil {
+		b.addShape(shape)
+	}
+	return err
 }
 
-func (r *wkbReader) word() uint32 {
-	if len(r.data) < 4 {
-		r.err = errCutShort
-		return 0
-	}
-	word := r.order.Uint32(r.data)
-	r.data = r.data[4:]
-	return word
-}
-
-func (r *wkbReader) header() (shape uint32) {
-	code := r.word()
-	iso := code &^ (hasZ | hasM | hasSRID)
-	r.pointBytes = 16
-	if code&hasZ != 0 || iso/1000&1 != 0 {
-		r.pointBytes += 8
-	}
-	if code&hasM != 0 || iso/1000&2 != 0 {
-		r.pointBytes += 8
-	}
-	if code&hasSRID != 0 {
-		if srid := r.word(); r.err == nil {
-			r.err = checkSRID(int(srid))
+func (b *Box) addShape(shape geom.T) {
+	if collection, ok := shape.(*geom.GeometryCollection); ok {
+		for _, part := range collection.Geoms() {
+			b.addShape(part)
 		}
+		return
 	}
-	return iso % 1000
-}
-
-func (r *wkbReader) points(box *Box, count uint32) {
-	for range count {
-		if len(r.data) < r.pointBytes {
-			r.err = errCutShort
-			return
-		}
-		lon, lat := math.Float64frombits(r.order.Uint64(r.data)), math.Float64frombits(r.order.Uint64(r.data[8:]))
-		if empty := math.IsNaN(lat) && math.IsNaN(lon); !empty {
-			box.Add(lat, lon)
-		}
-		r.data = r.data[r.pointBytes:]
+	for points := shape.FlatCoords(); len(points) > 0; points = points[shape.Stride():] {
+		b.Add(points[1], points[0])
 	}
 }

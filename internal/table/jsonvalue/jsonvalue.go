@@ -1,61 +1,45 @@
-// Package jsonvalue measures, checks and unwraps single values of JSON. It adds a limit
-// of depth to gjson, whose check would recurse until the stack overflows.
+// Package jsonvalue checks and unwraps single values of JSON. It adds a limit of depth, which
+// jsontext has only at 10,000 levels, and without which gjson would overflow the stack.
 package jsonvalue
 
 import (
-	"errors"
+	"bytes"
 	"fmt"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/gjson"
 )
 
 const maxDepth = 64
 
-// ErrIncomplete means that a value goes on past the end of the text.
-var ErrIncomplete = errors.New("the value goes on past the text read so far")
+// ErrTooDeep is the error for JSON that is [TooDeep].
+var ErrTooDeep = fmt.Errorf("the JSON nests deeper than the limit of %d", maxDepth)
 
-// Length returns the length of the value that text starts with, by its brackets and quotes alone.
-func Length(text string) (int, error) {
-	if text != "" && text[0] != '{' && text[0] != '[' && text[0] != '"' {
-		if length := strings.IndexAny(text, ",]}"); length >= 0 {
-			return length, nil
-		}
-		return 0, ErrIncomplete
+// Lenient has the options for JSON as programs write it: with repeated keys, and with halves of surrogate pairs.
+var Lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+
+// TooDeep reports whether text nests past the limit before any error in it.
+func TooDeep(text string) bool {
+	if strings.Count(text, "[")+strings.Count(text, "{") <= maxDepth {
+		return false
 	}
-	depth := 0
-	for i := 0; i < len(text); i++ {
-		switch text[i] {
-		case '"':
-			for i++; i < len(text) && text[i] != '"'; i++ {
-				switch text[i] {
-				case '\\':
-					i++
-				case '\n':
-					return 0, errors.New("a quote is not closed")
-				}
-			}
-		case '{', '[':
-			if depth++; depth > maxDepth {
-				return 0, fmt.Errorf("the JSON nests deeper than the limit of %d", maxDepth)
-			}
-		case '}', ']':
-			depth--
-		default:
-			continue
-		}
-		if depth == 0 && i < len(text) {
-			return i + 1, nil
+	decoder := jsontext.NewDecoder(bytes.NewBufferString(text), Lenient...)
+	for decoder.StackDepth() <= maxDepth {
+		if _, err := decoder.ReadToken(); err != nil || decoder.StackDepth() == 0 {
+			return false
 		}
 	}
-	return 0, ErrIncomplete
+	return true
 }
 
 // Valid reports whether text is one object or list, within the limit of depth.
 func Valid(text string) bool {
 	text = strings.TrimSpace(text)
-	_, err := Length(text)
-	return err == nil && (text[0] == '{' || text[0] == '[') && gjson.Valid(text)
+	if text == "" || text[0] != '{' && text[0] != '[' {
+		return false
+	}
+	return jsontext.Value(text).IsValid(Lenient...) && !TooDeep(text)
 }
 
 // Text makes a field of a valid JSON value: a string without its quotes, nothing
