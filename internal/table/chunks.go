@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -30,12 +31,13 @@ type textBuffer struct {
 	text     string
 	ended    error // io.EOF, or why there is no more text
 	gzipped  bool
-	nextLine int // on which text starts
+	decoded  bool // from another encoding, in which case U+FFFD stands for a bad byte
+	nextLine int  // on which text starts
 }
 
-func newTextBuffer(ctx context.Context, input io.Reader) *textBuffer {
+func newTextBuffer(ctx context.Context, input io.Reader, from encoding.Encoding) *textBuffer {
 	ctx, cancel := context.WithCancel(ctx)
-	return &textBuffer{ctx: ctx, cancel: cancel, chunks: readChunks(ctx, input), nextLine: 1}
+	return &textBuffer{ctx: ctx, cancel: cancel, chunks: readChunks(ctx, input, from), decoded: from != nil, nextLine: 1}
 }
 
 func (b *textBuffer) close()      { b.cancel() }
@@ -80,10 +82,10 @@ func (b *textBuffer) fill() error {
 
 // readChunks unpacks and decodes input on a goroutine of its own, so that this
 // overlaps with parsing and a reader that waits on a pipe can still be interrupted.
-func readChunks(ctx context.Context, input io.Reader) <-chan chunk {
+func readChunks(ctx context.Context, input io.Reader, from encoding.Encoding) <-chan chunk {
 	chunks := make(chan chunk, 2)
 	go func() {
-		text, gzipped, err := openText(input)
+		text, gzipped, err := openText(input, from)
 		buffer := make([]byte, chunkBytes)
 		for last := false; !last; last = err != nil {
 			// io.ReadFull would hide a truncated gzip stream behind its own ErrUnexpectedEOF.
@@ -103,7 +105,7 @@ func readChunks(ctx context.Context, input io.Reader) <-chan chunk {
 	return chunks
 }
 
-func openText(input io.Reader) (_ io.Reader, gzipped bool, err error) {
+func openText(input io.Reader, from encoding.Encoding) (_ io.Reader, gzipped bool, err error) {
 	buffered := bufio.NewReaderSize(input, 64<<10)
 	magic, err := buffered.Peek(2)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -116,5 +118,13 @@ func openText(input io.Reader) (_ io.Reader, gzipped bool, err error) {
 			return nil, false, err
 		}
 	}
-	return transform.NewReader(input, unicode.BOMOverride(transform.Nop)), gzipped, nil
+	decoder := transform.Transformer(transform.Nop)
+	if from != nil {
+		unpacked := bufio.NewReader(input)
+		start, _ := unpacked.Peek(unpacked.Size()) // a failure comes again with the next read
+		if input = unpacked; !isBinary(string(start)) {
+			decoder = from.NewDecoder()
+		}
+	}
+	return transform.NewReader(input, unicode.BOMOverride(decoder)), gzipped, nil
 }

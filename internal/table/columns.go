@@ -33,15 +33,26 @@ const (
 // spellings has each column's own name, then ever weaker groups of synonyms, as headerKey gives them.
 // "country" is not a culture: a culture replaces the position's features.
 var spellings = [columnCount][][]string{
-	Name: {{"name"}, {"placename", "businessname", "venuename", "poiname", "storename", "primaryname", "namesprimary", "title"}, {overtureNames}, {"displaynametext"}},
+	Name: {
+		{"name"}, {"placename", "businessname", "venuename", "poiname", "storename", "primaryname", "namesprimary", "title"},
+		{overtureNames}, {"displaynametext"},
+		{"restaurantname", "shopname", "hotelname", "facilityname", "establishmentname", "locationname", "sitename"},
+		{"nom", "nombre", "nome", "naam", "nazwa", "название", "名称", "店名", "店舗名", "施設名"},
+	},
 	Hours: {{"hours"}, {
 		"openinghours", "openhours", "openingtimes", "businesshours", "operatinghours", "hoursofoperation",
 		"regularopeninghours", "openinghoursspecification",
-	}, {"regularopeninghoursperiods", "openinghoursperiods"}},
-	Lat:        {{"lat"}, {"latitude"}, {"locationlatitude", "locationlat", "geometrylocationlat", "coordinateslatitude"}},
-	Lon:        {{"lon"}, {"longitude", "lng", "long"}, {"locationlongitude", "locationlng", "locationlon", "geometrylocationlng", "coordinateslongitude"}},
+	}, {"regularopeninghoursperiods", "openinghoursperiods"}, {"öffnungszeiten", "horaires", "horario", "orari", "営業時間"}},
+	Lat: {
+		{"lat"}, {"latitude"}, {"locationlatitude", "locationlat", "geometrylocationlat", "coordinateslatitude"},
+		{"@lat", "breitengrad", "latitud", "latitudine", "широта", "緯度"},
+	},
+	Lon: {
+		{"lon"}, {"longitude", "lng", "long"}, {"locationlongitude", "locationlng", "locationlon", "geometrylocationlng", "coordinateslongitude"},
+		{"@lon", "längengrad", "longitud", "longitudine", "долгота", "経度"},
+	},
 	Culture:    {{"culture"}},
-	Tags:       {{"tags"}, {foursquareLabels}, {"tag", "categories", "category", "labels", "label"}, {"categoriesprimary"}, {"taxonomy"}},
+	Tags:       {{"tags"}, {foursquareLabels}, {"tag", "categories", "category", "labels", "label"}, {"taxonomyprimary"}, {"categoriesprimary"}, {"taxonomy"}},
 	Unlabelled: {{"unlabelled"}, {"unlabeled"}},
 	Source:     {{"source"}},
 	Geometry:   {{"geometry"}, {"geom"}, {"thegeom"}, {"wkbgeometry"}, {"wkt"}},
@@ -72,6 +83,7 @@ func (n Names) Validate() error {
 	for c := range columnCount {
 		known = append(known, c.String())
 	}
+	known = append(known, string(latFirst), string(lonFirst))
 	for _, key := range slices.Sorted(maps.Keys(n)) {
 		if !slices.Contains(known, key) {
 			return fmt.Errorf("%s is not one of %s", excerpt(key), strings.Join(known, ", "))
@@ -92,8 +104,9 @@ type field struct {
 	given bool   // by Names
 	err   error  // why it cannot be read, though there are candidates
 
-	sampled  bool    // chosen for what the first rows hold
-	synonyms []field // with weaker claims, the best first
+	order    pairOrder // of a Geometry that is a pair of numbers
+	sampled  bool      // chosen for what the first rows hold
+	synonyms []field   // with weaker claims, the best first
 }
 
 // standIn returns the best synonym that has a value in a row, or nil.
@@ -140,6 +153,18 @@ func matchColumns(header []string, names Names) (*Columns, error) {
 				keys[found.index] = ""
 			}
 		}
+	}
+	for _, order := range []pairOrder{latFirst, lonFirst} {
+		name := names[string(order)]
+		if name == "" {
+			continue
+		}
+		found, err := findGiven(header, name)
+		if err != nil {
+			return nil, err
+		}
+		found.order = order
+		cs.fields[Geometry] = found
 	}
 	for c := range columnCount {
 		if !cs.fields[c].given {
@@ -288,5 +313,9 @@ func (cs *Columns) missing(c Column) error {
 }
 
 func noColumnError(name string, header []string) error {
-	return fmt.Errorf("there is no column %s among %s", excerpt(name), excerpt(strings.Join(header, ", ")))
+	names := make([]string, len(header))
+	for i, other := range header {
+		names[i] = fmt.Sprintf("%.100s", other)
+	}
+	return fmt.Errorf("there is no column %s among %q", excerpt(name), strings.Join(names, ", "))
 }

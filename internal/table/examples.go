@@ -22,9 +22,7 @@ func (r *Reader) Examples() (model.Examples, error) {
 	if err := r.RequireTags(); err != nil {
 		return nil, err
 	}
-	if columnar, ok := r.source.source.(*parquetSource); ok {
-		columnar.readOnly(r.columns)
-	}
+	r.readOnlyExamples()
 	return func(yield func(model.Example, error) bool) {
 		for {
 			example, labelled, err := r.NextExample()
@@ -35,6 +33,15 @@ func (r *Reader) Examples() (model.Examples, error) {
 			}
 		}
 	}, nil
+}
+
+// readOnlyExamples says that the other fields are not wanted.
+func (r *Reader) readOnlyExamples() {
+	if r.parts != nil {
+		r.parts.onlyExamples = true
+	} else if columnar, ok := r.source.source.(*parquetSource); ok {
+		columnar.readOnly(r.columns)
+	}
 }
 
 // RequireTags fails unless it is clear which column has the tags.
@@ -75,6 +82,9 @@ func (r *Reader) NextExample() (example model.Example, labelled bool, err error)
 
 // Tags returns the tags of the last row, which must not be changed. They are nil if it has not been labelled.
 func (r *Reader) Tags() ([]string, error) {
+	if r.parts != nil {
+		return r.parts.current.Tags()
+	}
 	r.notePassedOver(Tags)
 	return r.list(Tags, &r.tagLists)
 }

@@ -21,7 +21,10 @@ const (
 	maxKeyBytes = 1 << 10
 )
 
-var errTooManyKeys = fmt.Errorf("the object is over the limit of %d keys", maxFields)
+var (
+	errTooManyKeys = fmt.Errorf("the object is over the limit of %d keys", maxFields)
+	errChanged     = errors.New("the file changed while it was being read")
+)
 
 // jsonSource reads JSON Lines, a list of objects, or GeoJSON. Any row may bring a new key,
 // so a first pass collects the header.
@@ -184,7 +187,7 @@ func (s *jsonSource) next() ([]string, error) {
 	}
 	if others != nil {
 		if !s.otherKeys {
-			return nil, errors.New("the file changed while it was being read")
+			return nil, errChanged
 		}
 		s.fields[len(s.keys)] = jsonvalue.Text("{" + string(others[1:]) + "}")
 	}

@@ -43,7 +43,7 @@ type listCache struct {
 
 func (c *listCache) parse(text string) ([]string, error) {
 	const maxEntries, maxKeyBytes = 1 << 14, 256
-	if text = strings.TrimSpace(text); text == "" || text == "NULL" || text == "null" {
+	if text = strings.TrimSpace(text); text == "" || text == "NULL" || text == "null" || text == "NaN" || text == "nan" {
 		return nil, nil
 	}
 	if len(text) > maxListBytes {

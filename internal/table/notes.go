@@ -2,7 +2,6 @@ package table
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -30,9 +29,21 @@ func (s *textSource) keepTitles(text string) {
 
 // Notes says what the rows read so far held that was left out, for the user to see.
 func (r *Reader) Notes() []string {
+	if r.parts != nil {
+		return r.parts.notes()
+	}
 	var notes []string
+	remarks := []string{r.pairNote}
+	if remarker, ok := r.source.source.(interface{ remarkOnRows() string }); ok {
+		remarks = append(remarks, remarker.remarkOnRows())
+	}
+	for _, remark := range remarks {
+		if remark != "" {
+			notes = append(notes, r.name+": "+remark)
+		}
+	}
 	if r.query != nil {
-		notes = slices.Clone(r.query.warnings)
+		notes = append(notes, r.query.warnings...)
 	}
 	if r.text != nil && r.text.skipped.count > 0 {
 		skipped := r.text.skipped

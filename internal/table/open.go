@@ -1,16 +1,19 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"regexp"
+	"path"
+	"slices"
 	"strings"
 	"sync/atomic"
 
 	"github.com/klauspost/compress/gzip"
+	"golang.org/x/text/encoding"
 )
 
 // A file can be read more than once and in any order, as an io.SectionReader can.
@@ -19,52 +22,25 @@ type file interface {
 	Size() int64
 }
 
-type format int
-
-const (
-	delimitedFormat format = iota
-	jsonFormat
-	parquetFormat
-	osmFormat
-)
-
-// No title of a CSV file starts as an object with a key does, or as a list of objects.
-var jsonStart = regexp.MustCompile(`^[\s\x1e]*((\[\s*)?\{\s*["}]|\[\s*\]\s*$)`)
-
-func detectFormat(start string) format {
-	switch {
-	case strings.HasPrefix(start, "PAR1") && strings.Contains(start, "\x00"):
-		return parquetFormat
-	case len(start) > 4 && strings.HasPrefix(start[4:], "\x0a\x09OSMHeader"):
-		return osmFormat
-	case jsonStart.MatchString(start):
-		return jsonFormat
-	}
-	return delimitedFormat
+// Options say how to read files.
+type Options struct {
+	Names Names
+	// Encoding is that of text without a byte-order mark. nil is UTF-8.
+	Encoding encoding.Encoding
 }
 
-// Open reads a file as far as its first row. The content alone decides the format: CSV or TSV,
-// JSON Lines, GeoJSON, Parquet or OpenStreetMap's PBF, plain or gzipped. Errors call the input by name.
+// Open reads a file as far as its first row. The content alone decides the format: CSV or TSV, JSON,
+// Excel, Parquet or OpenStreetMap's PBF, plain, gzipped or zipped. Errors call the input by name.
 //
 // All but CSV and TSV take more than one pass. So unless input also has the methods
 // ReadAt and Size, they are first copied to a temporary file.
+func (options Options) Open(ctx context.Context, name string, input io.Reader) (*Reader, error) {
+	return (&opener{ctx: ctx, Options: options, name: name}).open(input)
+}
+
+// Open is [Options.Open] for UTF-8.
 func Open(ctx context.Context, name string, input io.Reader, names Names) (*Reader, error) {
-	o := &opener{ctx: ctx, names: names, progress: &progress{}}
-	rows, header, err := o.open(input)
-	if err != nil {
-		o.cleanUp()
-		if row, ok := errors.AsType[*locatedError](err); ok {
-			return nil, fmt.Errorf("%s, %w", name, row)
-		}
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	r, err := newReader(name, rows, header, names)
-	if err != nil {
-		o.cleanUp()
-		return nil, err
-	}
-	r.progress, r.cleanUp = o.progress, o.cleanUp
-	return r, nil
+	return Options{Names: names}.Open(ctx, name, input)
 }
 
 // ReadText is Open for a file whose columns have their usual names.
@@ -81,74 +57,126 @@ type locatedError struct {
 func (e *locatedError) Error() string { return fmt.Sprintf("%s: %v", e.where, e.err) }
 func (e *locatedError) Unwrap() error { return e.err }
 
+// An opener opens one file.
 type opener struct {
-	ctx      context.Context
-	names    Names
-	progress *progress
+	ctx context.Context
+	Options
+	name string
+	// zippedBytes is the size of the file in the zip file that holds it, or 0.
+	zippedBytes int64
 
+	progress  *progress
 	text      *textBuffer
 	temporary *os.File
 }
 
-func (o *opener) open(input io.Reader) (source, []string, error) {
+func (o *opener) open(input io.Reader) (*Reader, error) {
+	r, err := o.openAny(input)
+	if err != nil {
+		o.cleanUp()
+		return nil, err
+	}
+	r.cleanUps = append(r.cleanUps, o.cleanUp)
+	return r, nil
+}
+
+func (o *opener) openAny(input io.Reader) (*Reader, error) {
+	kind, whole, err := o.identify(input)
+	switch {
+	case err != nil:
+		return nil, o.named(err)
+	case kind == zipFormat:
+		return o.openZip(whole)
+	case kind == jsonFormat:
+		return o.newReader(openJSON(func(last bool) *textBuffer { return o.reread(whole, last) }, o.Names))
+	case kind == parquetFormat:
+		return o.newReader(openParquet(o.ctx, whole, o.progress))
+	case kind == osmFormat:
+		return o.newReader(openOSM(o.ctx, whole, o.progress))
+	}
+	rows := &textSource{textBuffer: o.text}
+	header, err := rows.readPlaceHeader(o.Names)
+	return o.newReader(rows, header, err)
+}
+
+func (o *opener) named(err error) error {
+	if row, ok := errors.AsType[*locatedError](err); ok {
+		return fmt.Errorf("%s, %w", o.name, row)
+	}
+	return fmt.Errorf("%s: %w", o.name, err)
+}
+
+func (o *opener) newReader(rows source, header []string, err error) (*Reader, error) {
+	if err != nil {
+		return nil, o.named(err)
+	}
+	r, err := newReader(o.name, rows, header, o.Names)
+	if err == nil {
+		r.progress = o.progress
+	}
+	return r, err
+}
+
+// identify finds the format. It leaves CSV in o.text, and returns any other whole.
+func (o *opener) identify(input io.Reader) (kind format, whole file, err error) {
 	whole, seekable := input.(file)
-	if seekable {
+	if o.progress = (&progress{}); seekable {
 		o.progress.total = whole.Size()
 	}
-	o.text = newTextBuffer(o.ctx, countingReader{input, o.progress})
-	if err := o.text.fill(); err != nil {
-		return nil, nil, err
+	o.text = newTextBuffer(o.ctx, countingReader{input, o.progress}, o.Encoding)
+	if ending := path.Ext(o.name); slices.Contains([]string{".dbf", ".shx", ".prj"}, ending) {
+		return 0, nil, shapefile.refuse(strings.TrimSuffix(o.name, ending) + ".shp")
 	}
-	kind := detectFormat(o.text.text)
-	if kind == delimitedFormat {
-		rows := &textSource{textBuffer: o.text}
-		header, err := rows.readHeader("name,hours,lat,lon", func(header []string) int { return countKnown(header, o.names) })
-		if errors.Is(err, errNoHeader) {
-			err = fmt.Errorf("%w. If the columns have other names, pass --column name=NAME", err)
-		}
-		return rows, header, err
+	if err := o.text.fill(); err != nil {
+		return 0, nil, err
+	}
+	if other, found := findOtherFormat(o.text.text); found {
+		return 0, nil, other.refuse(o.name)
+	}
+	if kind = detectFormat(o.text.text); kind == delimitedFormat {
+		return kind, nil, nil
 	}
 	if !seekable || kind != jsonFormat && o.text.gzipped {
-		var err error
 		if whole, err = o.copyText(kind); err != nil {
-			return nil, nil, err
+			return 0, nil, err
 		}
 	}
 	o.text.close()
 	o.progress = &progress{total: whole.Size()}
-	switch kind {
-	case jsonFormat:
-		return openJSON(func(last bool) *textBuffer {
-			var input io.Reader = io.NewSectionReader(whole, 0, whole.Size())
-			if last {
-				input = countingReader{input, o.progress}
-			}
-			return newTextBuffer(o.ctx, input)
-		}, o.names)
-	case parquetFormat:
-		return openParquet(o.ctx, whole, o.progress)
-	}
-	return openOSM(o.ctx, whole, o.progress)
+	return kind, whole, nil
 }
 
-// Parquet and PBF are packed already, so gzip gains little on a real one.
+// reread starts another pass over a text. Only the last one counts as progress.
+func (o *opener) reread(whole file, last bool) *textBuffer {
+	var input io.Reader = io.NewSectionReader(whole, 0, whole.Size())
+	if last {
+		input = countingReader{input, o.progress}
+	}
+	if o.temporary != nil { // the copy is UTF-8
+		return newTextBuffer(o.ctx, input, nil)
+	}
+	return newTextBuffer(o.ctx, input, o.Encoding)
+}
+
+// Parquet and PBF are packed already, so gzip or zip gains little on a real one.
 const (
 	freeUnpackedBytes = 32 << 20
-	maxGzipRatio      = 50
+	maxPackingRatio   = 50
 )
 
-// copyText puts the input in a temporary file. JSON is read as a stream, so a gzipped one can stay small.
+// copyText puts the input in a temporary file. JSON is read as a stream, so a packed one can stay small.
 func (o *opener) copyText(kind format) (whole file, err error) {
 	if o.temporary, err = os.CreateTemp("", "pgtags-input-"); err != nil {
 		return nil, err
 	}
 	// Where an open file can lose its name, not even a kill leaves it behind.
 	os.Remove(o.temporary.Name())
-	if kind == jsonFormat && o.text.gzipped {
+	packed := o.text.gzipped || o.zippedBytes > 0
+	if kind == jsonFormat && packed {
 		packer, _ := gzip.NewWriterLevel(o.temporary, gzip.BestSpeed) // fails only for a wrong level
 		err = errors.Join(o.drainText(packer, false), packer.Close())
 	} else {
-		err = o.drainText(o.temporary, o.text.gzipped)
+		err = o.drainText(o.temporary, packed)
 	}
 	if err != nil {
 		return nil, err
@@ -160,8 +188,8 @@ func (o *opener) copyText(kind format) (whole file, err error) {
 func (o *opener) drainText(out io.Writer, limited bool) error {
 	for size := int64(0); o.text.text != ""; {
 		size += int64(len(o.text.text))
-		if limited && size > max(freeUnpackedBytes, maxGzipRatio*o.progress.done.Load()) {
-			return fmt.Errorf("the gzip file unpacks to over %d times its size, which is the limit: if that is right, unpack it first", maxGzipRatio)
+		if limited && size > max(freeUnpackedBytes, maxPackingRatio*cmp.Or(o.zippedBytes, o.progress.done.Load())) {
+			return fmt.Errorf("the file unpacks to over %d times its size, which is the limit: if that is right, unpack it first", maxPackingRatio)
 		}
 		if _, err := io.WriteString(out, o.text.text); err != nil {
 			return err

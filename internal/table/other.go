@@ -14,7 +14,7 @@ import (
 // wanted column is given by its names, the best first. A row has their fields, in a reused slice.
 func ReadColumns(ctx context.Context, name string, input io.Reader, wanted [][]string) iter.Seq2[[]string, error] {
 	return func(yield func([]string, error) bool) {
-		rows := &textSource{textBuffer: newTextBuffer(ctx, input)}
+		rows := &textSource{textBuffer: newTextBuffer(ctx, input, nil)}
 		defer rows.close()
 		indexes, err := rows.findHeaderWith(wanted)
 		if err != nil {

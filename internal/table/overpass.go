@@ -61,9 +61,9 @@ func boxOf(element gjson.Result) (box geometry.Box) {
 	return box
 }
 
-func (s *overpassSource) notes() []string {
+func (s *overpassSource) remarkOnRows() string {
 	if s.unlocated == 0 {
-		return nil
+		return ""
 	}
-	return []string{fmt.Sprintf(`%d of the elements have no position: end the query with "out center;"`, s.unlocated)}
+	return fmt.Sprintf(`no position for %d of its elements: end the query with "out center;"`, s.unlocated)
 }

@@ -68,6 +68,9 @@ func (r *Reader) readGeometry() (lat, lon float64, found bool, err error) {
 		}
 	}
 	from := &r.columns.fields[Geometry]
+	if from.order != noPair {
+		return from.readPair(r.values[Geometry])
+	}
 	lat, lon, found, err = ParseGeometry(r.values[Geometry])
 	if srid, other := errors.AsType[geometry.SRIDError](err); other {
 		name := r.Header()[from.index]

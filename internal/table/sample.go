@@ -108,6 +108,17 @@ func (s *sampledSource) findPosition(cs *Columns) {
 	}
 }
 
+// preferTaxonomy follows Overture, whose "taxonomy" replaces its "categories". Elsewhere a taxonomy is rather the name of one.
+func (s *sampledSource) preferTaxonomy(cs *Columns) {
+	tags, taxonomy := &cs.fields[Tags], IndexOf(cs.header, "taxonomy")
+	if tags.given || !cs.has(Tags) || !strings.HasPrefix(headerKey(cs.header[tags.index]), "categories") {
+		return
+	}
+	if s.shows(taxonomy, func(value string) bool { return jsonvalue.Valid(value) && gjson.Get(value, "primary").Exists() }) {
+		*tags = field{index: taxonomy, synonyms: []field{{index: tags.index}}}
+	}
+}
+
 func isPosition(text string) bool {
 	if !geometryStart.MatchString(text) {
 		return false

@@ -1,5 +1,5 @@
-// Package table reads places, a row at a time, from a file of any format ([Open]),
-// a Postgres query ([Query]) or elsewhere ([FromRows]). All find their columns by
+// Package table reads places, a row at a time, from a file of any format ([Open]), several
+// files ([Options.OpenPaths]), a Postgres query ([Query]) or elsewhere ([FromRows]). All find their columns by
 // name, read values by the same rules, and report a bad row by location and cause.
 //
 // Every format is first made into rows of text, in which a missing value is
@@ -31,6 +31,7 @@ type source interface {
 
 // Location says where a row is: on a line, or by a unit such as "row" or "node" and its number, or both.
 type Location struct {
+	File   string // if the table has several
 	Line   int
 	Unit   string
 	Number int64
@@ -38,6 +39,8 @@ type Location struct {
 
 func (l Location) String() string {
 	switch {
+	case l.File != "":
+		return l.File + ", " + Location{Line: l.Line, Unit: l.Unit, Number: l.Number}.String()
 	case l.Unit == "":
 		return fmt.Sprintf("line %d", l.Line)
 	case l.Line == 0:
@@ -53,12 +56,14 @@ type Reader struct {
 	Cultures *vectorize.OwnCultures
 
 	name     string
-	source   *sampledSource
+	source   *sampledSource // nil if there are parts
+	parts    *partsReader
 	text     *textSource  // the source, if it is CSV
 	query    *querySource // the source, if it is a query
 	columns  *Columns
 	progress *progress
-	cleanUp  func()
+	cleanUps []func()
+	pairNote string
 
 	// merged columns are filled from a synonym in the rows where they are empty.
 	merged     [columnCount]bool
@@ -87,12 +92,17 @@ type Row struct {
 func newReader(name string, rows source, header []string, names Names) (*Reader, error) {
 	sampled := &sampledSource{source: rows}
 	columns, err := FindColumns(header, sampled.withDisplayName(header, names))
+	var pairNote string
+	if err == nil {
+		sampled.findPosition(columns)
+		sampled.preferTaxonomy(columns)
+		pairNote, err = sampled.findPair(columns)
+	}
 	if err != nil {
 		rows.close()
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	sampled.findPosition(columns)
-	r := &Reader{name: name, source: sampled, columns: columns, progress: &progress{}, cleanUp: func() {}}
+	r := &Reader{name: name, source: sampled, columns: columns, progress: &progress{}, pairNote: pairNote}
 	r.text, _ = rows.(*textSource)
 	// Any row of JSON can bring a stray "name". Elsewhere a title beside the name is rather another
 	// thing, and so are categories beside tags.
@@ -126,7 +136,12 @@ func (r *Reader) MissingInputs() []string {
 }
 
 // Where locates the last row.
-func (r *Reader) Where() Location { return r.source.where() }
+func (r *Reader) Where() Location {
+	if r.parts != nil {
+		return r.parts.where()
+	}
+	return r.source.where()
+}
 
 // Value returns a column's text in the last row.
 func (r *Reader) Value(c Column) string { return r.values[c] }
@@ -139,12 +154,21 @@ func (r *Reader) Progress() (done, total int64) {
 
 // Close stops reading. It does not close the io.Reader given to Open.
 func (r *Reader) Close() {
-	r.source.close()
-	r.cleanUp()
+	if r.parts != nil {
+		r.parts.close()
+	} else {
+		r.source.close()
+	}
+	for _, cleanUp := range r.cleanUps {
+		cleanUp()
+	}
 }
 
 // Next returns the next row, or io.EOF after the last.
 func (r *Reader) Next() (Row, error) {
+	if r.parts != nil {
+		return r.parts.nextRow(r)
+	}
 	for {
 		fields, err := r.source.next()
 		if errors.Is(err, io.EOF) {
@@ -250,7 +274,7 @@ func (r *Reader) rowError(err error) error {
 	if input, ok := errors.AsType[*vectorize.InputError](err); ok {
 		err = fmt.Errorf("%w. %s", err, input.Hint)
 	}
-	return fmt.Errorf("%s, %s: %w", r.name, r.source.where(), err)
+	return fmt.Errorf("%s, %s: %w", r.name, r.Where(), err)
 }
 
 // excerpt quotes the start of a value for a message.

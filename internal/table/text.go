@@ -17,7 +17,7 @@ const (
 )
 
 var (
-	errNotText  = errors.New("this is not UTF-8 text: save the file as CSV in UTF-8")
+	errNotText  = errors.New("this is not UTF-8 text: pass its encoding, as in --encoding windows-1252 or shift_jis, or save the file in UTF-8")
 	errNoHeader = errors.New("there is no header")
 )
 
@@ -30,7 +30,9 @@ type textSource struct {
 	header       []string // as it is written
 	width, named int      // fields in the header, and up to its last name
 	spaced       bool     // a space follows each separator
+	ragged       bool     // a row ends at its last value, as in a workbook
 	fields       []string
+	remark       string
 
 	footerState
 	skipped        skippedRows
@@ -38,6 +40,19 @@ type textSource struct {
 }
 
 func (s *textSource) where() Location { return Location{Line: s.line} }
+
+func (s *textSource) remarkOnRows() string { return s.remark }
+
+func (s *textSource) readPlaceHeader(names Names) ([]string, error) {
+	if err := s.fill(); err != nil {
+		return nil, err
+	}
+	header, err := s.readHeader("name,hours,lat,lon", func(header []string) int { return countKnown(header, names) })
+	if errors.Is(err, errNoHeader) {
+		err = fmt.Errorf("%w. If the columns have other names, pass --column name=NAME", err)
+	}
+	return header, err
+}
 
 // readHeader takes the line and the separator that give the most known columns,
 // which passes over titles and notes above the table.
@@ -91,7 +106,8 @@ func (s *textSource) noHeaderError(example string) error {
 	case !utf8.ValidString(first) || strings.Contains(first, "\x00"):
 		return errNotText
 	}
-	return fmt.Errorf("%w such as %s; the file starts with %s", errNoHeader, example, excerpt(first))
+	const longestHeader = 4000
+	return fmt.Errorf("%w such as %s; the file starts with %.*q", errNoHeader, example, longestHeader, first)
 }
 
 func (s *textSource) next() ([]string, error) {
@@ -103,11 +119,14 @@ func (s *textSource) next() ([]string, error) {
 		if s.skipsRow() {
 			continue
 		}
+		if len(s.fields) > s.width && s.ragged {
+			return nil, fmt.Errorf("column %d has a value, but no name in the header", len(s.fields))
+		}
 		if len(s.fields) > s.width {
 			return nil, fmt.Errorf("%d fields, but the header has %d: put quotes around a value that contains %q",
 				len(s.fields), s.width, s.separator)
 		}
-		if len(s.fields) < s.named {
+		if len(s.fields) < s.named && !s.ragged {
 			return nil, fmt.Errorf("the row has only %d of the header's %d fields", len(s.fields), s.named)
 		}
 		for len(s.fields) < s.width {
@@ -142,6 +161,8 @@ func (s *textSource) readRow() error {
 			return err
 		case !utf8.ValidString(s.text[:length]):
 			return errNotText
+		case s.decoded && strings.ContainsRune(s.text[:length], utf8.RuneError):
+			return errors.New("this is not text in the encoding that --encoding gives")
 		default:
 			s.fields = fields
 			s.skip(length)

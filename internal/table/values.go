@@ -2,6 +2,7 @@ package table
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -35,9 +36,12 @@ func ParseGeometry(text string) (lat, lon float64, found bool, err error) {
 }
 
 func isMissingNumber(text string) bool {
-	return text == "" || text == null || text[0]|0x20 == 'n' &&
-		(strings.EqualFold(text, "null") || strings.EqualFold(text, "na") || strings.EqualFold(text, "n/a"))
+	return text == "" || (text[0] < '-' || text[0] > '9') &&
+		slices.ContainsFunc(missingNumbers, func(word string) bool { return strings.EqualFold(text, word) })
 }
+
+// missingNumbers are how databases, R, pandas and spreadsheets write one.
+var missingNumbers = []string{null, "null", "NA", "n/a", "NaN", "None", "<NA>", "#N/A"}
 
 // No coordinate reaches a thousand, so a comma in one can only be a decimal comma.
 var plainNumber = strings.NewReplacer(",", ".", "−", "-")
