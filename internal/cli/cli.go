@@ -75,7 +75,7 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 		kong.Name("pgtags"),
 		kong.Description("A Postgres proxy that predicts the tags of places from SQL."),
 		kong.DefaultEnvars("PGTAGS"),
-		kong.Vars{"architectures": strings.Join(model.Architectures(), ","), "version": version()},
+		kong.Vars{"architectures": strings.Join(model.Architectures(), ","), "version": version(), "places": placesHelp},
 		limitDefaults,
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.Writers(streams.Out, streams.Err),

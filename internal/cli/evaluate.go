@@ -28,7 +28,7 @@ func (c *evaluateCommand) Validate() error {
 	if c.Precision != nil && !(*c.Precision > 0 && *c.Precision <= 1) {
 		return fmt.Errorf("--precision is %v; it must be above 0 and at most 1, such as 0.9", *c.Precision)
 	}
-	if c.Train == standardInput && (c.Data == standardInput || c.Dev == standardInput) {
+	if c.Train == standardInput && (c.readsStandardInput() || c.Dev == standardInput) {
 		return errors.New("only one file can be standard input")
 	}
 	return c.dataFlags.Validate()

@@ -12,10 +12,10 @@ import (
 
 type importCommand struct {
 	upstreamFlag
-	columnFlag
-	Table            string `required:"" placeholder:"NAME" help:"The table to create or add to, written as in SQL."`
-	SkipExtraColumns bool   `help:"Leave out the file's columns that an existing table lacks."`
-	File             string `arg:"" help:"Places as CSV, TSV, JSON Lines, GeoJSON, Parquet or .osm.pbf; - is standard input."`
+	fileFlags
+	Table            string   `required:"" placeholder:"NAME" help:"The table to create or add to, written as in SQL."`
+	SkipExtraColumns bool     `help:"Leave out the file's columns that an existing table lacks."`
+	Files            []string `arg:"" name:"file" sep:"none" help:"${places}"`
 }
 
 func (c *importCommand) Run(ctx context.Context, streams Streams) error {
@@ -31,8 +31,8 @@ func (c *importCommand) Run(ctx context.Context, streams Streams) error {
 
 	in := newInputs(streams)
 	defer in.close()
-	in.names = c.Column
-	rows, err := in.openFile(ctx, c.File)
+	in.options = c.options()
+	rows, err := in.openFile(ctx, c.Files...)
 	if err != nil {
 		return err
 	}

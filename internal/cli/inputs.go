@@ -4,32 +4,67 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/pgtags/pgtags/internal/table"
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/vectorize"
 )
 
-const standardInput = "-"
+const (
+	standardInput = "-"
+	placesHelp    = "Places as CSV, TSV, Excel, JSON, GeoJSON, Parquet or .osm.pbf, or a folder or zip file of them; - is standard input."
+)
 
 type columnFlag struct {
 	Column table.Names `placeholder:"OURS=YOURS" help:"What your places call a column, as in name=Firma or lat=location.lat. May be repeated."`
 }
 
+// fileFlags say how to read files of places.
+type fileFlags struct {
+	columnFlag
+	Encoding textEncoding `placeholder:"NAME" help:"The encoding of files that are not in UTF-8, such as windows-1252 or shift_jis."`
+}
+
+func (f *fileFlags) options() table.Options {
+	return table.Options{Names: f.Column, Encoding: f.Encoding.Encoding}
+}
+
+// A textEncoding is nil for UTF-8.
+type textEncoding struct {
+	encoding.Encoding
+	name string
+}
+
+// UnmarshalText is called by kong.
+func (e *textEncoding) UnmarshalText(name []byte) error {
+	found, err := htmlindex.Get(string(name))
+	if err != nil {
+		return fmt.Errorf("%q is not an encoding, such as windows-1252, windows-1251, iso-8859-2, shift_jis, gbk, big5 or euc-kr", name)
+	}
+	if found != unicode.UTF8 {
+		e.Encoding, e.name = found, string(name)
+	}
+	return nil
+}
+
 // sourceFlags name a file or a query of places.
 type sourceFlags struct {
-	Data     string `placeholder:"FILE" help:"Places as CSV, TSV, JSON Lines, GeoJSON, Parquet or .osm.pbf; - is standard input."`
-	Query    string `placeholder:"SQL" help:"Read the places from this query instead."`
-	Upstream string `placeholder:"URL" help:"The database for --query and stored models. PG* variables and .pgpass fill in the rest."`
-	columnFlag
+	Data     []string `placeholder:"FILE" sep:"none" help:"${places} May be repeated."`
+	Query    string   `placeholder:"SQL" help:"Read the places from this query instead."`
+	Upstream string   `placeholder:"URL" help:"The database for --query and stored models. PG* variables and .pgpass fill in the rest."`
+	fileFlags
 }
+
+func (f *sourceFlags) readsStandardInput() bool { return slices.Contains(f.Data, standardInput) }
 
 // Validate is called by kong.
 func (f *sourceFlags) Validate() error {
-	if (f.Data == "") == (f.Query == "") {
+	if (len(f.Data) == 0) == (f.Query == "") {
 		return errors.New("give either --data FILE or --query SQL")
 	}
 	return nil
@@ -43,7 +78,7 @@ type dataFlags struct {
 
 // Validate is called by kong.
 func (f *dataFlags) Validate() error {
-	if f.Data == standardInput && f.Dev == standardInput {
+	if f.readsStandardInput() && f.Dev == standardInput {
 		return errors.New("--data and --dev cannot both be standard input")
 	}
 	return f.sourceFlags.Validate()
@@ -53,7 +88,7 @@ func (f *dataFlags) Validate() error {
 type inputs struct {
 	streams Streams
 	meter   *meter
-	names   table.Names
+	options table.Options
 	// cultures are those of the model that will score the places, if there is just one.
 	cultures *vectorize.OwnCultures
 	closers  []func()
@@ -72,31 +107,26 @@ func (in *inputs) close() {
 
 // open opens --data or --query.
 func (in *inputs) open(ctx context.Context, flags *sourceFlags) (*table.Reader, error) {
-	in.names = flags.Column
-	if flags.Data != "" {
-		return in.openFile(ctx, flags.Data)
+	in.options = flags.options()
+	if len(flags.Data) > 0 {
+		return in.openFile(ctx, flags.Data...)
 	}
 	config, err := parseUpstream(flags.Upstream)
 	if err != nil {
 		return nil, err
 	}
-	return in.adopt(table.Query(ctx, &config.Config, flags.Query, in.names))
+	return in.adopt(table.Query(ctx, &config.Config, flags.Query, flags.Column))
 }
 
-func (in *inputs) openFile(ctx context.Context, path string) (*table.Reader, error) {
-	if path == standardInput {
-		return in.adopt(table.Open(ctx, "standard input", in.streams.In, in.names))
+// openFile opens files and folders as one table.
+func (in *inputs) openFile(ctx context.Context, paths ...string) (*table.Reader, error) {
+	switch {
+	case !slices.Contains(paths, standardInput):
+		return in.adopt(in.options.OpenPaths(ctx, paths))
+	case len(paths) > 1:
+		return nil, errors.New("standard input cannot be read together with files")
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	in.closers = append(in.closers, func() { file.Close() })
-	var input io.Reader = file
-	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
-		input = io.NewSectionReader(file, 0, info.Size())
-	}
-	return in.adopt(table.Open(ctx, path, input, in.names))
+	return in.adopt(in.options.Open(ctx, "standard input", in.streams.In))
 }
 
 func (in *inputs) adopt(rows *table.Reader, err error) (*table.Reader, error) {
@@ -116,7 +146,7 @@ func (in *inputs) adopt(rows *table.Reader, err error) (*table.Reader, error) {
 
 // labelled opens --data or --query, and --dev. Without --dev, dev is nil.
 func (in *inputs) labelled(ctx context.Context, flags *dataFlags) (data, dev model.Examples, err error) {
-	in.names = flags.Column
+	in.options = flags.options()
 	if flags.Dev != "" {
 		if dev, err = in.fileExamples(ctx, flags.Dev); err != nil {
 			return nil, nil, err

@@ -26,7 +26,7 @@ type modelsCompareCommand struct {
 
 // Validate is called by kong. The places are optional.
 func (c *modelsCompareCommand) Validate() error {
-	if c.Data == "" && c.Query == "" {
+	if len(c.Data) == 0 && c.Query == "" {
 		return nil
 	}
 	return c.sourceFlags.Validate()
@@ -42,7 +42,7 @@ func (c *modelsCompareCommand) Run(ctx context.Context, streams Streams) error {
 			}
 			models[i] = opened.Model
 		}
-		if c.Data == "" && c.Query == "" {
+		if len(c.Data) == 0 && c.Query == "" {
 			return c.text(models, nil), nil
 		}
 		in := newInputs(streams)

@@ -13,11 +13,11 @@ import (
 type predictCommand struct {
 	modelFlag
 	deviceFlag
-	columnFlag
-	Threshold float64 `default:"0.5" help:"The lowest score that a tag needs."`
-	Known     bool    `help:"Complete the tags that each row has: the model reads them, and they lead the predicted ones."`
-	Verbatim  bool    `help:"Put no apostrophe before cells that a spreadsheet would run as formulas."`
-	File      string  `arg:"" help:"Places as CSV, TSV, JSON Lines, GeoJSON, Parquet or .osm.pbf; - is standard input."`
+	fileFlags
+	Threshold float64  `default:"0.5" help:"The lowest score that a tag needs."`
+	Known     bool     `help:"Complete the tags that each row has: the model reads them, and they lead the predicted ones."`
+	Verbatim  bool     `help:"Put no apostrophe before cells that a spreadsheet would run as formulas."`
+	Files     []string `arg:"" name:"file" sep:"none" help:"${places}"`
 }
 
 // Validate is called by kong.
@@ -39,8 +39,8 @@ func (c *predictCommand) Run(ctx context.Context, streams Streams) error {
 	defer in.close()
 	in.cultures = loaded.OwnCultures()
 	in.meter.visible = in.meter.visible && !isTerminal(streams.Out) // the rows would run through the bar
-	in.names = c.Column
-	rows, err := in.openFile(ctx, c.File)
+	in.options = c.options()
+	rows, err := in.openFile(ctx, c.Files...)
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,7 @@ type reportCommand struct {
 }
 
 func (c *reportCommand) Run(ctx context.Context, streams Streams) error {
-	if err := checkOutput(c.Out, c.Data, c.Model, c.Tree); err != nil {
+	if err := checkOutput(c.Out, append([]string{c.Model, c.Tree}, c.Data...)...); err != nil {
 		return fmt.Errorf("--out %s: %w", c.Out, err)
 	}
 	in := newInputs(streams)

@@ -25,7 +25,7 @@ type reviewCommand struct {
 	JSON   bool   `help:"Print the result as JSON, with shares as fractions of 1."`
 }
 
-func (c *reviewCommand) draws() bool { return c.Data != "" || c.Query != "" }
+func (c *reviewCommand) draws() bool { return len(c.Data) > 0 || c.Query != "" }
 
 // Validate is called by kong.
 func (c *reviewCommand) Validate(parsed *kong.Context) error {
@@ -33,7 +33,7 @@ func (c *reviewCommand) Validate(parsed *kong.Context) error {
 	switch {
 	case c.Sample < 1 || c.Sample > largestSample:
 		return fmt.Errorf("--sample must be from 1 to %d, not %d", largestSample, c.Sample)
-	case c.Ask && c.Data == standardInput:
+	case c.Ask && c.readsStandardInput():
 		return errors.New("--ask needs standard input for the answers, so --data cannot use it")
 	case c.draws():
 		return c.curatorFlags.Validate()

@@ -33,7 +33,7 @@ type trainCommand struct {
 }
 
 func (c *trainCommand) Run(ctx context.Context, streams Streams) error {
-	if err := checkOutput(c.Out, c.Data, c.Dev, c.Tree); err != nil {
+	if err := checkOutput(c.Out, append([]string{c.Dev, c.Tree}, c.Data...)...); err != nil {
 		return fmt.Errorf("--out %s: %w", c.Out, err)
 	}
 	if err := c.checkCheckpoint(); err != nil {
@@ -124,7 +124,7 @@ func (c *trainCommand) checkCheckpoint() error {
 	if checkpoint == out {
 		return errors.New("it must differ from --out")
 	}
-	return errors.Join(errCheckpoint, errOut, checkOutput(c.Checkpoint, c.Data, c.Dev, c.Tree))
+	return errors.Join(errCheckpoint, errOut, checkOutput(c.Checkpoint, append([]string{c.Dev, c.Tree}, c.Data...)...))
 }
 
 func showEpoch(m *meter, p train.Progress) {
@@ -145,7 +145,10 @@ func (c *trainCommand) commandLine() string {
 			line += " " + flag + " " + shellWord(value)
 		}
 	}
-	add("--data", c.Data)
+	for _, path := range c.Data {
+		add("--data", path)
+	}
+	add("--encoding", c.Encoding.name)
 	add("--query", c.Query)
 	add("--dev", c.Dev)
 	for _, ours := range slices.Sorted(maps.Keys(c.Column)) {

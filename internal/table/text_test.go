@@ -140,7 +140,7 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 	for _, c := range []struct{ text, want string }{
 		{"", "places.csv: the file is empty"},
 		{"a,b\n1,2\n", `no header such as name,hours,lat,lon; the file starts with "a,b"`},
-		{"PK\x03\x04\x00\x00", "not UTF-8"},
+		{"BZh\x03\x04\x00\x00", "not UTF-8"},
 		{"hours,tags\n", `no column "name" among "hours, tags"`},
 		{"name,hours\n", `no column "tags"`},
 		{"name,lat,tags\n", `no column "lon"`},
@@ -148,7 +148,7 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		{"name," + strings.Repeat("x", 300<<10), "the header does not end in the first 256 KiB"},
 		{long[:len(long)-4], "gzip file is cut short"},
 		{start + "x,139.7,35.6,,a", "places.csv, line 6: lat 139.7 is out of range: it must be from -90 to 90. The two may be swapped"},
-		{start + "x,NaN,1,,a", "line 6: lat NaN is out of range"},
+		{start + "x,Inf,1,,a", "line 6: lat +Inf is out of range"},
 		{start + "x,1,13°E,,a", `line 6: lon "13°E" is not a number`},
 		{start + "x,,,ja,a", `line 6: culture "ja" is not a country`},
 		{start + "x, y,,,,a", "line 6: 6 fields, but the header has 5"},

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/xuri/excelize/v2"
 )
@@ -16,7 +18,8 @@ import (
 const maxWorkbookBytes = 1 << 30
 
 // openWorkbook reads the first sheet that has places. It goes by way of CSV, so that titles and footers are found alike.
-func (o *opener) openWorkbook(whole file, archive *zip.Reader) (source, []string, error) {
+func (o *opener) openWorkbook(whole file, archive *zip.Reader) (_ source, _ []string, err error) {
+	defer reportDamage(&err)
 	limit, size := uint64(min(maxWorkbookBytes, max(freeUnpackedBytes, 2*maxPackingRatio*whole.Size()))), uint64(0)
 	for _, member := range archive.File {
 		if size += min(member.UncompressedSize64, limit+1); size > limit {
@@ -33,22 +36,23 @@ func (o *opener) openWorkbook(whole file, archive *zip.Reader) (source, []string
 	var sheets []*textSource
 	var names, header []string
 	var firstErr error
-	for _, name := range book.GetSheetList() {
-		if visible, _ := book.GetSheetVisible(name); !visible { // it is in the list
-			continue
-		}
-		rows := &textSource{textBuffer: newTextBuffer(o.ctx, &sheetText{book: book, name: name}, nil), ragged: true}
+	var reading sync.Mutex
+	for _, name := range slices.DeleteFunc(book.GetSheetList(), func(name string) bool {
+		visible, _ := book.GetSheetVisible(name) // it is in the list
+		return !visible
+	}) {
+		rows := &textSource{textBuffer: newTextBuffer(o.ctx, &sheetText{book: book, reading: &reading, name: name}, nil), ragged: true}
 		own, err := rows.readPlaceHeader(o.Names)
 		if err == nil {
 			_, err = FindColumns(own, o.Names)
 		}
-		if firstErr = cmp.Or(firstErr, err); err != nil || len(sheets) > 0 {
+		if err != nil || len(sheets) > 0 {
 			rows.close()
+		} else {
+			header = own
 		}
-		if err == nil {
-			if sheets, names = append(sheets, rows), append(names, name); header == nil {
-				header = own
-			}
+		if firstErr = cmp.Or(firstErr, err); err == nil {
+			sheets, names = append(sheets, rows), append(names, name)
 		}
 	}
 	if len(sheets) == 0 {
@@ -60,20 +64,26 @@ func (o *opener) openWorkbook(whole file, archive *zip.Reader) (source, []string
 	return sheets[0], header, nil
 }
 
+// reportDamage turns a panic into an error: the library trusts some of the indexes in a file.
+func reportDamage(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("the workbook is damaged: %v", cause)
+	}
+}
+
 // sheetText is a sheet as CSV.
 type sheetText struct {
 	book       *excelize.File
+	reading    *sync.Mutex // guards book, since each sheet is read ahead on a goroutine
 	name       string
 	shown, raw *excelize.Rows
 	text       []byte
 }
 
 func (s *sheetText) Read(buffer []byte) (n int, err error) {
-	defer func() {
-		if cause := recover(); cause != nil { // the library trusts some of the indexes in a file
-			err = fmt.Errorf("the workbook is damaged: %v", cause)
-		}
-	}()
+	defer reportDamage(&err)
+	s.reading.Lock()
+	defer s.reading.Unlock()
 	if len(s.text) == 0 {
 		if err := s.readRow(); err != nil {
 			return 0, err
