@@ -17,7 +17,7 @@ var functionFiles embed.FS
 // topics names the files in functions/. An SQL-standard body needs what it calls to exist, so the order matters.
 var topics = []string{
 	"transaction", "call", "seal", "receive", "hidden", "channel", "restore", "staging", "read_ahead", "answer",
-	"predict", "rights", "groups", "stream", "models", "insights", "train",
+	"predict", "rights", "groups", "postgis", "stream", "models", "insights", "train",
 	"backfill", "backfill_edits", "backfill_guesses", "retired",
 }
 
@@ -55,8 +55,12 @@ func replaceFunctions(ctx context.Context, tx pgx.Tx) error {
 	if err != nil {
 		return err
 	}
+	shared, _, err := lackingDefaults(ctx, tx)
+	if err != nil {
+		return err
+	}
 	for _, topic := range topics {
-		if err := exec(ctx, tx, script(topic)); err != nil {
+		if err := exec(ctx, tx, withoutDefaults(script(topic), shared)); err != nil {
 			return fmt.Errorf("install functions/%s.sql: %w", topic, err)
 		}
 	}

@@ -44,7 +44,11 @@ func Up(ctx context.Context, tx pgx.Tx) error {
 		return err
 	}
 	current, err := functionsAreCurrent(ctx, tx)
-	if err != nil || current && installed == Latest() {
+	if err != nil {
+		return err
+	}
+	_, needDefaults, err := lackingDefaults(ctx, tx)
+	if err != nil || current && installed == Latest() && len(needDefaults) == 0 {
 		return err
 	}
 	return upgrade(ctx, tx)

@@ -220,3 +220,27 @@ func TestAdministratorsUpgradeKeepsTheOwner(t *testing.T) {
 		t.Error("a new function belongs to the administrator")
 	}
 }
+
+func TestUsersOwnShortFunctionKeepsItsCalls(t *testing.T) {
+	config := pgtest.NewDatabase(t)
+	conn := pgtest.Connect(t, config)
+	up := func() {
+		t.Helper()
+		if err := schema.Up(t.Context(), config); err != nil {
+			t.Fatal(err)
+		}
+	}
+	pgtest.Exec(t, conn, "CREATE FUNCTION best_tag(name text) RETURNS text RETURN 'mine'")
+	up()
+	pgtest.Exec(t, conn, "EXPLAIN SELECT complete_tags('x'), best_tag('x', NULL, NULL, NULL)")
+	if !holds(t, conn, "best_tag('x') = 'mine'") {
+		t.Error("the call no longer reaches the user's function")
+	}
+	pgtest.Exec(t, conn, "DROP FUNCTION best_tag(text)")
+	up()
+	pgtest.Exec(t, conn, "EXPLAIN SELECT best_tag('x')")
+
+	// Defaults cannot be taken away, so a function that comes later must not stop an upgrade.
+	pgtest.Exec(t, conn, "CREATE FUNCTION best_tag(integer) RETURNS text RETURN 'mine'; DROP FUNCTION pgtags.functions_checksum")
+	up()
+}

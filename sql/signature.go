@@ -8,7 +8,7 @@ import (
 // A Function is one of the catalog functions that read-ahead can serve.
 type Function string
 
-// These two can stream as well.
+// These two can stream as well, and so can their forms for PostGIS, whose names end in _at.
 const (
 	CompleteTags Function = "complete_tags"
 	BestTag      Function = "best_tag"
@@ -37,7 +37,10 @@ type signature struct {
 	constants map[string]string
 }
 
-const place = "name hours lat lon culture "
+const (
+	place   = "name hours lat lon culture "
+	placeAt = "name hours geom culture "
+)
 
 var onlyTheBest = map[string]string{"threshold": "0", "top_k": "1"}
 
@@ -50,6 +53,9 @@ var signatures = map[Function]signature{
 	"best_tag_in":        {"public", FormBestInGroup, strings.Fields("tag_group " + place + "threshold known model"), onlyTheBest},
 	"group_score":        {"public", FormGroupScore, strings.Fields("tag_group " + place + "known model"), map[string]string{"threshold": "0", "top_k": "0"}},
 	"tag_conflicts":      {"public", FormConflicts, strings.Fields(place + "threshold known model"), nil},
+	"complete_tags_at":   {"public", FormTags, strings.Fields(placeAt + "threshold top_k known model"), nil},
+	"tag_scores_at":      {"public", FormScores, strings.Fields(placeAt + "threshold top_k known model"), nil},
+	"best_tag_at":        {"public", FormTags, strings.Fields(placeAt + "model"), onlyTheBest},
 	"parse_hours":        {"pgtags", FormWeek, []string{"hours"}, nil},
 }
 
@@ -68,6 +74,9 @@ const packedColumns = "form, name, hours, lat, lon, culture, threshold, top_k, m
 func (s signature) argument(name string, given []string) string {
 	if i := slices.Index(s.parameters, name); i >= 0 {
 		return given[i]
+	}
+	if i := slices.Index(s.parameters, "geom"); i >= 0 && (name == "lat" || name == "lon") {
+		return "pgtags." + name + "(" + given[i] + ")"
 	}
 	if constant, ok := s.constants[name]; ok {
 		return constant

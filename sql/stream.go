@@ -179,7 +179,7 @@ func (c call) namesModel() bool {
 var scalarWords = []string{
 	"and", "or", "not", "in", "when", "then", "else", "cast", "coalesce", "nullif", "greatest", "least",
 	"lower", "upper", "trim", "btrim", "concat", "concat_ws", "left", "replace", "substr", "substring",
-	"round", "abs", "numeric", "varchar", "st_x", "st_y", "st_centroid",
+	"round", "abs", "numeric", "varchar", "st_x", "st_y", "st_centroid", "st_point", "st_makepoint", "st_setsrid",
 }
 
 // repeatable reports whether arguments may be written again after another, inside a CASE.
@@ -189,7 +189,8 @@ func repeatable(arguments tokens) bool {
 		return false
 	}
 	for i, t := range arguments {
-		if t.name() != "" && arguments.at(i+1).is("(") && !t.is(scalarWords...) {
+		isPosition := t.is("lat", "lon") && arguments.at(i-1).is(".") && arguments.at(i-2).is("pgtags")
+		if t.name() != "" && arguments.at(i+1).is("(") && !t.is(scalarWords...) && !isPosition {
 			return false
 		}
 	}
@@ -204,5 +205,5 @@ func mayUse(schema string) string {
 func resolvesToUs(written string, function Function) string {
 	return fmt.Sprintf("pg_catalog.to_regproc('pgtags.stream_marker') IS NOT NULL"+
 		" AND pg_catalog.oideq(pg_catalog.to_regproc('%[1]s'), pg_catalog.to_regproc('public.%[2]s'))"+
-		" AND pg_catalog.has_function_privilege(pg_catalog.to_regproc('%[1]s'), 'execute')", written, function)
+		" AND pg_catalog.has_function_privilege(pg_catalog.to_regproc('public.%[3]s'), 'execute')", written, function, strings.TrimSuffix(string(function), "_at"))
 }

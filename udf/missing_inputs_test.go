@@ -1,6 +1,7 @@
 package udf_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/pgtags/pgtags/internal/test/pgtest"
@@ -18,4 +19,26 @@ func TestPlaceholdersCountAsMissing(t *testing.T) {
 	if err != nil || !samePlace || !noName {
 		t.Errorf("0, 0 is no position: %v; an invisible name is none: %v; %v", samePlace, noName, err)
 	}
+}
+
+func TestShortCallsStreamAndReadAhead(t *testing.T) {
+	t.Parallel()
+	s := newStack(t)
+	c := s.connect()
+	c.expect("SELECT complete_tags(name), best_tag(name, lat => lat, lon => lon) FROM places ORDER BY id", "{Bank}")
+	c.expect("SELECT count(*) FROM places WHERE best_tag(name) = 'Bank'", banks)
+	if streamed, ahead := s.rows("stream"), s.rows("read-ahead"); streamed != 6000 || ahead < 2900 {
+		t.Errorf("%d calls streamed and %d were read ahead", streamed, ahead)
+	}
+	for _, call := range []string{
+		"complete_tags('Bank'%s)", "tag_scores('Bank'%s)", "best_tag('Bank'%s)", "explain_tags('Bank'%s)", "explain_completion('Bank'%s, known => '{ATM}')",
+		"best_tag_in('Shop', 'Bakery'%s)", "group_score('Shop', 'Bakery'%s)", "tag_conflicts('National Savings Bank'%s, known => '{Hotel}')",
+	} {
+		want := c.run(fmt.Sprintf("SELECT "+call, ", NULL, NULL, NULL"))
+		if got := c.run(fmt.Sprintf("SELECT "+call, "")); got != want || got == "" {
+			t.Errorf("%s gives %q when short, and %q in full", call, got, want)
+		}
+	}
+	c.expect("SELECT complete_tags_at('Bank', NULL, NULL)", "{Bank}")
+	c.expectError("SELECT complete_tags_at('Bank', NULL, point(1, 2))", "42804")
 }

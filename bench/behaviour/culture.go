@@ -34,7 +34,7 @@ func country(code string) geo.Country {
 }
 
 func inCulture(code string) func(*vectorize.Place) {
-	return func(p *vectorize.Place) { p.Culture = country(code) }
+	return func(p *vectorize.Place) { p.SetCulture(code) }
 }
 
 func (c *checker) where(test func(*model.Example) bool) []model.Example {
@@ -51,17 +51,21 @@ func (c *checker) score(examples []model.Example, change func(*vectorize.Place),
 	return answers, c.scorer.Score(queries, answers)
 }
 
-func (c *checker) meanScore(examples []model.Example, tag, culture string) (float64, error) {
+// meanScores gives each tag's, with the places put in a culture.
+func (c *checker) meanScores(examples []model.Example, culture string) (map[string]float64, error) {
 	answers, err := c.score(examples, inCulture(culture), -1)
-	sum := 0.0
+	means := map[string]float64{}
 	for _, answer := range answers {
 		for _, scored := range answer.Tags {
-			if c.model.Tags()[scored.Tag] == tag {
-				sum += float64(scored.Score)
-			}
+			means[c.model.Tags()[scored.Tag]] += float64(scored.Score) / float64(len(examples))
 		}
 	}
-	return sum / float64(len(examples)), err
+	return means, err
+}
+
+func (c *checker) meanScore(examples []model.Example, tag, culture string) (float64, error) {
+	means, err := c.meanScores(examples, culture)
+	return means[tag], err
 }
 
 func shareWith(examples []model.Example, tag string) float64 {

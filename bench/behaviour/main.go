@@ -1,6 +1,7 @@
 // Command behaviour checks that a model of the starter's tags is calibrated, and
 // that culture and hours move the tags that they should and no others. It prints
-// Markdown, and fails if a check does. See docs/evaluation.md.
+// Markdown, and fails if a check does. For a model with cultures of its own it checks those
+// instead of the starter's words. See docs/evaluation.md.
 package main
 
 import (
@@ -59,7 +60,11 @@ func (o *options) run(ctx context.Context) error {
 	best := tally.Best()
 	fmt.Printf("Micro-F1 is %s at the model's threshold, and %s at best.\n", percent(tally.At(m.Info().Threshold).F1), percent(best.F1))
 	c.checkCalibration(tally.Calibration())
-	for _, check := range []func() error{c.checkGaps, c.checkChain, c.checkSteadiness} {
+	checks := []func() error{c.checkGaps, c.checkChain, c.checkSteadiness}
+	if m.ReadsOwnCultures() {
+		checks = []func() error{c.checkOwnCultures}
+	}
+	for _, check := range checks {
 		if err := check(); err != nil {
 			return err
 		}
@@ -81,13 +86,14 @@ func (c *checker) read(ctx context.Context, path string) (*eval.Tally, error) {
 		return nil, err
 	}
 	defer rows.Close()
+	rows.Cultures = c.model.OwnCultures()
 	examples, err := rows.Examples()
 	if err != nil {
 		return nil, err
 	}
 	return eval.TallyExamples(ctx, c.model, c.scorer, func(yield func(model.Example, error) bool) {
 		for e, err := range examples {
-			if err == nil && needed(&e) {
+			if err == nil && (needed(&e) || e.Place.Own.Number != 0) {
 				c.kept = append(c.kept, e.Clone())
 			}
 			if !yield(e, err) {

@@ -88,18 +88,3 @@ func TestAQueryReadsPostGISAsBackfillDoes(t *testing.T) {
 	_, err := table.Query(t.Context(), &db.config.Config, "TABLE t", nil)
 	wantText(t, fmt.Sprint(err), `"depot" and "door"`, "--column geometry=NAME")
 }
-
-func TestTrainingInSQLLosesNoPostGISPosition(t *testing.T) {
-	db := withPostGIS(t, 0).proxied()
-	db.exec(`SET search_path = public, "G%s"`)
-	train := func(name, position string) string {
-		return "CALL pgtags.train('" + name + "', $$SELECT 'Inn ' || n % 2 AS name, ARRAY[n % 2] AS tags, " + position + " FROM generate_series(1, 200) n$$, epochs => 1)"
-	}
-	db.wantError(`column "way" has SRID 3857`, train("m", "ST_Point(10, 20, 3857) AS way"))
-	db.wantError(`ST_Transform("geom", 4326)`, train("m", "ST_Point(10, 20, 3857) AS geom"))
-	db.wantError(`select "spot" AS geometry`, train("m", "CASE WHEN n > 150 THEN ST_Point(12.5, 41.9) END AS spot"))
-	db.exec(train("shape", "ST_Point(12.5, 41.9)::geography AS spot"))
-	db.exec(train("numbers", "41.9 AS lat, 12.5 AS lon"))
-	const scores = "SELECT * FROM tag_scores('Inn', NULL, 41.9, 12.5, threshold => 0, model => '%s')"
-	db.wantSame(fmt.Sprintf(scores, "shape"), fmt.Sprintf(scores, "numbers"))
-}

@@ -1,7 +1,8 @@
 -- The public functions about a group of tags, and about tags that a name contradicts.
 
-CREATE OR REPLACE FUNCTION public.best_tag_in(tag_group text, name text, hours text, lat float8, lon float8, culture text DEFAULT NULL,
-                                              threshold float8 DEFAULT 0, known text[] DEFAULT NULL, model text DEFAULT NULL) RETURNS text
+CREATE OR REPLACE FUNCTION public.best_tag_in(tag_group text, name text DEFAULT NULL, hours text DEFAULT NULL, lat float8 DEFAULT NULL,
+                                              lon float8 DEFAULT NULL, culture text DEFAULT NULL, threshold float8 DEFAULT 0,
+                                              known text[] DEFAULT NULL, model text DEFAULT NULL) RETURNS text
 LANGUAGE plpgsql STABLE PARALLEL UNSAFE
 AS $$
 DECLARE
@@ -14,8 +15,8 @@ END $$;
 COMMENT ON FUNCTION public.best_tag_in(text, text, text, float8, float8, text, float8, text[], text) IS
   'A place''s known tag in a group, or else its likeliest one there. Needs the pgtags proxy.';
 
-CREATE OR REPLACE FUNCTION public.group_score(tag_group text, name text, hours text, lat float8, lon float8, culture text DEFAULT NULL,
-                                              known text[] DEFAULT NULL, model text DEFAULT NULL) RETURNS real
+CREATE OR REPLACE FUNCTION public.group_score(tag_group text, name text DEFAULT NULL, hours text DEFAULT NULL, lat float8 DEFAULT NULL,
+                                              lon float8 DEFAULT NULL, culture text DEFAULT NULL, known text[] DEFAULT NULL, model text DEFAULT NULL) RETURNS real
 LANGUAGE plpgsql STABLE PARALLEL UNSAFE
 AS $$
 DECLARE
@@ -28,8 +29,9 @@ END $$;
 COMMENT ON FUNCTION public.group_score(text, text, text, float8, float8, text, text[], text) IS
   'The chance that a place has any tag of a group. Needs the pgtags proxy.';
 
-CREATE OR REPLACE FUNCTION public.tag_conflicts(name text, hours text, lat float8, lon float8, culture text DEFAULT NULL,
-                                                threshold float8 DEFAULT 0.5, known text[] DEFAULT NULL, model text DEFAULT NULL)
+CREATE OR REPLACE FUNCTION public.tag_conflicts(name text DEFAULT NULL, hours text DEFAULT NULL, lat float8 DEFAULT NULL, lon float8 DEFAULT NULL,
+                                                culture text DEFAULT NULL, threshold float8 DEFAULT 0.5, known text[] DEFAULT NULL,
+                                                model text DEFAULT NULL)
 RETURNS TABLE (tag text, score real, instead text, instead_score real)
 LANGUAGE plpgsql STABLE PARALLEL UNSAFE ROWS 1
 AS $$

@@ -2,10 +2,14 @@
 -- is one request, whose first byte says which. The others are answered as predictions are.
 
 -- An explanation has the index of the last piece, each input and piece, then each tag and its effects.
-CREATE OR REPLACE FUNCTION pgtags.effects(answer text[]) RETURNS TABLE (tag text, input text, piece text, effect real)
-LANGUAGE plpgsql IMMUTABLE
+CREATE OR REPLACE FUNCTION pgtags.explanation_rows(name text, hours text, lat float8, lon float8, culture text, known text[], model text)
+RETURNS TABLE (tag text, input text, piece text, effect real)
+LANGUAGE plpgsql STABLE PARALLEL UNSAFE
 AS $$
 DECLARE
+  packed pg_catalog.bytea := pgtags.pack(2, name, hours, lat, lon, culture, 0, 1, model, known, NULL);
+  staged pg_catalog.text := pgtags.staged_answer(packed, current_user);
+  answer pg_catalog.text[] := pgtags.answer(staged, packed, model);
   last_piece pg_catalog.int4 := answer[1]::pg_catalog.int4;
   used pg_catalog.int4 := last_piece;
 BEGIN
@@ -22,35 +26,21 @@ BEGIN
   END LOOP;
 END $$;
 
-CREATE OR REPLACE FUNCTION public.explain_tags(name text, hours text, lat float8, lon float8, culture text DEFAULT NULL,
-                                               model text DEFAULT NULL)
+CREATE OR REPLACE FUNCTION public.explain_tags(name text DEFAULT NULL, hours text DEFAULT NULL, lat float8 DEFAULT NULL, lon float8 DEFAULT NULL,
+                                               culture text DEFAULT NULL, model text DEFAULT NULL)
 RETURNS TABLE (tag text, input text, piece text, effect real)
-LANGUAGE plpgsql STABLE PARALLEL UNSAFE ROWS 10
+LANGUAGE sql STABLE PARALLEL UNSAFE ROWS 10
 SET plan_cache_mode = force_generic_plan
-AS $$
-DECLARE
-  packed pg_catalog.bytea := pgtags.pack(2, name, hours, lat, lon, culture, 0, 1, model, NULL, NULL);
-  staged pg_catalog.text := pgtags.staged_answer(packed, current_user);
-  answer pg_catalog.text[] := pgtags.answer(staged, packed, model);
-BEGIN
-  RETURN QUERY SELECT * FROM pgtags.effects(answer);
-END $$;
+AS $$ SELECT * FROM pgtags.explanation_rows(name, hours, lat, lon, culture, NULL, model) $$;
 COMMENT ON FUNCTION public.explain_tags(text, text, float8, float8, text, text) IS
   'How far each word of the name, the hours and the location moved each likely tag. Needs the pgtags proxy.';
 
-CREATE OR REPLACE FUNCTION public.explain_completion(name text, hours text, lat float8, lon float8, culture text DEFAULT NULL,
-                                                     known text[] DEFAULT NULL, model text DEFAULT NULL)
+CREATE OR REPLACE FUNCTION public.explain_completion(name text DEFAULT NULL, hours text DEFAULT NULL, lat float8 DEFAULT NULL, lon float8 DEFAULT NULL,
+                                                     culture text DEFAULT NULL, known text[] DEFAULT NULL, model text DEFAULT NULL)
 RETURNS TABLE (tag text, input text, piece text, effect real)
-LANGUAGE plpgsql STABLE PARALLEL UNSAFE ROWS 10
+LANGUAGE sql STABLE PARALLEL UNSAFE ROWS 10
 SET plan_cache_mode = force_generic_plan
-AS $$
-DECLARE
-  packed pg_catalog.bytea := pgtags.pack(2, name, hours, lat, lon, culture, 0, 1, model, known, NULL);
-  staged pg_catalog.text := pgtags.staged_answer(packed, current_user);
-  answer pg_catalog.text[] := pgtags.answer(staged, packed, model);
-BEGIN
-  RETURN QUERY SELECT * FROM pgtags.effects(answer);
-END $$;
+AS $$ SELECT * FROM pgtags.explanation_rows(name, hours, lat, lon, culture, known, model) $$;
 COMMENT ON FUNCTION public.explain_completion(text, text, float8, float8, text, text[], text) IS
   'Like explain_tags, for a place with known tags, whose effects it also gives. Needs the pgtags proxy.';
 

@@ -15,8 +15,8 @@ BEGIN
   RETURN flat;
 END $$;
 
-CREATE OR REPLACE FUNCTION public.complete_tags(name text, hours text, lat float8, lon float8, culture text DEFAULT NULL,
-                                                threshold float8 DEFAULT 0.5, top_k integer DEFAULT NULL,
+CREATE OR REPLACE FUNCTION public.complete_tags(name text DEFAULT NULL, hours text DEFAULT NULL, lat float8 DEFAULT NULL, lon float8 DEFAULT NULL,
+                                                culture text DEFAULT NULL, threshold float8 DEFAULT 0.5, top_k integer DEFAULT NULL,
                                                 known text[] DEFAULT NULL, model text DEFAULT NULL) RETURNS text[]
 LANGUAGE plpgsql STABLE PARALLEL UNSAFE
 AS $$
@@ -33,8 +33,8 @@ END $$;
 COMMENT ON FUNCTION public.complete_tags(text, text, float8, float8, text, float8, integer, text[], text) IS
   'A place''s known tags, then those that the model adds, best first. Needs the pgtags proxy.';
 
-CREATE OR REPLACE FUNCTION public.best_tag(name text, hours text, lat float8, lon float8, culture text DEFAULT NULL,
-                                           model text DEFAULT NULL) RETURNS text
+CREATE OR REPLACE FUNCTION public.best_tag(name text DEFAULT NULL, hours text DEFAULT NULL, lat float8 DEFAULT NULL, lon float8 DEFAULT NULL,
+                                           culture text DEFAULT NULL, model text DEFAULT NULL) RETURNS text
 LANGUAGE plpgsql STABLE PARALLEL UNSAFE
 AS $$
 DECLARE
@@ -46,8 +46,8 @@ END $$;
 COMMENT ON FUNCTION public.best_tag(text, text, float8, float8, text, text) IS
   'A place''s likeliest tag, however low its score. Needs the pgtags proxy.';
 
-CREATE OR REPLACE FUNCTION public.tag_scores(name text, hours text, lat float8, lon float8, culture text DEFAULT NULL,
-                                             threshold float8 DEFAULT 0.5, top_k integer DEFAULT NULL,
+CREATE OR REPLACE FUNCTION public.tag_scores(name text DEFAULT NULL, hours text DEFAULT NULL, lat float8 DEFAULT NULL, lon float8 DEFAULT NULL,
+                                             culture text DEFAULT NULL, threshold float8 DEFAULT 0.5, top_k integer DEFAULT NULL,
                                              known text[] DEFAULT NULL, model text DEFAULT NULL) RETURNS TABLE (tag text, score real)
 LANGUAGE plpgsql STABLE PARALLEL UNSAFE ROWS 1
 AS $$

@@ -1,7 +1,7 @@
 -- What earlier releases installed and nothing uses now. These are dropped last, once the
 -- functions that called them have been replaced.
 
-DROP FUNCTION IF EXISTS pgtags.revoke_all(regclass), pgtags.guard_down(regclass, text, text);
+DROP FUNCTION IF EXISTS pgtags.revoke_all(regclass), pgtags.guard_down(regclass, text, text), pgtags.effects(text[]);
 
 -- Without this, an older program's undo stops, where it would go on taking out tags unchecked.
 DROP FUNCTION IF EXISTS pgtags.remove_added;

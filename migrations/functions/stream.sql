@@ -23,11 +23,11 @@ END $$;
 
 -- cannot_stream runs once for each execution of a rewritten statement, which may have been
 -- prepared under another search_path or encoding, or by a proxy of another release, or be run
--- by CREATE TABLE AS EXECUTE.
+-- by CREATE TABLE AS EXECUTE. Postgres checks EXECUTE on the function as written, but not on that which a function ending in _at calls.
 CREATE OR REPLACE FUNCTION pgtags.cannot_stream(marker text, written text, ours text, proxy text, heard_of text) RETURNS boolean
 LANGUAGE sql STABLE
 RETURN CASE WHEN starts_with(marker, 'v' || pgtags.protocol()::text) AND strpos(current_query(), marker) > 0
-  AND to_regproc(written) = to_regproc(ours)
+  AND to_regproc(written) = to_regproc(ours) AND has_function_privilege(to_regproc(replace(ours COLLATE "C", '_at', '')), 'execute')
   AND (pg_client_encoding() = 'UTF8' OR pg_client_encoding() = 'SQL_ASCII' AND getdatabaseencoding() IN ('UTF8', 'SQL_ASCII'))
 THEN NOT pgtags.announce_model(proxy, heard_of) ELSE true END;
 
@@ -63,9 +63,9 @@ LANGUAGE sql STABLE
 RETURN (pgtags.is_long(name) OR pgtags.is_long(hours) OR abs(lat) > 90 OR abs(lon) > 180
   OR threshold < 0 OR threshold > 1 OR top_k < 0) IS NOT TRUE AND pgtags.can_pack_culture(culture) IS TRUE;
 
-CREATE OR REPLACE FUNCTION pgtags.stream_complete_tags(marker text, name text, hours text, lat float8, lon float8, culture text DEFAULT NULL,
-                                                       threshold float8 DEFAULT 0.5, top_k integer DEFAULT NULL,
-                                                       known text[] DEFAULT NULL, model text DEFAULT NULL) RETURNS text[]
+CREATE OR REPLACE FUNCTION pgtags.stream_complete_tags(marker text, name text DEFAULT NULL, hours text DEFAULT NULL, lat float8 DEFAULT NULL,
+                                                       lon float8 DEFAULT NULL, culture text DEFAULT NULL, threshold float8 DEFAULT 0.5,
+                                                       top_k integer DEFAULT NULL, known text[] DEFAULT NULL, model text DEFAULT NULL) RETURNS text[]
 LANGUAGE plpgsql STABLE PARALLEL UNSAFE
 AS $$
 BEGIN
@@ -75,8 +75,8 @@ BEGIN
   RETURN public.complete_tags(name, hours, lat, lon, culture, threshold, top_k, known, model);
 END $$;
 
-CREATE OR REPLACE FUNCTION pgtags.stream_best_tag(marker text, name text, hours text, lat float8, lon float8, culture text DEFAULT NULL,
-                                                  model text DEFAULT NULL) RETURNS text
+CREATE OR REPLACE FUNCTION pgtags.stream_best_tag(marker text, name text DEFAULT NULL, hours text DEFAULT NULL, lat float8 DEFAULT NULL,
+                                                  lon float8 DEFAULT NULL, culture text DEFAULT NULL, model text DEFAULT NULL) RETURNS text
 LANGUAGE plpgsql STABLE PARALLEL UNSAFE
 AS $$
 BEGIN
@@ -84,4 +84,25 @@ BEGIN
     RETURN pg_catalog.textcat(marker, pg_catalog.encode(pgtags.pack(0, name, hours, lat, lon, culture, 0, 1, NULL, NULL, NULL), 'hex'));
   END IF;
   RETURN public.best_tag(name, hours, lat, lon, culture, model);
+END $$;
+
+CREATE OR REPLACE FUNCTION pgtags.stream_complete_tags_at(marker text, name text DEFAULT NULL, hours text DEFAULT NULL, geom anycompatible DEFAULT NULL::text,
+                                                          culture text DEFAULT NULL, threshold float8 DEFAULT 0.5, top_k integer DEFAULT NULL,
+                                                          known text[] DEFAULT NULL, model text DEFAULT NULL) RETURNS text[]
+LANGUAGE plpgsql STABLE PARALLEL UNSAFE
+AS $$
+DECLARE
+  middle pg_catalog.point := pgtags.lon_lat(geom);
+BEGIN
+  RETURN pgtags.stream_complete_tags(marker, name, hours, middle[1], middle[0], culture, threshold, top_k, known, model);
+END $$;
+
+CREATE OR REPLACE FUNCTION pgtags.stream_best_tag_at(marker text, name text DEFAULT NULL, hours text DEFAULT NULL, geom anycompatible DEFAULT NULL::text,
+                                                     culture text DEFAULT NULL, model text DEFAULT NULL) RETURNS text
+LANGUAGE plpgsql STABLE PARALLEL UNSAFE
+AS $$
+DECLARE
+  middle pg_catalog.point := pgtags.lon_lat(geom);
+BEGIN
+  RETURN pgtags.stream_best_tag(marker, name, hours, middle[1], middle[0], culture, model);
 END $$;

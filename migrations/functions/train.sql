@@ -59,7 +59,7 @@ DECLARE
   -- An assignment makes no plan that debug_print_plan could show with the rows, as PERFORM would.
   reply pg_catalog.jsonb;
 BEGIN
-  FOR place IN EXECUTE query LOOP
+  FOR place IN EXECUTE pgtags.with_points(pg_catalog.current_setting('search_path'), query) LOOP
     IF lines IS NULL THEN
       lines := ARRAY[pgtags.column_names(pg_catalog.row_to_json(place))];
     ELSIF pg_catalog.int4gt(bytes, 262144) THEN
@@ -71,7 +71,7 @@ BEGIN
     number := pg_catalog.int8inc(number);
     IF pg_catalog.int4gt(pg_catalog.length(line), 1048576) THEN
       RAISE program_limit_exceeded USING MESSAGE = pg_catalog.format('row %s of the query is longer than 1 MB', number),
-        HINT = 'Select only the name, hours, position, culture and tags. For an outline, select its centre.';
+        HINT = 'Select only the name, hours, position, culture and tags.';
     END IF;
     lines := pg_catalog.array_append(lines, line);
     bytes := pg_catalog.int4pl(bytes, pg_catalog.length(line));

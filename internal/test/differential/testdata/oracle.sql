@@ -36,7 +36,8 @@ BEGIN
     RETURN answer;
 END $$;
 
-CREATE FUNCTION public.tag_scores(name text, hours text, lat float8, lon float8, culture text DEFAULT NULL,
+CREATE FUNCTION public.tag_scores(name text DEFAULT NULL, hours text DEFAULT NULL, lat float8 DEFAULT NULL, lon float8 DEFAULT NULL,
+                                  culture text DEFAULT NULL,
                                   threshold float8 DEFAULT 0.5, top_k int DEFAULT NULL,
                                   known text[] DEFAULT NULL, model text DEFAULT NULL)
 RETURNS TABLE (tag text, score real) LANGUAGE plpgsql STABLE ROWS 1 AS $$
@@ -47,7 +48,8 @@ BEGIN
     RETURN QUERY SELECT * FROM unnest(answer.tags, answer.scores) AS predicted (tag, score);
 END $$;
 
-CREATE FUNCTION public.complete_tags(name text, hours text, lat float8, lon float8, culture text DEFAULT NULL,
+CREATE FUNCTION public.complete_tags(name text DEFAULT NULL, hours text DEFAULT NULL, lat float8 DEFAULT NULL, lon float8 DEFAULT NULL,
+                                     culture text DEFAULT NULL,
                                      threshold float8 DEFAULT 0.5, top_k int DEFAULT NULL,
                                      known text[] DEFAULT NULL, model text DEFAULT NULL)
 RETURNS text[] LANGUAGE plpgsql STABLE AS $$
@@ -62,7 +64,8 @@ BEGIN
     RETURN known || coalesce(answer.tags, '{}');
 END $$;
 
-CREATE FUNCTION public.best_tag(name text, hours text, lat float8, lon float8, culture text DEFAULT NULL, model text DEFAULT NULL)
+CREATE FUNCTION public.best_tag(name text DEFAULT NULL, hours text DEFAULT NULL, lat float8 DEFAULT NULL, lon float8 DEFAULT NULL,
+                                culture text DEFAULT NULL, model text DEFAULT NULL)
 RETURNS text LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN (oracle.look_up(name, hours, lat, lon, culture, 0, 1, NULL, model)).tags[1];

@@ -13,6 +13,11 @@ SELECT id, tag_scores(name, hours, lat, lon, culture) FROM places;
 -- case: no culture
 SELECT id, complete_tags(name, hours, lat, lon), best_tag(name, hours, lat, lon) FROM places;
 
+-- case: short calls
+SELECT complete_tags('Joe''s Pizza'), best_tag('Joe''s Pizza', NULL), complete_tags(NULL), best_tag();
+SELECT id, complete_tags(name), best_tag(name, lon => lon, lat => lat), complete_tags(hours => hours) FROM places;
+SELECT id, s.* FROM places, tag_scores(name, known => tags) s WHERE best_tag(name, culture => culture) IS NOT NULL;
+
 -- case: all arguments by position
 SELECT id, complete_tags(name, hours, lat, lon, culture, 0.05, 4, tags, NULL) FROM places;
 SELECT complete_tags('Bar Luna', NULL, 45, 9, model => ''), best_tag('Bar Luna', NULL, 45, 9, '', '');
