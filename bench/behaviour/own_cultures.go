@@ -19,21 +19,21 @@ type group struct{ word, culture string }
 type difference struct {
 	tag       string
 	high, low group
-	gap       float64
 }
 
-// checkOwnCultures finds the tags whose share differs between two cultures, and scores the
-// places of both in each.
+// checkOwnCultures finds the tags whose share differs between two cultures in one half of the places.
+// It measures the gap in the other half, where chance has not widened it, and scores those places in both cultures.
 func (c *checker) checkOwnCultures() error {
-	groups := map[group][]model.Example{}
-	for _, e := range c.where(func(e *model.Example) bool { return e.Place.Own.Number != 0 }) {
+	halves := [2]map[group][]model.Example{{}, {}}
+	for i, e := range c.where(func(e *model.Example) bool { return e.Place.Own.Number != 0 }) {
 		words := strings.FieldsFunc(strings.ToLower(e.Place.Name), func(r rune) bool { return !unicode.IsLetter(r) })
 		for _, word := range slices.Compact(slices.Sorted(slices.Values(append(words, "")))) {
 			g := group{word, e.Place.CultureText}
-			groups[g] = append(groups[g], e)
+			halves[i%2][g] = append(halves[i%2][g], e)
 		}
 	}
-	differences := findDifferences(groups)
+	groups := halves[1]
+	differences := slices.DeleteFunc(findDifferences(halves[0]), func(d difference) bool { return groups[d.high] == nil || groups[d.low] == nil })
 	if len(differences) == 0 {
 		return errors.New("no tag differs measurably between the cultures of the data")
 	}
@@ -45,7 +45,7 @@ func (c *checker) checkOwnCultures() error {
 			if (d.high.word == "") != (label == "all") {
 				continue
 			}
-			count, gap = count+1, gap+d.gap
+			count, gap = count+1, gap+shareWith(groups[d.high], d.tag)-shareWith(groups[d.low], d.tag)
 			for _, pair := range [][2]group{{d.high, d.high}, {d.high, d.low}, {d.low, d.high}, {d.low, d.low}} {
 				if means[pair] != nil {
 					continue
@@ -89,7 +89,7 @@ func findDifferences(groups map[group][]model.Example) (found []difference) {
 			for tag, count := range counts[high] {
 				gap, pooled := count/n-counts[low][tag]/m, (count+counts[low][tag])/(n+m)
 				if gap > leastZ*math.Sqrt(pooled*(1-pooled)*(1/n+1/m)) {
-					found = append(found, difference{tag, high, low, gap})
+					found = append(found, difference{tag, high, low})
 				}
 			}
 		}
