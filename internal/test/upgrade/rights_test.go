@@ -31,6 +31,9 @@ var calls = map[string]string{
 	"complete_tags":        "('Bank', NULL, 1, 1)",
 	"tag_scores":           "('Bank', NULL, 1, 1)",
 	"best_tag":             "('Bank', NULL, 1, 1)",
+	"complete_tags_at":     "('Bank')",
+	"tag_scores_at":        "('Bank')",
+	"best_tag_at":          "('Bank')",
 	"best_tag_in":          "(NULL, 'Bank', NULL, 1, 1)",
 	"group_score":          "(NULL, 'Bank', NULL, 1, 1)",
 	"tag_conflicts":        "('Bank', NULL, 1, 1)",
@@ -149,10 +152,12 @@ func TestAnyOneGrantIsEnoughForItsFunction(t *testing.T) {
 	}
 	pgtest.Exec(t, s.proxied, "REVOKE EXECUTE ON ALL FUNCTIONS IN SCHEMA public FROM PUBLIC")
 	for function := range calls {
-		pgtest.Exec(t, s.proxied, "GRANT EXECUTE ON FUNCTION "+function+" TO app")
+		// A function for PostGIS needs the one that it calls as well.
+		needed := function + ", " + strings.TrimSuffix(function, "_at")
+		pgtest.Exec(t, s.proxied, "GRANT EXECUTE ON FUNCTION "+needed+" TO app")
 		s.expectMay("app", function)
 		s.expectMay("worker", function)
-		pgtest.Exec(t, s.proxied, "REVOKE EXECUTE ON FUNCTION "+function+" FROM app")
+		pgtest.Exec(t, s.proxied, "REVOKE EXECUTE ON FUNCTION "+needed+" FROM app")
 	}
 	s.expectBarred("app")
 }
