@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress"
 	"github.com/parquet-go/parquet-go/deprecated"
 	"pgregory.net/rapid"
 
@@ -172,6 +173,34 @@ func TestErrorsInParquetNameTheRowAndTheCause(t *testing.T) {
 	} {
 		if _, err := readExamples(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+// A faultyCodec packs something else than the page, whose header keeps the true size.
+type faultyCodec struct {
+	compress.Codec
+	page []byte
+}
+
+func (c faultyCodec) Encode([]byte, []byte) ([]byte, error) { return slices.Clone(c.page), nil }
+
+func TestParquetPagesAreUnpackedNoFurtherThanTheySay(t *testing.T) {
+	for _, codec := range []compress.Codec{&parquet.Snappy, &parquet.Gzip, &parquet.Brotli, &parquet.Zstd, &parquet.Lz4Raw} {
+		swollen, _ := codec.Encode(nil, make([]byte, 1<<20)) // a failure shows below
+		for version := 1; version <= 2; version++ {
+			write := func(codec compress.Codec) string {
+				return parquetFile(t, cleanParquetRows(), 2, parquet.Compression(codec), parquet.DataPageVersion(version))
+			}
+			if examples, err := readExamples(write(codec)); err != nil || len(examples) != 3 {
+				t.Errorf("%s, version %d: %d rows, %v", codec, version, len(examples), err)
+			}
+			for _, page := range [][]byte{swollen, bytes.Repeat([]byte{0xff}, 20)} {
+				_, err := readExamples(write(faultyCodec{codec, page}))
+				if err == nil || !strings.Contains(err.Error(), "the Parquet file is damaged") {
+					t.Errorf("%s, version %d, a page of %d bytes: got %v", codec, version, len(page), err)
+				}
+			}
 		}
 	}
 }

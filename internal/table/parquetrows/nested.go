@@ -43,6 +43,9 @@ func newNode(column *parquet.Column) (*node, error) {
 	}
 	if column.Leaf() {
 		n.shape, n.scalar, n.leaves = scalarShape, scalarOf(column.Type()), []*cursor{{index: column.Index()}}
+		if codec := column.Compression(); codec != nil { // a file without rows has none
+			n.leaves[0].codec = codec.CompressionCodec()
+		}
 		return n, nil
 	}
 	for _, part := range column.Columns() {

@@ -18,7 +18,7 @@ const (
 var errPagesTooLarge = fmt.Errorf("the file's pages unpack to over %d MiB at a time, and over %d times its size: write it with smaller pages",
 	freePageBytes>>20, maxPageRatio)
 
-// checkPages reads the headers of a row group's pages, since the library allocates whatever they ask for.
+// checkPages goes through a row group's pages before the library does, since that allocates whatever they ask for.
 func (r *Reader) checkPages(group *format.RowGroup) error {
 	left := max(freePageBytes, maxPageRatio*r.file.Size())
 	buffer := bufio.NewReaderSize(nil, 1024)
@@ -27,7 +27,7 @@ func (r *Reader) checkPages(group *format.RowGroup) error {
 			continue
 		}
 		for _, leaf := range column.leaves {
-			held, err := r.heldBytes(&group.Columns[leaf.index].MetaData, buffer)
+			held, err := r.checkChunk(&group.Columns[leaf.index].MetaData, leaf.codec, left, buffer)
 			if err != nil {
 				return fmt.Errorf("the Parquet file is damaged: %v", err) //nolint:errorlint // an io.EOF in here is not the end of the rows
 			}
@@ -39,8 +39,8 @@ func (r *Reader) checkPages(group *format.RowGroup) error {
 	return nil
 }
 
-// heldBytes is the size of a chunk's dictionary and of its largest page, unpacked.
-func (r *Reader) heldBytes(chunk *format.ColumnMetaData, buffer *bufio.Reader) (int64, error) {
+// checkChunk gives the size of a chunk's dictionary and of its largest page, unpacked. It stops once that is over the limit.
+func (r *Reader) checkChunk(chunk *format.ColumnMetaData, codec format.CompressionCodec, limit int64, buffer *bufio.Reader) (int64, error) {
 	const bytesPerValue = 4 // a run of equal values takes next to nothing until it is decoded
 	start := chunk.DataPageOffset
 	if chunk.DictionaryPageOffset != 0 {
@@ -61,8 +61,15 @@ func (r *Reader) heldBytes(chunk *format.ColumnMetaData, buffer *bufio.Reader) (
 		} else {
 			largest = max(largest, size)
 		}
+		if dictionary+largest > limit {
+			break
+		}
+		packedBytes := int64(max(header.CompressedPageSize, 0))
 		var err error
-		if at, err = pages.Seek(int64(max(header.CompressedPageSize, 0))-int64(buffer.Buffered()), io.SeekCurrent); err != nil {
+		if at, err = pages.Seek(packedBytes-int64(buffer.Buffered()), io.SeekCurrent); err != nil {
+			return 0, err
+		}
+		if err := r.unpacker.check(codec, &header, io.NewSectionReader(pages, at-packedBytes, packedBytes)); err != nil {
 			return 0, err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/format"
 )
 
 const maxRowBytes = 32 << 20
@@ -23,6 +24,7 @@ type Reader struct {
 
 	groups   []parquet.RowGroup // not yet started
 	rowsLeft int64              // in the current group
+	unpacker unpacker
 
 	text   []byte
 	ends   []int
@@ -134,6 +136,7 @@ func (r *Reader) startGroup() error {
 // A cursor steps through the values of one leaf column in a row group.
 type cursor struct {
 	index   int
+	codec   format.CompressionCodec
 	values  parquet.ColumnChunkValueReader
 	buffer  [128]parquet.Value
 	waiting []parquet.Value
