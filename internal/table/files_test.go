@@ -80,7 +80,7 @@ func encoded(to encoding.Encoding, text string) string {
 }
 
 const overpassAnswer = `{"version": 0.6, "generator": "Overpass API", "osm3s": {}, "elements": [
- {"type": "node", "id": 1, "lat": 48.1, "lon": 11.5, "tags": {"name": "Bäckerei Lind", "opening_hours": "Mo-Sa 06:00-14:00"}},
+ {"type": "node", "id": 1, "lat": 48.1, "lon": "11.5", "tags": {"name": "Bäckerei Lind", "opening_hours": "Mo-Sa 06:00-14:00"}},
  {"type": "way", "id": 2, "center": {"lat": 48.25, "lon": 11.75}, "nodes": [3], "tags": {"name": "Luna", "cuisine": "pizza", "amenity": "restaurant"}},
  {"type": "relation", "id": 2, "bounds": {"minlat": 1, "minlon": 2, "maxlat": 3, "maxlon": 4}, "tags": {"name": "Sol"}},
  {"type": "way", "id": 4, "nodes": [3], "tags": {"name": "Roma"}},
@@ -123,6 +123,7 @@ func TestFilesAsPeopleHaveThem(t *testing.T) {
 			want: []string{"Luna|24/7|53.8 -1.5", "Sol|9-5|53.8 -1.5"},
 		},
 		"a padded footer":        {text: clean + ",,,\nSource: invented office,,,\n", want: []string{luna}, note: "skipped 1 row that is not a place, at line 4"},
+		"full-width digits":      {text: "name,lat,lon\nLuna,３４．８,－１３８．３\n", want: []string{"Luna||34.8 -138.3"}},
 		"zeros":                  {text: "name,lat,lon\nLuna,0,0\nLuna,,\n", want: []string{"Luna", "Luna"}},
 		"pandas":                 {text: "name,lat,lon,tags\nLuna,NaN,NaN,NaN\nSol,nan,<NA>,nan\n", want: []string{"Luna", "Sol"}},
 		"a kind of name":         {text: "Restaurant ID,Restaurant Name,Longitude,Latitude\n1,Luna,12.5,41.9\n", want: []string{"Luna||41.9 12.5"}},
@@ -223,4 +224,10 @@ func TestSeveralFilesAreOneTable(t *testing.T) {
 		!slices.Equal(row.Fields[:5], []string{"", "1.5", "2.5", "Luna", `["Bar"]`}) || !strings.HasSuffix(rows.Where().String(), "part-0, row 1") {
 		t.Errorf("got %q under %q at %v, %v", row.Fields, rows.Header(), rows.Where(), err)
 	}
+}
+
+func FuzzReadZipped(f *testing.F) {
+	f.Add(zipped(f, "a.csv", "name,location\nLuna,\"(41.9, -87.6)\"\n", "b.json", overpassAnswer+"}"))
+	f.Add(workbook(f, [][]any{{"name", "lat", "lon"}, {"Luna", 1.5, 2.5}}))
+	f.Fuzz(checkAnyInput)
 }

@@ -129,6 +129,7 @@ func TestStringsSurviveJSON(t *testing.T) {
 
 func FuzzReadJSON(f *testing.F) {
 	f.Add(cleanLines[1:])
+	f.Add(overpassAnswer[1:] + "}")
 	f.Add(collection(cleanFeatures...)[1:])
 	f.Fuzz(func(t *testing.T, text string) {
 		checkAnyInput(t, "{"+text)

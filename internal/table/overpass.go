@@ -54,8 +54,14 @@ func (s *overpassSource) next() ([]string, error) {
 // boxOf reads the position of a node, or what "out center", "out bb" or "out geom" gives another element.
 func boxOf(element gjson.Result) (box geometry.Box) {
 	for _, keys := range [...][2]string{{"lat", "lon"}, {"center.lat", "center.lon"}, {"bounds.minlat", "bounds.minlon"}, {"bounds.maxlat", "bounds.maxlon"}} {
-		if lat, lon := element.Get(keys[0]), element.Get(keys[1]); lat.Type == gjson.Number && lon.Type == gjson.Number {
-			box.Add(lat.Num, lon.Num)
+		latText, lonText := element.Get(keys[0]).String(), element.Get(keys[1]).String()
+		if latText == "" {
+			continue
+		}
+		lat, hasLat := parseDegrees(latText)
+		lon, hasLon := parseDegrees(lonText)
+		if hasLat && hasLon {
+			box.Add(lat, lon)
 		}
 	}
 	return box

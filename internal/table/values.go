@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"golang.org/x/text/width"
+
 	"github.com/pgtags/pgtags/internal/table/geometry"
 )
 
@@ -49,7 +51,7 @@ var plainNumber = strings.NewReplacer(",", ".", "−", "-")
 func parseDegrees(text string) (float64, bool) {
 	degrees, err := strconv.ParseFloat(text, 64)
 	if err != nil {
-		degrees, err = strconv.ParseFloat(plainNumber.Replace(text), 64)
+		degrees, err = strconv.ParseFloat(plainNumber.Replace(width.Fold.String(text)), 64)
 	}
 	return degrees, err == nil
 }
