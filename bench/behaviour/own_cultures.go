@@ -60,9 +60,12 @@ func (c *checker) checkOwnCultures() error {
 				moved += (means[[2]group{places, d.high}][d.tag] - means[[2]group{places, d.low}][d.tag]) / 2
 			}
 		}
-		if count > 0 {
-			results.Add(label, strconv.Itoa(count), percent(gap/float64(count)), percent(moved/float64(count)), percent(moved/gap), c.verdict(moved/gap >= 0.5))
+		// Among so many words and tags, a few differences are found by chance, and the other half lacks them.
+		if gap <= 0 {
+			results.Add(label, strconv.Itoa(count), "none", "", "", "")
+			continue
 		}
+		results.Add(label, strconv.Itoa(count), percent(gap/float64(count)), percent(moved/float64(count)), percent(moved/gap), c.verdict(moved/gap >= 0.5))
 	}
 	show("Own cultures: swapping one alone moves the mean score of the tags that differ by at least half the gap in the data.", results)
 	return nil
