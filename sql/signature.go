@@ -39,7 +39,7 @@ type signature struct {
 
 const (
 	place   = "name hours lat lon culture "
-	placeAt = "name hours geom culture "
+	placeAt = "geom name hours culture "
 )
 
 var onlyTheBest = map[string]string{"threshold": "0", "top_k": "1"}

@@ -39,6 +39,6 @@ func TestShortCallsStreamAndReadAhead(t *testing.T) {
 			t.Errorf("%s gives %q when short, and %q in full", call, got, want)
 		}
 	}
-	c.expect("SELECT complete_tags_at('Bank', NULL, NULL)", "{Bank}")
-	c.expectError("SELECT complete_tags_at('Bank', NULL, point(1, 2))", "42804")
+	c.expect("SELECT complete_tags_at(NULL, 'Bank')", "{Bank}")
+	c.expectError("SELECT complete_tags_at(point(1, 2), 'Bank')", "42804")
 }

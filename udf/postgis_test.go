@@ -37,9 +37,29 @@ func TestPostGISPositionIsThatOfFiles(t *testing.T) {
 	}
 	c.expect(withST("SELECT num_nulls(pgtags.lat('SRID=3857;POLYGON EMPTY'::geometry), pgtags.lon(NULL::geography))"), "2")
 	c.expect("SHOW search_path", `"$user", public`)
-	if failure := c.expectError(withST("SELECT best_tag_at('Inn', geom => ST_Point(1e6, 6e6))"), "22023"); !strings.Contains(failure.Hint, "projected") {
+	if failure := c.expectError(withST("SELECT best_tag_at(ST_Point(1e6, 6e6), 'Inn')"), "22023"); !strings.Contains(failure.Hint, "projected") {
 		t.Errorf("metres without an SRID get the hint %q", failure.Hint)
 	}
+}
+
+func TestPostGISValueInTheWrongPlaceIsAnError(t *testing.T) {
+	t.Parallel()
+	c := newStack(t).connect()
+	c.run("CREATE EXTENSION postgis; CREATE TABLE ways AS SELECT name, hours, ST_Point(lon, lat, 4326) AS way FROM places")
+	for call, code := range map[string]string{
+		"complete_tags(name, hours, way)":          "42883",
+		"public.best_tag(name, geom => way)":       "42883",
+		"tag_scores(name, hours, way::geography)":  "42883",
+		"complete_tags(name, way)":                 "22023",
+		"tag_scores(name, ST_Buffer(way, 1, 200))": "22023",
+		"complete_tags_at(name, hours, way)":       "42804",
+		"best_tag_at(name, way)":                   "42804",
+	} {
+		if failure := c.expectError("SELECT "+call+" FROM ways", code); !strings.Contains(failure.Hint, "complete_tags_at(geom, name, hours)") {
+			t.Errorf("%s: the hint is %q", call, failure.Hint)
+		}
+	}
+	c.run("SELECT complete_tags('Inn', '0100-0500'), complete_tags('Inn', '01010000' || repeat('1', 160))")
 }
 
 func TestPostGISCallsUseEveryMechanism(t *testing.T) {
@@ -47,12 +67,12 @@ func TestPostGISCallsUseEveryMechanism(t *testing.T) {
 	s := newStack(t)
 	c := s.connect()
 	c.run(installPostGIS + withST(`CREATE TABLE ways AS SELECT id, name, hours, ST_Transform(ST_Point(lon, lat, 4326), 3857) AS way FROM places;
-		CREATE VIEW tagged AS SELECT id, complete_tags_at(name, hours, way, threshold => 0.01) AS tags FROM ways;
+		CREATE VIEW tagged AS SELECT id, complete_tags_at(way, name, hours, threshold => 0.01) AS tags FROM ways;
 		CREATE TABLE degrees AS SELECT id, name, hours, ST_Y(p) AS lat, ST_X(p) AS lon FROM ways, ST_Transform(way, 4326) AS p`))
 	const digest = "SELECT md5(string_agg(t::text, '' ORDER BY id)) FROM (SELECT id, %s) t"
 	for shapes, numbers := range map[string]string{
 		"tags FROM tagged": "complete_tags(name, hours, lat, lon, threshold => 0.01) FROM degrees",
-		"s.* FROM ways, tag_scores_at(name, geom => way) s":                            "s.* FROM degrees, tag_scores(name, NULL, lat, lon) s",
+		"s.* FROM ways, tag_scores_at(way, name) s":                            "s.* FROM degrees, tag_scores(name, NULL, lat, lon) s",
 		"group_score('Shop', name, hours, pgtags.lat(way), pgtags.lon(way)) FROM ways": "group_score('Shop', name, hours, lat, lon) FROM degrees",
 	} {
 		want, asked := c.run(fmt.Sprintf(digest, numbers)), s.rows("ask")
@@ -61,7 +81,7 @@ func TestPostGISCallsUseEveryMechanism(t *testing.T) {
 			t.Errorf("%s: %d calls were not read ahead", shapes, asked)
 		}
 	}
-	c.expect("SELECT complete_tags_at(name, hours, way, top_k => 9, threshold => 0), best_tag_at(name, geom => way), best_tag(name, lat => pgtags.lat(way)) FROM ways ORDER BY id",
+	c.expect("SELECT complete_tags_at(way, name, hours, top_k => 9, threshold => 0), best_tag_at(name => name, geom => way), best_tag(name, lat => pgtags.lat(way)) FROM ways ORDER BY id",
 		c.run("SELECT complete_tags(name, hours, lat, lon, top_k => 9, threshold => 0) || '{}' FROM degrees WHERE id = 1"))
 	if streamed := s.rows("stream"); streamed != 9000 {
 		t.Errorf("%d calls streamed", streamed)
@@ -69,7 +89,7 @@ func TestPostGISCallsUseEveryMechanism(t *testing.T) {
 
 	// Only the user's own objects depend on PostGIS.
 	c.run("DROP VIEW tagged; DROP TABLE ways; DROP EXTENSION postgis")
-	c.expect("SELECT best_tag_at('National Savings Bank')", "Bank")
+	c.expect("SELECT best_tag_at(NULL, 'National Savings Bank')", "Bank")
 }
 
 func TestPostGISColumnsTrainInSQL(t *testing.T) {

@@ -2,7 +2,10 @@ package udf
 
 import (
 	"context"
+	"regexp"
 	"strconv"
+
+	"github.com/jackc/pgerrcode"
 
 	"github.com/pgtags/pgtags/internal/pgencoding"
 	"github.com/pgtags/pgtags/pgwire"
@@ -171,7 +174,15 @@ func (s *session) readAhead(ctx context.Context) *readahead.Reader {
 	return s.ahead
 }
 
+// noFunctionForGeometry is what an English server says of complete_tags(name, hours, geom).
+var noFunctionForGeometry = regexp.MustCompile(
+	`^function (public\.)?(complete_tags|tag_scores|best_tag)\([ -~]*\bgeo(metry|graphy)\b[ -~]*\) does not exist$`)
+
 func (s *session) Amend(message string) *pgwire.Notice {
+	const longestSignature = 1000
+	if len(message) < longestSignature && noFunctionForGeometry.MatchString(message) {
+		return &pgwire.Notice{Code: pgerrcode.UndefinedFunction, Message: message, Hint: protocol.GeometryHint}
+	}
 	amended := s.channel.explain(message)
 	if s.shown != nil && s.shown.Message == message {
 		amended = s.shown.Full

@@ -135,7 +135,7 @@ func TestHelpersHonourRevoke(t *testing.T) {
 	for _, call := range []string{
 		"complete_tags('x', NULL, 1, 1)",
 		"complete_tags('x', NULL, 1, 1) LIMIT 0",
-		"complete_tags_at('x')",
+		"complete_tags_at(NULL, 'x')",
 		"pgtags.answer(NULL, pgtags.pack(0, 'x', NULL, 1, 1, NULL, 0, 1, NULL, NULL, NULL), NULL)",
 		"pgtags.exchange(true, 'A', '')",
 		"pgtags.transmit('A', '')",

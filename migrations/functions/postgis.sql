@@ -34,7 +34,7 @@ DECLARE
 BEGIN
   IF type_name[cardinality(type_name)] NOT IN ('geometry', 'geography') THEN
     RAISE datatype_mismatch USING MESSAGE = format('a position of type %s is not a PostGIS geometry or geography', pg_typeof(geom)),
-      HINT = 'Cast it to geometry, or give lat and lon as numbers.';
+      HINT = 'The position comes first, as in complete_tags_at(geom, name, hours). Cast it to geometry, or give complete_tags lat and lon as numbers.';
   END IF;
   path := set_config('search_path', concat_ws(', ', 'pg_catalog', quote_ident(type_name[cardinality(type_name) - 1]), 'pg_temp'), true);
   RETURN pgtags.middle_of(geom::geometry);
@@ -45,9 +45,10 @@ CREATE OR REPLACE FUNCTION pgtags.lat(geom anycompatible) RETURNS float8 LANGUAG
 CREATE OR REPLACE FUNCTION pgtags.lon(geom anycompatible) RETURNS float8 LANGUAGE sql STABLE AS $$ SELECT (pgtags.lon_lat(geom))[0] $$;
 
 -- These have names of their own, since an overload would break GRANT EXECUTE ON FUNCTION complete_tags.
--- Each needs EXECUTE on the function that it calls.
+-- Each needs EXECUTE on the function that it calls. geom comes first, so that a call in another order is an
+-- error: PostGIS casts a geometry to text unasked.
 
-CREATE OR REPLACE FUNCTION public.complete_tags_at(name text DEFAULT NULL, hours text DEFAULT NULL, geom anycompatible DEFAULT NULL::text,
+CREATE OR REPLACE FUNCTION public.complete_tags_at(geom anycompatible, name text DEFAULT NULL, hours text DEFAULT NULL,
                                                    culture text DEFAULT NULL, threshold float8 DEFAULT 0.5, top_k integer DEFAULT NULL,
                                                    known text[] DEFAULT NULL, model text DEFAULT NULL) RETURNS text[]
 LANGUAGE plpgsql STABLE PARALLEL UNSAFE
@@ -57,11 +58,11 @@ DECLARE
 BEGIN
   RETURN public.complete_tags(name, hours, middle[1], middle[0], culture, threshold, top_k, known, model);
 END $$;
-COMMENT ON FUNCTION public.complete_tags_at(text, text, anycompatible, text, float8, integer, text[], text) IS
+COMMENT ON FUNCTION public.complete_tags_at(anycompatible, text, text, text, float8, integer, text[], text) IS
   'complete_tags for a PostGIS geometry or geography. Needs the pgtags proxy.';
 
 -- Read-ahead would take a query in PL/pgSQL for the statement that makes the calls.
-CREATE OR REPLACE FUNCTION public.tag_scores_at(name text DEFAULT NULL, hours text DEFAULT NULL, geom anycompatible DEFAULT NULL::text,
+CREATE OR REPLACE FUNCTION public.tag_scores_at(geom anycompatible, name text DEFAULT NULL, hours text DEFAULT NULL,
                                                 culture text DEFAULT NULL, threshold float8 DEFAULT 0.5, top_k integer DEFAULT NULL,
                                                 known text[] DEFAULT NULL, model text DEFAULT NULL) RETURNS TABLE (tag text, score real)
 LANGUAGE sql STABLE PARALLEL UNSAFE ROWS 1
@@ -69,10 +70,10 @@ SET plan_cache_mode = force_generic_plan
 AS $$
   SELECT s.* FROM pgtags.lon_lat(geom) AS middle, public.tag_scores(name, hours, middle[1], middle[0], culture, threshold, top_k, known, model) AS s
 $$;
-COMMENT ON FUNCTION public.tag_scores_at(text, text, anycompatible, text, float8, integer, text[], text) IS
+COMMENT ON FUNCTION public.tag_scores_at(anycompatible, text, text, text, float8, integer, text[], text) IS
   'tag_scores for a PostGIS geometry or geography. Needs the pgtags proxy.';
 
-CREATE OR REPLACE FUNCTION public.best_tag_at(name text DEFAULT NULL, hours text DEFAULT NULL, geom anycompatible DEFAULT NULL::text,
+CREATE OR REPLACE FUNCTION public.best_tag_at(geom anycompatible, name text DEFAULT NULL, hours text DEFAULT NULL,
                                               culture text DEFAULT NULL, model text DEFAULT NULL) RETURNS text
 LANGUAGE plpgsql STABLE PARALLEL UNSAFE
 AS $$
@@ -81,7 +82,7 @@ DECLARE
 BEGIN
   RETURN public.best_tag(name, hours, middle[1], middle[0], culture, model);
 END $$;
-COMMENT ON FUNCTION public.best_tag_at(text, text, anycompatible, text, text) IS
+COMMENT ON FUNCTION public.best_tag_at(anycompatible, text, text, text, text) IS
   'best_tag for a PostGIS geometry or geography. Needs the pgtags proxy.';
 
 -- with_points rewrites a training query so that each PostGIS column is a point in degrees, and never

@@ -61,6 +61,7 @@ CREATE OR REPLACE FUNCTION pgtags.can_pack(name text, hours text, lat float8, lo
 RETURNS boolean
 LANGUAGE sql STABLE
 RETURN (pgtags.is_long(name) OR pgtags.is_long(hours) OR abs(lat) > 90 OR abs(lon) > 180
+  OR starts_with(hours COLLATE "C", '010') -- as a geometry does
   OR threshold < 0 OR threshold > 1 OR top_k < 0) IS NOT TRUE AND pgtags.can_pack_culture(culture) IS TRUE;
 
 CREATE OR REPLACE FUNCTION pgtags.stream_complete_tags(marker text, name text DEFAULT NULL, hours text DEFAULT NULL, lat float8 DEFAULT NULL,
@@ -86,7 +87,7 @@ BEGIN
   RETURN public.best_tag(name, hours, lat, lon, culture, model);
 END $$;
 
-CREATE OR REPLACE FUNCTION pgtags.stream_complete_tags_at(marker text, name text DEFAULT NULL, hours text DEFAULT NULL, geom anycompatible DEFAULT NULL::text,
+CREATE OR REPLACE FUNCTION pgtags.stream_complete_tags_at(marker text, geom anycompatible, name text DEFAULT NULL, hours text DEFAULT NULL,
                                                           culture text DEFAULT NULL, threshold float8 DEFAULT 0.5, top_k integer DEFAULT NULL,
                                                           known text[] DEFAULT NULL, model text DEFAULT NULL) RETURNS text[]
 LANGUAGE plpgsql STABLE PARALLEL UNSAFE
@@ -97,7 +98,7 @@ BEGIN
   RETURN pgtags.stream_complete_tags(marker, name, hours, middle[1], middle[0], culture, threshold, top_k, known, model);
 END $$;
 
-CREATE OR REPLACE FUNCTION pgtags.stream_best_tag_at(marker text, name text DEFAULT NULL, hours text DEFAULT NULL, geom anycompatible DEFAULT NULL::text,
+CREATE OR REPLACE FUNCTION pgtags.stream_best_tag_at(marker text, geom anycompatible, name text DEFAULT NULL, hours text DEFAULT NULL,
                                                      culture text DEFAULT NULL, model text DEFAULT NULL) RETURNS text
 LANGUAGE plpgsql STABLE PARALLEL UNSAFE
 AS $$

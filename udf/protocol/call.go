@@ -3,6 +3,7 @@ package protocol
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/jackc/pgerrcode"
@@ -70,6 +71,8 @@ func Unpack(packed string, maxArgumentBytes int) (c Call, rest string, ok bool) 
 	switch {
 	case len(name) > maxArgumentBytes:
 		c.Invalid = tooLong("name", maxArgumentBytes)
+	case c.Form != sql.FormWeek && isGeometry(hours):
+		c.Invalid = InvalidArgument("hours", "hours holds a geometry", GeometryHint)
 	case len(hours) > maxArgumentBytes:
 		c.Invalid = tooLong("hours", maxArgumentBytes)
 	case invalid != nil:
@@ -80,6 +83,18 @@ func Unpack(packed string, maxArgumentBytes int) (c Call, rest string, ok bool) 
 		c.Invalid = InvalidArgument("top_k", fmt.Sprintf("top_k %d is negative", c.Query.TopK), "Give the most tags that you want, or NULL for no limit.")
 	}
 	return c, f.Rest, true
+}
+
+// GeometryHint is for a call that gives a PostGIS value to a function that takes none.
+const GeometryHint = "For a PostGIS value, call complete_tags_at(geom, name, hours), or likewise tag_scores_at or best_tag_at. " +
+	"Give the other functions lat => pgtags.lat(geom), lon => pgtags.lon(geom)."
+
+var startOfGeometry = regexp.MustCompile(`^010[1-9A-F]0000[02468ACE]0[0-9A-F]{8}`)
+
+// isGeometry finds the second argument of complete_tags(name, geom), which PostGIS casts to text unasked.
+// It passes over a week that is written as ones and zeros.
+func isGeometry(hours string) bool {
+	return strings.HasPrefix(hours, "010") && startOfGeometry.MatchString(hours) && strings.Trim(hours, "01") != ""
 }
 
 // InvalidArgument makes an error whose message and hint may have the argument's value.

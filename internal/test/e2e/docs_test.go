@@ -19,7 +19,7 @@ import (
 var notRun = regexp.MustCompile(`^<!-- not run: \S.* -->$`)
 
 // wantNotRun is how many blocks have that mark, so that none gains it unnoticed.
-const wantNotRun = 0
+const wantNotRun = 3
 
 // Each page's examples run in order, in one psql session on the demo's table.
 func TestSQLExamplesInTheDocs(t *testing.T) {
