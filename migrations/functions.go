@@ -17,7 +17,7 @@ var functionFiles embed.FS
 // topics names the files in functions/. An SQL-standard body needs what it calls to exist, so the order matters.
 var topics = []string{
 	"transaction", "call", "seal", "receive", "hidden", "channel", "restore", "staging", "read_ahead", "answer",
-	"predict", "rights", "groups", "postgis", "stream", "models", "insights", "train",
+	"predict", "rights", "groups", "postgis", "stream", "models", "insights", "train", "osm_mapping", "osm",
 	"backfill", "backfill_edits", "backfill_guesses", "retired",
 }
 

@@ -28,6 +28,7 @@ BEGIN
       ('pgtags.tags', 'SELECT'),
       ('pgtags.tag_groups', 'SELECT'),
       ('pgtags.cultures', 'SELECT'),
+      ('pgtags.osm_terms', 'SELECT'),
       ('pgtags.backfill_jobs', 'SELECT'),
       ('pgtags.backfill_tags', 'SELECT'),
       ('pgtags.backfill_rejects', 'SELECT'),

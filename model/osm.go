@@ -9,7 +9,8 @@ import (
 	"github.com/pgtags/pgtags/model/tagtree"
 )
 
-// osmTags has the columns osm, tag and group.
+// osmTags has the columns osm, tag, group and status. Each tag has one row that is not a "synonym":
+// its "canonical" term, or a "deprecated" one if OpenStreetMap's editors discourage the only term that it has.
 //
 //go:embed osm-tags.csv
 var osmTags string
@@ -43,6 +44,25 @@ var tagsByOSM = sync.OnceValue(func() map[string]map[string]string {
 		tags[key][value] = record[1]
 	}
 	return tags
+})
+
+// An OSMTerm is a key and a value of OpenStreetMap.
+type OSMTerm struct{ Key, Value string }
+
+// OSMTermOf returns the canonical term of a starter tag, unless that is deprecated.
+func OSMTermOf(tag string) (term OSMTerm, found bool) {
+	term, found = osmTermsByTag()[tag]
+	return term, found
+}
+
+var osmTermsByTag = sync.OnceValue(func() map[string]OSMTerm {
+	terms := map[string]OSMTerm{}
+	for _, record := range osmRecords() {
+		if key, value, _ := strings.Cut(record[0], "="); record[3] == "canonical" {
+			terms[record[1]] = OSMTerm{key, value}
+		}
+	}
+	return terms
 })
 
 func osmRecords() [][]string {
