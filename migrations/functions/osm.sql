@@ -11,11 +11,11 @@ COMMENT ON VIEW pgtags.osm_terms IS 'OpenStreetMap''s terms for the starter mode
 -- These two are IMMUTABLE so that a plan holds their result. They change only with an upgrade, which replaces them.
 CREATE OR REPLACE FUNCTION pgtags.tags_by_osm_term() RETURNS jsonb
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN (SELECT jsonb_object_agg(key || '=' || value, tag) FROM pgtags.osm_terms);
+AS $$ SELECT jsonb_object_agg(key || '=' || value, tag) FROM pgtags.osm_terms $$;
 
 CREATE OR REPLACE FUNCTION pgtags.osm_terms_by_tag() RETURNS jsonb
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN (SELECT jsonb_object_agg(tag, key || '=' || value) FROM pgtags.osm_terms WHERE status <> 'synonym');
+AS $$ SELECT jsonb_object_agg(tag, key || '=' || value) FROM pgtags.osm_terms WHERE status <> 'synonym' $$;
 
 CREATE OR REPLACE FUNCTION pgtags.osm_term(tag text) RETURNS text
 LANGUAGE sql IMMUTABLE PARALLEL SAFE
