@@ -32,20 +32,29 @@ BEGIN
       ('pgtags.backfill_jobs', 'SELECT'),
       ('pgtags.backfill_tags', 'SELECT'),
       ('pgtags.backfill_rejects', 'SELECT'),
-      ('pgtags.own_backfills', 'SELECT, DELETE, UPDATE (state, ended),
-        INSERT (target, first_name, first_oid, key_columns, tags_column, model, checksum, settings)'),
-      ('pgtags.readable_backfill_evidence', 'SELECT'),
-      ('pgtags.readable_backfill_records', 'SELECT'),
-      ('pgtags.readable_backfill_rewrites', 'SELECT'),
-      ('pgtags.readable_backfill_edits', 'SELECT'),
-      ('pgtags.own_backfill_evidence', 'SELECT, UPDATE (tracked, tracked_as, inferable)'),
-      ('pgtags.own_backfill_edits', 'INSERT'),
+      ('pgtags.own_backfills', 'SELECT, DELETE, UPDATE (state, ended), INSERT (target, first_name, first_oid, key_columns, tags_column, model, checksum, settings)'),
       ('pgtags.backfills_of_earlier_tables', 'SELECT'),
-      ('pgtags.own_backfill_rewrites', 'INSERT'),
+      ('pgtags.proposals', 'SELECT'),
+      ('pgtags.suggestions', 'SELECT'),
+      ('pgtags.verdicts', 'SELECT'),
+      ('pgtags.readable_storages', 'SELECT'),
+      ('pgtags.writable_storages', 'SELECT, INSERT (target, first_name, first_oid, key_columns, tags_column, kind, options, inputs)'),
+      ('pgtags.own_storages', 'SELECT, DELETE, UPDATE (first_name, inputs, tracked, tracked_era)'),
+      ('pgtags.own_lapses', 'SELECT, DELETE'),
+      ('pgtags.readable_proposals', 'SELECT'),
+      ('pgtags.writable_proposals', 'SELECT, DELETE, INSERT (job, inputs, storage, state, score, version, home, era, was_null, key, tag, model),
+        UPDATE (inputs, state, version, home, era, was_null, state_before, held_before)'),
       ('pgtags.own_backfill_chunks', 'SELECT, INSERT, UPDATE, DELETE'),
       ('pgtags.own_backfill_records', 'SELECT, INSERT, UPDATE, DELETE')
     ) AS shared (relation, privileges)
     WHERE relation <> ALL (existing)
+    UNION ALL
+    -- Whoever could start a job in the first release still can.
+    SELECT format('GRANT INSERT (storage), UPDATE (model, checksum) ON pgtags.own_backfills TO %s', CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
+    FROM (
+      SELECT grantee FROM pg_attribute, aclexplode(attacl) WHERE attrelid = 'pgtags.own_backfills'::regclass AND attname = 'target'
+      UNION SELECT 0 WHERE 'pgtags.own_backfills'::regclass <> ALL (existing)) starters
+    WHERE 'pgtags.storages'::regclass <> ALL (existing)
     UNION ALL
     -- Each routine checks for itself what its caller may do.
     SELECT format('GRANT EXECUTE ON ROUTINE %s TO PUBLIC', oid::regprocedure)

@@ -96,14 +96,15 @@ func Down(ctx context.Context, tx pgx.Tx, force bool) error {
 }
 
 func checkEmpty(ctx context.Context, tx pgx.Tx) error {
-	if err := exec(ctx, tx, "LOCK pgtags.stored_models, pgtags.activations, pgtags.backfills"); err != nil {
+	if err := exec(ctx, tx, "LOCK pgtags.stored_models, pgtags.activations, pgtags.backfills, pgtags.proposed_tags"); err != nil {
 		return err
 	}
 	var held string
 	err := tx.QueryRow(ctx, `SELECT concat_ws(', ',
 		(SELECT 'stored models' FROM pgtags.stored_models WHERE file IS NOT NULL LIMIT 1),
 		(SELECT 'the history of activations' FROM pgtags.activations LIMIT 1),
-		(SELECT 'backfill history' FROM pgtags.backfills WHERE state <> 'undone' LIMIT 1))`).Scan(&held)
+		(SELECT 'backfill history' FROM pgtags.backfills WHERE state <> 'undone' LIMIT 1),
+		(SELECT 'decisions on tags' FROM pgtags.proposed_tags WHERE decided_at IS NOT NULL LIMIT 1))`).Scan(&held)
 	if err == nil && held != "" {
 		return fmt.Errorf("%w: %s", ErrHoldsData, held)
 	}

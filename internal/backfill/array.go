@@ -14,7 +14,7 @@ var (
 	binaryFormat = []int16{pgx.BinaryFormatCode}
 	arrayTypes   = map[uint32]uint32{
 		pgtype.BoolOID: pgtype.BoolArrayOID, pgtype.Int4OID: pgtype.Int4ArrayOID, pgtype.Float4OID: pgtype.Float4ArrayOID,
-		pgtype.TextOID: pgtype.TextArrayOID, pgtype.TIDOID: pgtype.TIDArrayOID, pgtype.XIDOID: pgtype.XIDArrayOID,
+		pgtype.Int8OID: pgtype.Int8ArrayOID, pgtype.TextOID: pgtype.TextArrayOID, pgtype.TIDOID: pgtype.TIDArrayOID, pgtype.XIDOID: pgtype.XIDArrayOID,
 	}
 )
 
@@ -44,6 +44,13 @@ func (a *array) start(size int) {
 func add[T string | []byte](a *array, element T) {
 	a.start(len(element))
 	a.data = append(a.data, element...)
+}
+
+func (a *array) setTexts(texts []string) {
+	a.reset(pgtype.TextOID)
+	for _, text := range texts {
+		add(a, text)
+	}
 }
 
 func (a *array) addWord(word uint32) {

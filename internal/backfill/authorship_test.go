@@ -186,7 +186,6 @@ func TestAJobGoesOnWithoutTriggers(t *testing.T) {
 	tagger.backfill("undo", "places", "--job=3")
 	tagger.backfill("undo", "places")
 	db.wantSame(placesTags, seedTags)
-	db.want("SELECT count(*) FROM pgtags.backfill_rewrites", "0")
 }
 
 func TestATableSwappedInKeepsItsLabels(t *testing.T) {
@@ -208,7 +207,7 @@ func TestRemovingTheSchemaRemovesTheTriggers(t *testing.T) {
 	db := newDatabase(t, 10)
 	db.backfill(adding(t, "New")...)
 	const triggers = "SELECT count(*) FROM pg_trigger WHERE tgrelid = 'places'::regclass"
-	db.want(triggers, "4")
+	db.want(triggers, "5")
 	check(t, schema.ForceDown(t.Context(), db.config))
 	db.want(triggers, "0")
 }
@@ -260,7 +259,7 @@ func TestATablesOwnerGivesItsOldJobTheTriggers(t *testing.T) {
 	db.exec(fmt.Sprintf(threeInns, inTwoParts))
 	db.exec("ALTER TABLE places OWNER TO table_owner; ALTER TABLE low OWNER TO table_owner; ALTER TABLE high OWNER TO table_owner")
 	owner.backfill(adding(t, "New", "--no-trigger")...)
-	db.exec("UPDATE pgtags.backfills SET upgraded_in = '', state = 'unfinished'; UPDATE places SET tags = '{New}' WHERE n = 3")
+	db.exec("UPDATE pgtags.backfills SET state = 'unfinished'; UPDATE places SET tags = '{New}' WHERE n = 3")
 	wantText(t, owner.backfill(adding(t, "New")...), "added triggers", "job 1 is done")
 	owner.backfill(adding(t, "New", "--where=false")...)
 	wantText(t, owner.backfill("unsure", "places"), "3,{New},written since")

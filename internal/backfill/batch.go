@@ -2,7 +2,6 @@ package backfill
 
 import (
 	"context"
-	"encoding/binary"
 	"fmt"
 	"strconv"
 	"strings"
@@ -10,7 +9,6 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/pgtags/pgtags/model"
-	"github.com/pgtags/pgtags/vectorize"
 )
 
 // maxInputBytes is the proxy's default limit on an argument.
@@ -24,28 +22,15 @@ type batch struct {
 	rest                      *string
 	changes                   []change
 	rejects                   []Reject
+	// missed has the keys of rows that changed while they were being read.
+	missed []string
 
-	text    []byte
-	known   []string
-	found   []found
-	queries []model.Query
-	answers []model.Answer
-}
-
-// A change is a version of a row, and the tags that it lacks.
-type change struct {
-	key string
-	version
-	added   []model.ScoredTag
-	outcome outcome
-}
-
-// A version is what a write must know of the row that was read.
-type version struct {
-	tid      [6]byte
-	xmin     uint32
-	tagCount int
-	wasNull  bool
+	text      []byte
+	known     []string
+	found     []found
+	queries   []model.Query
+	answers   []model.Answer
+	foundKeys array
 }
 
 // A found row is one that the filter wants. Its spans are in the batch's text and known.
@@ -53,6 +38,9 @@ type found struct {
 	version
 	key, name, hours, culture, known span
 	position
+	// inputs is a hash of all that the model reads, but for the tags.
+	inputs    [8]byte
+	proposals []proposal
 }
 
 type span struct{ from, to int }
@@ -64,6 +52,7 @@ const (
 	keyField
 	tidField
 	xminField
+	hashField
 	tagsField
 	nameField
 	hoursField
@@ -74,7 +63,7 @@ const (
 )
 
 func (b *batch) selectList(inside string) string {
-	items := []string{inside, b.filter(), b.keyText(), "ctid", "xmin", quote(b.tags.Name) + "::text[]"}
+	items := []string{inside, b.filter(), "pgtags_key", "ctid", "xmin", "pgtags_hash", "pgtags_tags"}
 	// An input may be part of the key, and ORDER BY would take its output column.
 	for _, role := range inputRoles {
 		items = append(items, b.input(role)+" AS pgtags_"+role.String())
@@ -90,17 +79,19 @@ func (b *batch) readRange(ctx context.Context, s session, after *string, through
 	if after != nil {
 		bounds[0] = []byte(*after)
 	}
-	return b.read(s.PgConn().ExecParams(ctx, statement, bounds, nil, nil, binaryFormat), limit)
+	return b.read(ctx, s, s.PgConn().ExecParams(ctx, statement, bounds, nil, nil, binaryFormat), limit)
 }
 
 func (b *batch) readKeys(ctx context.Context, s session, keys *array) error {
-	err := b.read(s.PgConn().ExecParams(ctx, b.selectList("true")+b.withKeys(), [][]byte{keys.data}, nil, binaryFormat, binaryFormat), 0)
-	b.rowsRead, b.unreadableHours = 0, 0 // they were counted with their range
+	err := b.read(ctx, s, s.PgConn().ExecParams(ctx, b.selectList("true")+b.from("")+b.withKeys(), [][]byte{keys.data}, nil, binaryFormat, binaryFormat), 0)
+	if !b.watches {
+		b.rowsRead, b.unreadableHours = 0, 0 // they were counted with their range
+	}
 	return err
 }
 
-func (b *batch) read(result *pgconn.ResultReader, limit int) error {
-	b.rowsRead, b.unreadableHours, b.rest = 0, 0, nil
+func (b *batch) read(ctx context.Context, s session, result *pgconn.ResultReader, limit int) error {
+	b.rowsRead, b.unreadableHours, b.rest, b.missed = 0, 0, nil, nil
 	b.changes, b.rejects, b.text, b.known, b.found = b.changes[:0], b.rejects[:0], b.text[:0], b.known[:0], b.found[:0]
 	for result.NextRow() {
 		values := result.Values()
@@ -120,7 +111,7 @@ func (b *batch) read(result *pgconn.ResultReader, limit int) error {
 	if _, err := result.Close(); err != nil {
 		return fmt.Errorf("read %s: %w", b.label, err)
 	}
-	return b.score()
+	return b.score(ctx, s)
 }
 
 func (b *batch) reject(key, reason string) { b.rejects = append(b.rejects, Reject{key, reason}) }
@@ -136,7 +127,7 @@ func (b *batch) keep(values [][]byte, fields []pgconn.FieldDescription) (err err
 	if dimensions := dimensionsOf(tags); dimensions > 1 {
 		return fmt.Errorf("the tags have %d dimensions, not one", dimensions)
 	}
-	row := found{version: version{tid: [6]byte(values[tidField]), xmin: binary.BigEndian.Uint32(values[xminField]), wasNull: tags == nil}}
+	row := found{version: version{tuple: readTuple(values[tidField], values[xminField]), wasNull: tags == nil}, inputs: [8]byte(values[hashField])}
 	if row.position, err = readPosition(values[latField:], fields[latField:]); err != nil {
 		return err
 	}
@@ -145,11 +136,7 @@ func (b *batch) keep(values [][]byte, fields []pgconn.FieldDescription) (err err
 	row.known.from = len(b.known)
 	for tag := range elementsOf(tags) {
 		row.tagCount++
-		name, found := b.knownNames[string(tag)]
-		if !found {
-			name = string(tag) // it may differ only in letter case
-		}
-		b.known = append(b.known, name)
+		b.known = append(b.known, b.knownName(tag))
 	}
 	row.known.to = len(b.known)
 	b.found = append(b.found, row)
@@ -159,40 +146,4 @@ func (b *batch) keep(values [][]byte, fields []pgconn.FieldDescription) (err err
 func (b *batch) keepText(text []byte) span {
 	b.text = append(b.text, text...)
 	return span{len(b.text) - len(text), len(b.text)}
-}
-
-// score works out the changes that complete_tags(..., known => tags) would make.
-func (b *batch) score() error {
-	all := string(b.text)
-	text := func(s span) string { return all[s.from:s.to] }
-	asked := b.found[:0]
-	b.queries = b.queries[:0]
-	for i := range b.found {
-		row := &b.found[i]
-		place, err := vectorize.NewPlace(text(row.name), text(row.hours), row.lat.pointer(), row.lon.pointer(), text(row.culture))
-		if err == nil {
-			err = b.cultures.Resolve(&place)
-		}
-		if err != nil {
-			b.reject(text(row.key), err.Error())
-		} else if !place.Blank() {
-			asked = append(asked, *row)
-			known := b.known[row.known.from:row.known.to]
-			b.queries = append(b.queries, model.Query{Place: place, Known: known, Threshold: b.options.Threshold, TopK: b.options.TopK})
-		}
-	}
-	b.answers = append(b.answers, make([]model.Answer, max(len(asked)-len(b.answers), 0))...)
-	if err := b.scorer.Score(b.queries, b.answers[:len(asked)]); err != nil {
-		return err
-	}
-	for i := range asked {
-		row, answer := &asked[i], &b.answers[i]
-		if answer.UnreadableHours {
-			b.unreadableHours++
-		}
-		if len(answer.Tags) > 0 || row.wasNull {
-			b.changes = append(b.changes, change{key: text(row.key), version: row.version, added: answer.Tags})
-		}
-	}
-	return nil
 }

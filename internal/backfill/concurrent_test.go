@@ -53,7 +53,7 @@ func TestUndoStopsARunningJob(t *testing.T) {
 	})
 	var undo sync.WaitGroup
 	undo.Go(func() { db.backfill("undo", "places") })
-	db.await("state = 'undoing' FROM pgtags.backfill_jobs")
+	db.await("state = 'abandoned' FROM pgtags.backfill_jobs")
 	resume()
 	undo.Wait()
 	db.wantSame(placesTags, seedTags)

@@ -12,8 +12,10 @@
 //   - A row's new tags and their record commit together.
 //   - A row is written only if it is still the version that was scored, and nobody holds its
 //     lock. Other rows go back on the queue, as a list of keys.
-//   - Undo takes out only the tags that pgtags.find_guesses knows to be the job's, and only from
+//   - Only the tags that pgtags.find_proposals knows to be guesses are ever taken out, and only from
 //     the version of the row that it judged.
+//   - An entry of the record is changed only if it is still the version that was read. Otherwise,
+//     as after a person's verdict, the whole chunk is done again.
 //
 // Locking each row as it is read would be simpler. It would write every row to the WAL twice,
 // and make other sessions wait while the model runs.

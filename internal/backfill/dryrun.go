@@ -29,7 +29,7 @@ func DryRun(ctx context.Context, config *pgx.ConnConfig, options Options) (*Prev
 	}
 	defer s.close()
 	s.readOnly = true // the filter could call anything
-	p, err := newPlan(ctx, s, options)
+	p, err := newPlan(ctx, s, options, false)
 	if err != nil {
 		return nil, err
 	}

@@ -41,7 +41,7 @@ func (p *plan) checkContents(ctx context.Context, s session) error {
 // sample reads rows from all over the table, in binary.
 func (p *plan) sample(ctx context.Context, s session, columns, condition string) (*pgconn.Result, error) {
 	read := func(method string, limit int) *pgconn.Result {
-		return s.queryArrays(ctx, fmt.Sprintf("SELECT %s FROM %s %s WHERE %s LIMIT %d", columns, p.name, method, condition, limit))
+		return s.queryArrays(ctx, fmt.Sprintf("SELECT %s %s WHERE %s LIMIT %d", columns, p.from(method), condition, limit))
 	}
 	percent := min(100*samplePages/float64(max(p.pages, 1)), 100)
 	result := read(fmt.Sprintf("TABLESAMPLE SYSTEM (%g) REPEATABLE (0)", percent), mostSampled)
@@ -57,8 +57,7 @@ func (p *plan) sample(ctx context.Context, s session, columns, condition string)
 // checkOverlap ignores the filter, which is likely to pick the rows without tags.
 func (p *plan) checkOverlap(ctx context.Context, s session) error {
 	const mostPerRow = 100
-	column := quote(p.tags.Name)
-	sample, err := p.sample(ctx, s, fmt.Sprintf("(%s::text[])[:%d]", column, mostPerRow), "cardinality("+column+") > 0")
+	sample, err := p.sample(ctx, s, fmt.Sprintf("pgtags_tags[:%d]", mostPerRow), "cardinality(pgtags_tags) > 0")
 	if err != nil {
 		return err
 	}

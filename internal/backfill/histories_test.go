@@ -186,7 +186,8 @@ func (h *history) tag() {
 	job.id = h.text("SELECT max(job) FROM pgtags.backfill_jobs")
 	h.jobs = append(h.jobs, job)
 	for key := from; key <= historyKeys; key++ {
-		if !slices.ContainsFunc(h.rows[key], func(a authored) bool { return a.tag == tag }) {
+		rejected := h.text(fmt.Sprintf("SELECT true FROM pgtags.proposals WHERE (key, tag) = ('%d', '%s') AND status IN ('accepted', 'rejected')", key, tag)) == "true"
+		if !rejected && !slices.ContainsFunc(h.rows[key], func(a authored) bool { return a.tag == tag }) {
 			h.rows[key] = append(h.rows[key], authored{tag, job, key, true})
 		}
 	}
@@ -198,12 +199,7 @@ func (h *history) undo() {
 	}
 	h.compare("pgtags.without_guesses(NULL::places)", h.jobs)
 	index := h.random.IntN(len(h.jobs))
-	output, code := h.try("undo", "places", "--workers=1", "--job", h.jobs[index].id)
-	h.Log(output)
-	if code != 0 {
-		wantText(h.T, output, "added to rows that job")
-		return
-	}
+	h.Log(h.backfill("undo", "places", "--workers=1", "--job", h.jobs[index].id))
 	h.rows = h.compare("places", h.jobs[index:index+1])
 	h.jobs = slices.Delete(h.jobs, index, index+1)
 }

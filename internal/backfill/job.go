@@ -15,6 +15,7 @@ const (
 	abandoned  = "abandoned"
 	undoing    = "undoing"
 	undone     = "undone"
+	watching   = "watching"
 )
 
 // A Job is a row of pgtags.backfill_jobs.
@@ -90,10 +91,16 @@ type UnsureRow struct {
 	Found bool
 }
 
+// unsureRows is the query of key, tags and found for job $1.
+const unsureRows = `SELECT key, array_remove(array_agg(tag ORDER BY score DESC), '') AS tags, bool_and(status = 'unsure') AS found
+	FROM pgtags.backfill_jobs b, pgtags.find_proposals(b.storage,
+		ARRAY(SELECT key FROM pgtags.readable_proposals WHERE storage = b.storage AND job = $1 AND state IN ('written', 'unsure'))) p
+	WHERE b.job = $1 AND p.job = $1 AND status IN ('unsure', 'missing') AND p.state <> 'suggested' GROUP BY key`
+
 // UnsureRows passes each such row of a table's job to yield. Job 0 is the latest that has changed rows.
 func UnsureRows(ctx context.Context, config *pgx.ConnConfig, table string, job int64, yield func(UnsureRow) error) error {
 	var row UnsureRow
-	return listOfJob(ctx, config, table, job, func(j Job) bool { return j.RowsChanged > 0 }, "SELECT key, tags::text, found FROM pgtags.unsure_guesses($1)",
+	return listOfJob(ctx, config, table, job, func(j Job) bool { return j.RowsChanged > 0 }, "SELECT key, tags::text, found FROM ("+unsureRows+") u",
 		[]any{&row.Key, &row.Tags, &row.Found}, func() error { return yield(row) })
 }
 
@@ -150,16 +157,17 @@ const isOpen = "state IN ('unfinished', 'undoing')"
 // transaction that was tagging some has ended.
 func stopJob(ctx context.Context, s session, id int64, state string) error {
 	err := s.transact(ctx, func() error {
-		return s.exec(ctx, `UPDATE pgtags.own_backfills SET state = $2, ended = now()
-			WHERE id = $1 AND (state = 'unfinished' OR $2 = 'undoing' AND state IN ('done', 'abandoned', 'undone'))`, id, state)
+		return s.exec(ctx, `UPDATE pgtags.own_backfills SET state = $2, ended = now() WHERE id = $1 AND state IN ('unfinished', 'watching')`, id, state)
 	})
 	// A transaction for which the DELETE waits may queue chunks that it cannot see.
 	for left := true; left && err == nil; {
 		err = s.transact(ctx, func() error {
-			if err := s.exec(ctx, "DELETE FROM pgtags.own_backfill_chunks WHERE job = $1", id); err != nil {
+			// Those of an undo that has begun meanwhile stay.
+			const chunks = "FROM pgtags.own_backfill_chunks WHERE job = $1 AND EXISTS (SELECT FROM pgtags.own_backfills WHERE id = $1 AND state <> 'undoing')"
+			if err := s.exec(ctx, "DELETE "+chunks, id); err != nil {
 				return err
 			}
-			return s.QueryRow(ctx, "SELECT EXISTS (SELECT FROM pgtags.own_backfill_chunks WHERE job = $1)", id).Scan(&left)
+			return s.QueryRow(ctx, "SELECT EXISTS (SELECT "+chunks+")", id).Scan(&left)
 		})
 	}
 	return err

@@ -17,8 +17,8 @@ func quote(name string) string { return pgx.Identifier{name}.Sanitize() }
 
 // eachKeyColumn lists the key's columns, each in a format such as "t.%s".
 func (t *target) eachKeyColumn(format string) string {
-	items := make([]string, len(t.key))
-	for i, name := range t.key {
+	items := make([]string, len(t.storage.KeyColumns))
+	for i, name := range t.storage.KeyColumns {
 		items[i] = fmt.Sprintf(format, quote(name))
 	}
 	return strings.Join(items, ", ")
@@ -26,19 +26,11 @@ func (t *target) eachKeyColumn(format string) string {
 
 // eachKeyPart lists the typed values of the key that is in a text expression.
 func (t *target) eachKeyPart(format, expression string) string {
-	items := make([]string, len(t.key))
+	items := make([]string, len(t.storage.KeyColumns))
 	for i, part := range t.keyParts {
 		items[i] = fmt.Sprintf(format, strings.Replace(part, keyMark, expression, 1))
 	}
 	return strings.Join(items, ", ")
-}
-
-// keyText is the key of the current row. It is named so that ORDER BY cannot mean it.
-func (t *target) keyText() string {
-	if len(t.key) == 1 {
-		return t.eachKeyColumn("%s::text") + " AS pgtags_key"
-	}
-	return "ARRAY[" + t.eachKeyColumn("%s::text") + "]::text AS pgtags_key"
 }
 
 // compareKey compares the current row's key with a parameter. The subqueries hide its value,
@@ -54,26 +46,15 @@ func (t *target) inKeyOrder(after *string) string {
 	if after != nil {
 		condition = t.compareKey(">", "$1")
 	}
-	return fmt.Sprintf(" FROM %s WHERE %s ORDER BY %s", t.name, condition, t.eachKeyColumn("%s"))
+	return fmt.Sprintf("%s WHERE %s ORDER BY %s", t.from(""), condition, t.eachKeyColumn("%s"))
 }
 
-// withKeys reads the rows whose keys are in $1.
+// withKeys picks the rows whose keys are in $1.
 func (t *target) withKeys() string {
-	return fmt.Sprintf(" FROM %s WHERE (%s) IN (SELECT %s FROM (SELECT %s AS key) u)",
-		t.name, t.eachKeyColumn("%s"), t.eachKeyPart("%s", "u.key"), elements("$1::text[]"))
-}
-
-// hasKey says that the row called alias has the key u.key.
-func (t *target) hasKey(alias string) string {
-	return fmt.Sprintf("(%s) = (%s)", t.eachKeyColumn(alias+".%s"), t.eachKeyPart("%s", "u.key"))
+	return fmt.Sprintf(" WHERE (%s) IN (SELECT %s FROM (SELECT %s AS key) u)",
+		t.eachKeyColumn("%s"), t.eachKeyPart("%s", "u.key"), elements("$1::text[]"))
 }
 
 // elements unnests an array whose length the planner cannot see. It guesses a few, and looks
 // each row up. Knowing better, it would scan a table of up to a million rows for each chunk.
 func elements(array string) string { return "unnest((SELECT " + array + "))" }
-
-// isFree says that row t can be updated without waiting. An UPDATE cannot skip locked rows, so
-// it first locks those that may be. is gives the condition by which an alias is that row.
-func (t *target) isFree(is func(alias string) string) string {
-	return fmt.Sprintf("(t.xmax = '0' OR EXISTS (SELECT FROM %s l WHERE %s FOR NO KEY UPDATE SKIP LOCKED))", t.name, is("l"))
-}

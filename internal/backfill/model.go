@@ -23,7 +23,7 @@ type pinned struct {
 
 func (p *plan) pinModel(ctx context.Context, s session) error {
 	name := p.options.Model
-	inherited := name == "" && p.resumes()
+	inherited := name == "" && p.resumes() && !p.watches
 	if inherited {
 		name = p.current.Model // whichever has been activated since
 	}
@@ -45,6 +45,14 @@ func (p *plan) pinModel(ctx context.Context, s session) error {
 	p.cultures = m.OwnCultures()
 	p.scorer, err = device.Open(m, p.options.Device, slog.New(slog.DiscardHandler))
 	return err
+}
+
+// knownName gives a stored tag as the model spells it. One that the model lacks may differ only in letter case.
+func (p *pinned) knownName(tag []byte) string {
+	if name, found := p.knownNames[string(tag)]; found {
+		return name
+	}
+	return string(tag)
 }
 
 // replacesStarter says that a job began with another release's starter model, which this program cannot load.

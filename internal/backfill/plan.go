@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -32,6 +33,8 @@ type Options struct {
 	Device    device.Choice
 	// ChunkRows is the most rows in one transaction.
 	ChunkRows int
+	// Suggest records the proposals, and leaves the table alone.
+	Suggest bool
 	// Abandon starts a new job in place of an unfinished one, whose tags stay.
 	Abandon bool
 	// Trigger lets a job put triggers on the table, by which undo knows the guesses of edited rows.
@@ -58,8 +61,12 @@ type plan struct {
 	*target
 	options Options
 	// inputs has the table's column for each of inputRoles that it has.
-	inputs   map[table.Column]column
-	triggers Triggers
+	inputs map[table.Column]column
+	// watches says that the job keeps the table tagged until it is stopped.
+	watches bool
+	// recordIsEmpty spares a table's first job from looking up each row's proposals. If that
+	// ceases to be true, a proposal meets one in the record, and its chunk is done again.
+	recordIsEmpty atomic.Bool
 	// current is the role's open job on the column, or the zero Job.
 	current Job
 
@@ -71,8 +78,8 @@ type plan struct {
 var inputRoles = []table.Column{table.Name, table.Hours, table.Culture, table.Lat, table.Lon, table.Geometry}
 
 // newPlan changes nothing in the database. The caller closes the plan's scorer.
-func newPlan(ctx context.Context, s session, options Options) (*plan, error) {
-	p := &plan{options: options, inputs: map[table.Column]column{}}
+func newPlan(ctx context.Context, s session, options Options, watches bool) (*plan, error) {
+	p := &plan{options: options, watches: watches, inputs: map[table.Column]column{}}
 	p.options.Where = strings.TrimSpace(options.Where)
 	if err := s.transact(ctx, func() error { return p.inspect(ctx, s) }); err != nil {
 		return nil, err
@@ -97,9 +104,14 @@ func (p *plan) inspect(ctx context.Context, s session) (err error) {
 	if p.resumes() {
 		key = p.current.KeyColumns
 	}
+	p.storage.Inputs = map[string]string{}
+	for role, c := range p.inputs {
+		p.storage.Inputs[role.String()] = c.Name
+	}
 	if err := p.useKey(ctx, s, key); err != nil {
 		return err
 	}
+	p.recordIsEmpty.Store(p.storage.ID == 0 && !p.watches)
 	// In WHERE, an aggregate or a function that returns a set is an error.
 	if err := s.exec(ctx, "SELECT FROM "+p.name+" WHERE "+p.filter()+" LIMIT 0"); err != nil {
 		return fmt.Errorf("--where: %w", err)
@@ -107,11 +119,18 @@ func (p *plan) inspect(ctx context.Context, s session) (err error) {
 	return nil
 }
 
-func (p *plan) resumes() bool { return p.current.State == unfinished && !p.options.Abandon }
+func (p *plan) resumes() bool {
+	return p.current.State == watching || p.current.State == unfinished && !p.options.Abandon
+}
 
 // openJob gives the zero Job if the role has none on the column that is unfinished or half undone.
+// For a plan that watches, it gives the job that watches the column, whoever's that is.
 func (p *plan) openJob(ctx context.Context, s session) (Job, error) {
-	jobs, err := findJobs(ctx, s, "target = $1::oid AND tags_column = $2 AND role = current_user AND "+isOpen, p.oid, p.tags.Name)
+	condition := "role = current_user AND " + isOpen
+	if p.watches {
+		condition = "state = 'watching'"
+	}
+	jobs, err := findJobs(ctx, s, "target = $1::oid AND tags_column = $2 AND "+condition, p.oid, p.tags.Name)
 	if len(jobs) == 0 {
 		return Job{}, err
 	}
@@ -219,6 +238,12 @@ func (p *plan) settings() map[string]string {
 	if p.options.TopK >= 0 {
 		settings["top-k"] = strconv.Itoa(p.options.TopK)
 	}
+	if p.options.Suggest {
+		settings["suggest"] = "true"
+	}
+	if p.watches && p.options.Model != "" {
+		settings["model"] = p.options.Model
+	}
 	if p.options.Where != "" {
 		settings["where"] = p.options.Where
 	}
@@ -233,7 +258,7 @@ func (p *plan) settings() map[string]string {
 
 // lastKey is nil for an empty table.
 func (p *plan) lastKey(ctx context.Context, s session) (key *string, err error) {
-	err = s.QueryRow(ctx, fmt.Sprintf("SELECT %s FROM %s ORDER BY %s LIMIT 1", p.keyText(), p.name, p.eachKeyColumn("%s DESC"))).Scan(&key)
+	err = s.QueryRow(ctx, fmt.Sprintf("SELECT pgtags_key %s ORDER BY %s LIMIT 1", p.from(""), p.eachKeyColumn("%s DESC"))).Scan(&key)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return nil, nil
 	}

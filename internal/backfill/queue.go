@@ -27,9 +27,8 @@ const (
 	// It gives way long before Postgres would look for a deadlock and perhaps end the other side.
 	workerLockTimeout = 50 * time.Millisecond
 	// later is when work that met a lock is next due.
-	later = "clock_timestamp() + interval '0.2 s'"
-	// never is when a row is due that stays in its view, but is no longer work.
-	never = "'infinity'"
+	later    = "clock_timestamp() + interval '0.2 s'"
+	theChunk = "pgtags.own_backfill_chunks WHERE job = $1 AND id = $2"
 	// Once rows are locked, a process that has frozen must not keep them for long.
 	beforeLocking = "SET LOCAL idle_in_transaction_session_timeout = '20s'"
 	// restart takes back all that a task has done, but keeps its row of the queue.
@@ -38,9 +37,8 @@ const (
 	progressInterval = 250 * time.Millisecond
 )
 
-// A queue is a job's rows in one view, each of which is the work of one transaction.
+// A queue is a job's chunks, each of which is the work of one transaction.
 type queue struct {
-	view   string
 	job    int64
 	state  string // the job's, without which nothing is taken
 	target *target
@@ -93,7 +91,7 @@ func (q *queue) work(ctx context.Context, s session, wait time.Duration, lastPro
 	const shortestPause, longestPause = 2 * time.Millisecond, 200 * time.Millisecond
 	do := q.newTask(s)
 	for pause := shortestPause; ; {
-		progressed, err := q.step(ctx, s, do)
+		progressed, err := q.step(ctx, s, do, q.takeChunk)
 		if err != nil && !isContention(err) {
 			return err
 		}
@@ -119,16 +117,20 @@ func (q *queue) work(ctx context.Context, s session, wait time.Duration, lastPro
 }
 
 func (q *queue) rows() string {
-	return fmt.Sprintf("FROM %s WHERE job = %d AND due < %s AND EXISTS (SELECT FROM pgtags.own_backfills WHERE id = %[2]d AND state = '%[4]s')",
-		q.view, q.job, never, q.state)
+	return fmt.Sprintf("FROM pgtags.own_backfill_chunks WHERE job = %d AND EXISTS (SELECT FROM pgtags.own_backfills WHERE id = %[1]d AND state = '%s')", q.job, q.state)
 }
 
-// step runs the task on one row that is due, if there is one that no other worker has.
-func (q *queue) step(ctx context.Context, s session, do task) (progressed bool, err error) {
+// takeChunk locks a chunk that is due, and that no other worker has.
+func (q *queue) takeChunk(ctx context.Context, s session) (id int64, err error) {
+	// With an ORDER BY, the view's security barrier would lock every row.
+	err = s.QueryRow(ctx, "SELECT id "+q.rows()+" AND due <= now() AND NOT raw LIMIT 1 FOR UPDATE SKIP LOCKED").Scan(&id)
+	return id, err
+}
+
+// step runs the task on the chunk that take gives, unless that fails with pgx.ErrNoRows.
+func (q *queue) step(ctx context.Context, s session, do task, take func(context.Context, session) (int64, error)) (progressed bool, err error) {
 	err = s.transact(ctx, func() error {
-		// With an ORDER BY, the view's security barrier would lock every row.
-		var id int64
-		err := s.QueryRow(ctx, "SELECT id "+q.rows()+" AND due <= now() LIMIT 1 FOR UPDATE SKIP LOCKED").Scan(&id)
+		id, err := take(ctx, s)
 		if errors.Is(err, pgx.ErrNoRows) {
 			return nil
 		}
@@ -145,9 +147,20 @@ func (q *queue) step(ctx context.Context, s session, do task) (progressed bool, 
 			return err
 		}
 		progressed = false
-		return s.exec(ctx, fmt.Sprintf("%s; UPDATE %s SET due = %s WHERE job = %d AND id = %d", restart, q.view, later, q.job, id))
+		return s.exec(ctx, fmt.Sprintf("%s; UPDATE pgtags.own_backfill_chunks SET due = %s WHERE job = %d AND id = %d", restart, later, q.job, id))
 	})
 	return progressed, err
+}
+
+func (w *writer) enqueue(ctx context.Context, keys []string, due string) error {
+	if len(keys) == 0 {
+		return nil
+	}
+	return w.session.exec(ctx, "INSERT INTO pgtags.own_backfill_chunks (job, keys, size, due) VALUES ($1, $2, $3, "+due+")", w.job, keys, len(keys))
+}
+
+func (w *writer) dequeue(ctx context.Context, chunk int64) error {
+	return w.session.exec(ctx, "DELETE FROM "+theChunk, w.job, chunk)
 }
 
 // finish gives the job its last state if the queue is empty. The job may have been stopped by another command.

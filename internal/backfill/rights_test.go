@@ -15,10 +15,10 @@ func (db database) wantError(message, statement string) {
 const (
 	visibleHistory = `SELECT ARRAY[EXISTS (TABLE pgtags.backfill_jobs), EXISTS (TABLE pgtags.backfill_tags),
 		EXISTS (TABLE pgtags.backfill_rejects), EXISTS (TABLE pgtags.own_backfill_records)]`
-	inventJob = `INSERT INTO pgtags.own_backfills (target, first_name, first_oid, key_columns, tags_column, model, checksum, settings)
-		VALUES ('places', 'public.places', 0, '{n}', 'tags', 'starter', '', '{}')`
+	inventJob = `INSERT INTO pgtags.own_backfills (target, first_name, first_oid, key_columns, tags_column, model, checksum, settings, storage)
+		VALUES ('places', 'public.places', 0, '{n}', 'tags', 'starter', '', '{}', 1)`
 	inventRecord = `INSERT INTO pgtags.own_backfill_records VALUES
-		($job, DEFAULT, 1, 1, 1, 0, 0, '{2}', '{Cafe}', '{1}', '{f}', '{}', '{}')`
+		($job, DEFAULT, 1, 1, 1, 0, 0, '{}', '{}')`
 )
 
 func TestRolesSeeAndWriteOnlyWhatTheyMay(t *testing.T) {

@@ -20,7 +20,7 @@ func Run(ctx context.Context, config *pgx.ConnConfig, options Options) (Job, err
 		return Job{}, err
 	}
 	defer s.close()
-	p, err := newPlan(ctx, s, options)
+	p, err := newPlan(ctx, s, options, false)
 	if err != nil {
 		return Job{}, err
 	}
@@ -29,21 +29,10 @@ func Run(ctx context.Context, config *pgx.ConnConfig, options Options) (Job, err
 	if err != nil {
 		return Job{}, err
 	}
-	if err := p.findOtherJobs(ctx, s, job.ID); err != nil {
+	if err := p.start(ctx, s, job); err != nil {
 		return job, err
 	}
-	if options.Trigger {
-		if err := p.trackOldJobs(ctx, s, job.ID); err != nil {
-			return job, err
-		}
-	}
-	if options.Started != nil {
-		options.Started(job, Notes{MissingInputs: p.missingInputs(), Triggers: p.triggers, OtherStarter: p.replacesStarter(job)})
-	}
-
-	q := queue{view: "pgtags.own_backfill_chunks", job: job.ID, state: unfinished, target: p.target, newTask: func(s session) task {
-		return (&tagger{session: s, batch: batch{plan: p}, job: job.ID}).do
-	}}
+	q := p.queue(job)
 	err = q.drain(ctx, config, options.Pace, func() error {
 		now, err := findJob(ctx, s, job.ID)
 		options.Progress(now.RowsRead, p.rows)
@@ -55,10 +44,36 @@ func Run(ctx context.Context, config *pgx.ConnConfig, options Options) (Job, err
 	if job, err = q.finish(ctx, s, done); err != nil || job.RowsChanged > 0 || !options.Trigger {
 		return job, err
 	}
-	return job, s.transact(ctx, func() error {
-		_, err := p.untrack(ctx, s, job.ID) // triggers that have to stay do no harm
-		return err
-	})
+	_, err = p.untrack(ctx, s) // triggers that have to stay do no harm
+	return job, err
+}
+
+// start has the record follow people's edits, and tells the user.
+func (p *plan) start(ctx context.Context, s session, job Job) (err error) {
+	notes := Notes{MissingInputs: p.missingInputs(), OtherStarter: p.replacesStarter(job) && !p.watches}
+	if p.options.Trigger && !p.options.Suggest {
+		if notes.Triggers, err = p.track(ctx, s); err != nil {
+			return err
+		}
+	}
+	if p.options.Started != nil {
+		p.options.Started(job, notes)
+	}
+	return nil
+}
+
+func (p *plan) queue(job Job) *queue {
+	return &queue{job: job.ID, state: p.state(), target: p.target, newTask: func(s session) task {
+		return (&tagger{writer: writer{session: s, table: p.target, job: job.ID}, batch: batch{plan: p}}).do
+	}}
+}
+
+// state is that of the plan's job while it runs.
+func (p *plan) state() string {
+	if p.watches {
+		return watching
+	}
+	return unfinished
 }
 
 // join gives the job to work on, which it starts if need be.
@@ -81,6 +96,9 @@ func (p *plan) join(ctx context.Context, s session) (job Job, err error) {
 	// be finished by then, they make another, which has nothing to add.
 	for job.ID == 0 && err == nil {
 		err = s.transact(ctx, func() (err error) {
+			if err := p.saveStorage(ctx, s); err != nil {
+				return err
+			}
 			if err = p.createJob(ctx, s); err == nil {
 				job, err = p.openJob(ctx, s)
 			}
@@ -104,19 +122,15 @@ func (p *plan) createJob(ctx context.Context, s session) error {
 		return err
 	}
 	// The view checks the chunk against the jobs that were there when its statement began.
-	rows, _ := s.Query(ctx, `INSERT INTO pgtags.own_backfills (target, first_name, first_oid, key_columns, tags_column, model, checksum, settings)
-		SELECT oid, (pg_identify_object(tableoid, oid, 0)).identity, oid, $2, $3, $4, $5, $6
+	rows, _ := s.Query(ctx, `INSERT INTO pgtags.own_backfills (target, first_name, first_oid, key_columns, tags_column, model, checksum, settings, storage)
+		SELECT oid, (pg_identify_object(tableoid, oid, 0)).identity, oid, $2, $3, $4, $5, $6, $7
 		FROM pg_class WHERE oid = $1 ON CONFLICT DO NOTHING RETURNING id`, // CollectRows reports it
-		p.oid, p.key, p.tags.Name, p.modelName, p.checksum, string(settings))
+		p.oid, p.storage.KeyColumns, p.tags.Name, p.modelName, p.checksum, string(settings), p.storage.ID)
 	created, err := pgx.CollectRows(rows, pgx.RowTo[int64])
 	if err != nil || len(created) == 0 || last == nil {
 		return err
 	}
-	err = s.exec(ctx, "INSERT INTO pgtags.own_backfill_chunks (job, through, unsplit) VALUES ($1, $2, true)", created[0], last)
-	if err == nil && p.options.Trigger {
-		p.triggers, err = p.track(ctx, s, "SELECT pgtags.track_edits($1)", created[0])
-	}
-	return err
+	return s.exec(ctx, "INSERT INTO pgtags.own_backfill_chunks (job, through, unsplit) VALUES ($1, $2, true)", created[0], last)
 }
 
 func (p *plan) checkResumable(job Job) error {

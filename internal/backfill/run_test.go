@@ -154,7 +154,7 @@ func TestInvalidRowsAreRejected(t *testing.T) {
 		UPDATE seed SET name = 'Inn'; UPDATE places SET name = 'Inn';
 		ALTER TABLE places ALTER lon TYPE numeric;
 		UPDATE places SET lat = 91 WHERE n = 1;
-		UPDATE places SET lon = 'NaN' WHERE n = 2;
+		UPDATE places SET lon = 181 WHERE n = 2;
 		UPDATE places SET lon = 1e400 WHERE n = 3;
 		UPDATE places SET culture = 'ja' WHERE n = 4;
 		UPDATE places SET name = repeat('x', 20000) WHERE n = 5;
@@ -170,7 +170,7 @@ func TestInvalidRowsAreRejected(t *testing.T) {
 	wantText(t, db.backfill(adding(t, "New", "--chunk-rows=100")...), "500 rows read, 490 changed, 10 rejected")
 	rejects := strings.Split(db.backfill("rejects", "places"), "\n")
 	for _, want := range []string{
-		"key,reason", "1,lat 91 is out of range", "2,lon NaN is out of range", `3,"lon ""1000`, "4,", "5,name is longer than 16384 bytes",
+		"key,reason", "1,lat 91 is out of range", "2,lon 181 is out of range", `3,"lon ""1000`, "4,", "5,name is longer than 16384 bytes",
 		`6,"the tags have 2 dimensions`, `7,"new row for relation`, "108,'=frozen", `210,"a trigger alters`, "311,a trigger or row security",
 	} {
 		if !slices.ContainsFunc(rejects, func(line string) bool { return strings.HasPrefix(line, want) }) {

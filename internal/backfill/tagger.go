@@ -7,12 +7,9 @@ import (
 	"slices"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgtype"
 )
 
 const (
-	theChunk = "pgtags.own_backfill_chunks WHERE job = $1 AND id = $2"
-
 	// chunksPerSplit keeps workers fed, and the rows that a split has read still cached.
 	chunksPerSplit = 16
 	// A chunk in which the table refuses some row is cut into this many parts, again and
@@ -22,28 +19,24 @@ const (
 
 // A tagger is one worker's way through the chunks of a job.
 type tagger struct {
-	session session
-	job     int64
-	// written is the xmin of the rows that it last wrote.
-	written uint32
+	writer
 	batch
-	buffers
 }
 
 func (t *tagger) do(ctx context.Context, chunk int64) (progressed bool, err error) {
 	var (
 		after, through *string
-		unsplit        bool
+		unsplit, fresh bool
 		keys           []string
 	)
 	s := t.session
-	if err := s.QueryRow(ctx, "SELECT after, through, unsplit, keys FROM "+theChunk, t.job, chunk).Scan(&after, &through, &unsplit, &keys); err != nil {
+	if err := s.QueryRow(ctx, "SELECT after, through, unsplit, keys, fresh FROM "+theChunk, t.job, chunk).Scan(&after, &through, &unsplit, &keys, &fresh); err != nil {
 		return false, err
 	}
 	var held bool
 	switch {
 	case through == nil:
-		held, err = t.retry(ctx, keys)
+		held, err = t.readListed(ctx, keys, fresh)
 	case unsplit:
 		return true, t.split(ctx, chunk, after, *through)
 	default:
@@ -56,6 +49,7 @@ func (t *tagger) do(ctx context.Context, chunk int64) (progressed bool, err erro
 	if err != nil {
 		return false, err
 	}
+	missed = append(missed, t.missed...)
 	if err := t.enqueue(ctx, missed, later); err != nil {
 		return false, err
 	}
@@ -64,7 +58,13 @@ func (t *tagger) do(ctx context.Context, chunk int64) (progressed bool, err erro
 			return false, err
 		}
 	}
-	if err := t.record(ctx); err != nil {
+	if err := t.amendRecord(ctx, t.changes); err != nil {
+		return false, err
+	}
+	if err := t.recordProposals(ctx); err != nil {
+		return false, err
+	}
+	if err := t.recordTotals(ctx, t.totals(), t.rejects); err != nil {
 		return false, err
 	}
 	return through != nil || len(missed) < len(keys), t.dequeue(ctx, chunk)
@@ -78,7 +78,7 @@ func (t *tagger) split(ctx context.Context, chunk int64, after *string, through 
 			inside bool
 		)
 		statement := fmt.Sprintf("SELECT %s, %s FROM (SELECT %s %s OFFSET %d LIMIT 1) t",
-			t.keyText(), t.compareKey("<", "$2"), t.eachKeyColumn("%s"), t.inKeyOrder(after), t.options.ChunkRows-1)
+			t.sql.key, t.compareKey("<", "$2"), t.eachKeyColumn("%s"), t.inKeyOrder(after), t.options.ChunkRows-1)
 		if err := t.session.QueryRow(ctx, statement, after, through).Scan(&end, &inside); err != nil && !errors.Is(err, pgx.ErrNoRows) {
 			return fmt.Errorf("read %s: %w", t.label, err)
 		}
@@ -93,17 +93,17 @@ func (t *tagger) split(ctx context.Context, chunk int64, after *string, through 
 	return errors.Join(t.enqueueRange(ctx, after, through, true), t.dequeue(ctx, chunk))
 }
 
-// retry reads rows that were missed before. It first tries to lock them all, so that even a
+// readListed reads rows by key. If they were missed before, it first tries to lock them all, so that even a
 // row that changes all the time gets its turn.
-func (t *tagger) retry(ctx context.Context, keys []string) (held bool, err error) {
-	t.keys.reset(pgtype.TextOID)
-	for _, key := range keys {
-		add(&t.keys, key)
+func (t *tagger) readListed(ctx context.Context, keys []string, fresh bool) (held bool, err error) {
+	t.keys.setTexts(keys)
+	if t.options.Suggest || fresh {
+		return false, t.readKeys(ctx, t.session, &t.keys)
 	}
 	if err := t.session.exec(ctx, beforeLocking); err != nil {
 		return false, err
 	}
-	err = t.session.queryArrays(ctx, "SELECT"+t.withKeys()+" FOR NO KEY UPDATE NOWAIT", &t.keys).Err
+	err = t.session.queryArrays(ctx, "SELECT FROM "+t.name+t.withKeys()+" FOR NO KEY UPDATE NOWAIT", &t.keys).Err
 	if held = err == nil; isContention(err) {
 		err = t.session.exec(ctx, restart)
 	}
@@ -116,7 +116,10 @@ func (t *tagger) retry(ctx context.Context, keys []string) (held bool, err error
 // apply writes the changes, leaves in t.changes those that took effect, and gives the keys
 // of those that must be tried again. held says that no other session can be in the way.
 func (t *tagger) apply(ctx context.Context, held bool) (missed []string, err error) {
-	err = t.write(ctx)
+	if t.options.Suggest {
+		return nil, nil
+	}
+	err = t.write(ctx, t.changes, t.vocabulary)
 	if reason, refused := refusal(err); refused {
 		return nil, t.isolate(ctx, reason)
 	} else if err != nil {
@@ -164,17 +167,6 @@ func (t *tagger) isolate(ctx context.Context, reason string) error {
 	return nil
 }
 
-func (t *tagger) enqueue(ctx context.Context, keys []string, due string) error {
-	if len(keys) == 0 {
-		return nil
-	}
-	return t.session.exec(ctx, "INSERT INTO pgtags.own_backfill_chunks (job, keys, due) VALUES ($1, $2, "+due+")", t.job, keys)
-}
-
 func (t *tagger) enqueueRange(ctx context.Context, after *string, through string, unsplit bool) error {
 	return t.session.exec(ctx, "INSERT INTO pgtags.own_backfill_chunks (job, after, through, unsplit) VALUES ($1, $2, $3, $4)", t.job, after, through, unsplit)
-}
-
-func (t *tagger) dequeue(ctx context.Context, chunk int64) error {
-	return t.session.exec(ctx, "DELETE FROM "+theChunk, t.job, chunk)
 }

@@ -18,26 +18,23 @@ type target struct {
 	// name is qualified and quoted, and label is the name as psql would print it.
 	name, label string
 	partitioned bool
-	// triggered says that a trigger sees each new row before it is stored.
-	triggered bool
 	// rows is the planner's estimate, 0 if it has none.
 	rows, pages int64
 	columns     []column
 
-	key []string
+	storage storage
+	sql     storageSQL
 	// keyParts has, for each key column, the SQL that takes its value from keyMark.
 	keyParts []string
 	tags     column
-	// hasOtherJobs says that the rows may hold guesses besides those of the job at hand.
-	hasOtherJobs bool
 }
 
 type column struct {
 	Name, Type string
 	// Base is the type beneath a domain, and Category is as in pg_type.
-	Base                          uint32
-	Category                      string
-	NotNull, Generated, Updatable bool
+	Base                 uint32
+	Category             string
+	Generated, Updatable bool
 	// PostGIS is the extension's quoted schema if the column is a geometry or a geography, and otherwise blank.
 	PostGIS string
 }
@@ -52,15 +49,13 @@ const describeTable = `
 		has_table_privilege(c.oid, 'SELECT'), leaves.*
 	FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace, LATERAL (
 		SELECT coalesce(sum(greatest(l.reltuples, 0)::int8), 0)::int8,
-			coalesce(sum(pg_relation_size(l.oid)) / current_setting('block_size')::int, 0)::int8,
-			-- The bits are ROW, BEFORE and UPDATE.
-			coalesce(bool_or(EXISTS (SELECT FROM pg_trigger WHERE tgrelid = l.oid AND tgtype & 19 = 19)), false)
+			coalesce(sum(pg_relation_size(l.oid)) / current_setting('block_size')::int, 0)::int8
 		FROM pg_class l WHERE l.relkind = 'r' AND l.oid = ANY (c.oid || ARRAY(SELECT relid::oid FROM pg_partition_tree(c.oid)))) leaves
 	WHERE c.oid = ` + findTable
 
 const describeColumns = `
 	SELECT attname::text, format_type(atttypid, atttypmod), coalesce(nullif(typbasetype, 0), t.oid), typcategory::text,
-		attnotnull OR typnotnull, attgenerated <> '', has_column_privilege(attrelid, attnum, 'UPDATE'),
+		attgenerated <> '', has_column_privilege(attrelid, attnum, 'UPDATE'),
 		coalesce((SELECT extnamespace::regnamespace::text FROM pg_extension, pg_type b
 			WHERE extname = 'postgis' AND b.oid IN (t.oid, t.typbasetype) AND b.typnamespace = extnamespace AND b.typname IN ('geometry', 'geography')), '')
 	FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
@@ -83,7 +78,7 @@ func describe(ctx context.Context, s session, name string) (*target, error) {
 		kind                          string
 		inherited, hasRules, readable bool
 	)
-	err := s.QueryRow(ctx, describeTable, name).Scan(&t.oid, &t.name, &t.label, &kind, &inherited, &hasRules, &readable, &t.rows, &t.pages, &t.triggered)
+	err := s.QueryRow(ctx, describeTable, name).Scan(&t.oid, &t.name, &t.label, &kind, &inherited, &hasRules, &readable, &t.rows, &t.pages)
 	switch t.partitioned = kind == "p"; {
 	case errors.Is(err, pgx.ErrNoRows):
 		return nil, fmt.Errorf("there is no table %s in database %s", name, s.Config().Database)
@@ -115,6 +110,7 @@ func (t *target) useTags(name string) error {
 	case t.tags.Generated:
 		return fmt.Errorf("column %q of %s is generated, so it cannot be updated", name, t.label)
 	}
+	t.storage.TagsColumn, t.storage.Kind, t.storage.Options = name, "array", map[string]string{}
 	return nil
 }
 
@@ -129,20 +125,32 @@ func (t *target) checkUpdatable() error {
 	return nil
 }
 
-// useKey picks the key that a job began with, or if that is nil the best one.
+// useKey picks the key that a job began with. If that is nil, it picks the one by which the record knows the rows, or else the best.
 func (t *target) useKey(ctx context.Context, s session, pinned []string) error {
 	rows, _ := s.Query(ctx, describeKeys, t.oid) // CollectRows reports it
 	keys, err := pgx.CollectRows(rows, pgx.RowTo[[]string])
 	if err != nil {
 		return err
 	}
-	index := slices.IndexFunc(keys, func(key []string) bool {
-		return !slices.Contains(key, t.tags.Name) && (pinned == nil || slices.Equal(key, pinned))
+	recorded, err := t.recorded(ctx, s)
+	if err != nil {
+		return err
+	}
+	keys = slices.DeleteFunc(keys, func(key []string) bool {
+		return slices.Contains(key, t.tags.Name) || pinned != nil && !slices.Equal(key, pinned)
 	})
 	switch {
-	case index >= 0:
-		t.key = keys[index]
-		return s.QueryRow(ctx, "SELECT pgtags.key_parts($1::oid, $2, $3)", t.oid, t.key, keyMark).Scan(&t.keyParts)
+	case len(keys) > 0:
+		t.storage.KeyColumns = keys[0]
+		for _, other := range slices.Backward(recorded) {
+			if slices.ContainsFunc(keys, func(key []string) bool { return slices.Equal(key, other.KeyColumns) }) {
+				t.storage.ID, t.storage.KeyColumns = other.ID, other.KeyColumns
+			}
+		}
+		if err := s.QueryRow(ctx, "SELECT pgtags.key_parts($1::oid, $2, $3)", t.oid, t.storage.KeyColumns, keyMark).Scan(&t.keyParts); err != nil {
+			return err
+		}
+		return t.useStorage(ctx, s)
 	case pinned != nil:
 		return fmt.Errorf("the job knows its rows by (%s), which is no longer a key of %s", strings.Join(pinned, ", "), t.label)
 	case t.partitioned:

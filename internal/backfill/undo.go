@@ -2,10 +2,8 @@ package backfill
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -13,7 +11,7 @@ import (
 // UndoOptions say which job to undo, and how.
 type UndoOptions struct {
 	Table string
-	// Job 0 is the role's only one on the table that is unfinished or changed anything.
+	// Job 0 is the role's only one on the table that is unfinished or has anything to undo.
 	Job int64
 	// IncludeUnsure also takes out the tags that a person may have written.
 	IncludeUnsure bool
@@ -23,29 +21,32 @@ type UndoOptions struct {
 // An UndoResult says what became of a job's rows.
 type UndoResult struct {
 	Job int64
-	// Tags and Rows count what this process took back, and GoneRows those that had nothing to give.
-	Tags, Rows, GoneRows int64
+	// Tags, Rows and Suggestions count what this process took back, and GoneRows the rows that had nothing to give.
+	Tags, Rows, Suggestions, GoneRows int64
 	// UnsureRows keep tags that may be a person's. The keys of MissingRows are not in the table.
 	UnsureRows, MissingRows int64
 	// KeptTriggers says why the table still has triggers that no job needs.
 	KeptTriggers error
 }
 
-// Undo takes out the tags that are known to be a job's guesses, and keeps the record of the
-// others. Like Run, it can be resumed and shared.
+// undecided is the condition for an entry of the record that undo may take back.
+const undecided = "state IN ('suggested', 'written', 'unsure')"
+
+// Undo takes back a job's suggestions, and the tags that are known to be its guesses. It keeps
+// people's decisions, and the record of tags that may be theirs. Like Run, it can be resumed and shared.
 func Undo(ctx context.Context, config *pgx.ConnConfig, options UndoOptions) (UndoResult, error) {
 	s, err := open(ctx, config, options.Wait)
 	if err != nil {
 		return UndoResult{}, err
 	}
 	defer s.close()
-	u := &undoer{includeUnsure: options.IncludeUnsure}
-	job, err := u.start(ctx, s, options)
+	t, job, err := startUndo(ctx, s, options)
 	if err != nil {
 		return UndoResult{}, err
 	}
-	q := queue{view: "pgtags.own_backfill_records", job: job.ID, state: undoing, target: u.target, newTask: func(s session) task {
-		return func(ctx context.Context, record int64) (bool, error) { return u.undoRecord(ctx, s, record) }
+	tally := &undoTally{result: UndoResult{Job: job.ID}}
+	q := queue{job: job.ID, state: undoing, target: t, newTask: func(s session) task {
+		return (&undoer{writer: writer{session: s, table: t, job: job.ID}, includeUnsure: options.IncludeUnsure, tally: tally}).do
 	}}
 	err = q.drain(ctx, config, options.Pace, func() error {
 		now, err := findJob(ctx, s, job.ID)
@@ -58,58 +59,43 @@ func Undo(ctx context.Context, config *pgx.ConnConfig, options UndoOptions) (Und
 	if _, err := q.finish(ctx, s, undone); err != nil {
 		return UndoResult{}, err
 	}
-	result := UndoResult{Job: job.ID, Tags: u.tagsTaken.Load(), Rows: u.rowsTaken.Load(), GoneRows: u.rowsGone.Load()}
-	err = s.QueryRow(ctx, "SELECT count(*) FILTER (WHERE found), count(*) FILTER (WHERE NOT found) FROM pgtags.unsure_guesses($1)", job.ID).
-		Scan(&result.UnsureRows, &result.MissingRows)
-	if err != nil {
+	result := tally.result
+	if err := t.countWhatIsLeft(ctx, s, &result); err != nil {
 		return result, err
 	}
-	err = s.transact(ctx, func() (err error) {
-		result.KeptTriggers, err = u.untrack(ctx, s, job.ID)
-		return err
-	})
+	result.KeptTriggers, err = t.untrack(ctx, s)
 	return result, err
 }
 
-// An undoer is shared by the workers of one command.
-type undoer struct {
-	*target
-	job                  int64
-	infer, includeUnsure bool
-
-	tagsTaken, rowsTaken, rowsGone atomic.Int64
-}
-
-// start stops the job, and queues its records.
-func (u *undoer) start(ctx context.Context, s session, options UndoOptions) (job Job, err error) {
+// startUndo stops the job, and queues its keys unless an earlier undo has.
+func startUndo(ctx context.Context, s session, options UndoOptions) (t *target, job Job, err error) {
 	err = s.transact(ctx, func() (err error) {
-		if u.target, err = describe(ctx, s, options.Table); err != nil {
+		if t, err = describe(ctx, s, options.Table); err != nil {
 			return err
 		}
-		if job, err = u.jobToUndo(ctx, s, options.Job); err != nil {
+		if job, err = t.jobToUndo(ctx, s, options.Job); err != nil {
 			return err
 		}
-		return u.prepareUndo(ctx, s, job)
+		return t.prepareUndo(ctx, s, job)
 	})
 	if err != nil {
-		return Job{}, err
+		return nil, Job{}, err
 	}
-	u.job = job.ID
-	if err := stopJob(ctx, s, job.ID, undoing); err != nil {
-		return Job{}, err
+	if job.State != undoing {
+		if err := stopJob(ctx, s, job.ID, abandoned); err != nil {
+			return nil, Job{}, err
+		}
 	}
 	err = s.transact(ctx, func() error {
-		// Undo deletes the records that speak against inferring, so the verdict is stored first.
-		err := s.QueryRow(ctx, "UPDATE pgtags.own_backfill_evidence SET inferable = inferable AND pgtags.may_infer(id) WHERE id = $1 RETURNING inferable", job.ID).Scan(&u.infer)
-		if err != nil {
+		if err := s.exec(ctx, "UPDATE pgtags.own_backfills SET state = 'undoing', ended = now() WHERE id = $1", job.ID); err != nil {
 			return err
 		}
-		return s.exec(ctx, "UPDATE pgtags.own_backfill_records SET due = now() WHERE job = $1 AND due = "+never, job.ID)
+		const chunkRows = 5000
+		return s.exec(ctx, `INSERT INTO pgtags.own_backfill_chunks (job, keys) SELECT $1, array_agg(key) FROM (
+				SELECT key, row_number() OVER (ORDER BY key) - 1 AS n FROM pgtags.readable_proposals WHERE storage = $2 AND job = $1 AND `+undecided+` GROUP BY key) keys
+			WHERE NOT EXISTS (SELECT FROM pgtags.own_backfill_chunks WHERE job = $1) GROUP BY n / $3`, job.ID, t.storage.ID, chunkRows)
 	})
-	if err != nil {
-		return Job{}, err
-	}
-	return findJob(ctx, s, job.ID)
+	return t, job, err
 }
 
 // jobToUndo does not guess among several, or a command repeated after a kill could undo two.
@@ -118,7 +104,11 @@ func (t *target) jobToUndo(ctx context.Context, s session, id int64) (Job, error
 	if err := s.QueryRow(ctx, "SELECT current_user::text").Scan(&role); err != nil {
 		return Job{}, err
 	}
-	jobs, err := findJobs(ctx, s, "target = $1::oid AND (job = $2 OR $2 = 0 AND role = current_user AND (rows_changed > 0 OR "+isOpen+"))", t.oid, id)
+	jobs, err := findJobs(ctx, s, `target = $1::oid AND (job = $2 OR $2 = 0 AND role = current_user AND (state IN ('unfinished', 'undoing', 'watching') OR job = ANY (ARRAY(
+		SELECT DISTINCT job FROM pgtags.readable_proposals WHERE storage = ANY (ARRAY(SELECT id FROM pgtags.readable_storages WHERE target = $1::oid)) AND `+undecided+"))))", t.oid, id)
+	if err == nil && len(jobs) == 0 && id == 0 { // people may have decided on all that a job proposed
+		jobs, err = findJobs(ctx, s, "job = (SELECT max(job) FROM pgtags.backfill_jobs WHERE target = $1::oid AND role = current_user AND rows_changed > 0)", t.oid)
+	}
 	// What an undo has left is taken up again only if there is no other job.
 	if standing := slices.DeleteFunc(slices.Clone(jobs), func(job Job) bool { return job.State == undone }); len(standing) > 0 {
 		jobs = standing
@@ -147,43 +137,31 @@ func (t *target) prepareUndo(ctx context.Context, s session, job Job) error {
 	if err := t.checkUpdatable(); err != nil {
 		return err
 	}
+	storages, err := findStorages(ctx, s, "id = (SELECT storage FROM pgtags.own_backfills WHERE id = $1)", job.ID)
+	if err != nil {
+		return err
+	} else if len(storages) == 0 {
+		return errNoJob(t.label)
+	}
+	t.storage = storages[0]
 	if err := t.useKey(ctx, s, job.KeyColumns); err != nil {
 		return err
 	}
-	if err := t.findOtherJobs(ctx, s, job.ID); err != nil {
-		return err
+	others, err := findJobs(ctx, s, "target = $1::oid AND tags_column = $2 AND role = current_user AND job <> $3 AND "+isOpen, t.oid, job.TagsColumn, job.ID)
+	if len(others) > 0 {
+		return fmt.Errorf("job %d on %s is %s: finish or undo it first", others[0].ID, t.label, others[0].State)
 	}
-	return t.checkOrder(ctx, s, job)
+	return err
 }
 
-// checkOrder refuses to undo a job beneath a later one that would then leave '{}' where there was NULL.
-func (t *target) checkOrder(ctx context.Context, s session, job Job) error {
-	jobs, err := findJobs(ctx, s, "target = $1::oid AND tags_column = $2 AND role = current_user AND job <> $3", t.oid, job.TagsColumn, job.ID)
-	if err != nil {
-		return err
-	}
-	var laterJobs []int64
-	for _, other := range jobs {
-		if other.State == unfinished || other.State == undoing {
-			return fmt.Errorf("job %d on %s is %s: finish or undo it first", other.ID, t.label, other.State)
+// countWhatIsLeft also makes that the job's totals.
+func (t *target) countWhatIsLeft(ctx context.Context, s session, result *UndoResult) error {
+	return s.transact(ctx, func() error {
+		if err := s.exec(ctx, "SELECT FROM pgtags.own_backfills WHERE id = $1 FOR NO KEY UPDATE", result.Job); err != nil {
+			return err
 		}
-		if other.ID > job.ID && other.RowsChanged > 0 && other.State != undone {
-			laterJobs = append(laterJobs, other.ID)
-		}
-	}
-	if laterJobs == nil {
-		return nil
-	}
-	if err := s.exec(ctx, "SET LOCAL enable_nestloop = off"); err != nil {
-		return err
-	}
-	var above int64
-	err = s.QueryRow(ctx, `SELECT later.job FROM pgtags.backfill_tags later JOIN pgtags.backfill_tags this USING (key)
-		WHERE later.job = ANY ($1) AND this.job = $2 AND this.was_null LIMIT 1`, laterJobs, job.ID).Scan(&above)
-	if errors.Is(err, pgx.ErrNoRows) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return fmt.Errorf("job %d added to rows that job %d filled: undo job %[1]d first", above, job.ID)
+		return s.QueryRow(ctx, `WITH kept AS (`+unsureRows+`), old AS (DELETE FROM pgtags.own_backfill_records WHERE job = $1),
+			new AS (`+insertRecord+` SELECT $1, 0, count(*), sum(cardinality(tags)), 0, 0, '{}', '{}' FROM kept HAVING count(*) > 0)
+			SELECT count(*) FILTER (WHERE found), count(*) FILTER (WHERE NOT found) FROM kept`, result.Job).Scan(&result.UnsureRows, &result.MissingRows)
+	})
 }

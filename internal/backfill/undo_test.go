@@ -17,10 +17,11 @@ func TestLaterEditsSurviveAnUndoThatIncludesUnsureRows(t *testing.T) {
 		INSERT INTO places (n, name, tags) SELECT n, 'Inn', before FROM cases UNION ALL SELECT 0, 'Doomed', NULL`)
 	db.backfill(adding(t, "New")...)
 	db.exec("UPDATE places SET tags = edited FROM cases WHERE places.n = cases.n; DELETE FROM places WHERE n = 0")
-	db.wantSame("SELECT n, tags FROM pgtags.without_guesses(NULL::places)", "SELECT n, edited FROM cases")
+	db.wantSame("SELECT n, tags FROM pgtags.without_guesses(NULL::places)", "SELECT n, CASE WHEN n <> 5 THEN edited END FROM cases")
+	db.want("SELECT array_agg(key ORDER BY key) FROM pgtags.proposals WHERE status = 'rejected'", "{5,6,7}")
 	const unsure = "1,{New},written since\n"
 	wantText(t, db.backfill("unsure", "places"), "key,tags,reason\n", unsure, "0,{New},not found\n")
-	wantText(t, db.backfill("undo", "places"), "0 tags taken back from 0 rows", "3 rows no longer had", "7 rows left alone", "1 row not found")
+	wantText(t, db.backfill("undo", "places"), "0 tags taken back from 0 rows", "7 rows left alone", "1 row not found")
 	db.wantSame(placesTags, "SELECT n, edited FROM cases")
 	wantText(t, db.backfill("unsure", "places"), unsure)
 	wantText(t, db.backfill("undo", "places", "--include-unsure"), "6 tags taken back from 7 rows", "1 row not found")
@@ -28,20 +29,19 @@ func TestLaterEditsSurviveAnUndoThatIncludesUnsureRows(t *testing.T) {
 	wantText(t, db.backfill("undo", "places", "--job=1"), "from 0 rows")
 }
 
-func TestJobsAreUndoneInAnyOrderThatIsExact(t *testing.T) {
+func TestJobsAreUndoneInAnyOrder(t *testing.T) {
 	db := newDatabase(t, 100)
 	db.backfill(adding(t, "New", "--where=n <= 50")...)
 	db.backfill(adding(t, "New", "--where=n > 50")...)
 	db.backfill(adding(t, "Other", "--where=n > 50")...)
 	db.wantSame("SELECT n, tags FROM pgtags.without_guesses(NULL::places)", seedTags)
-	db.wantRefusal("undo job 3 first", "undo", "places", "--job=2")
 	db.backfill("undo", "places", "--job=1")
 	db.wantRefusal("2 jobs to undo: name one, such as the latest with --job 3", "undo", "places")
-	db.backfill("undo", "places", "--job=3")
+	db.backfill("undo", "places", "--job=2")
 	if err := schema.Down(t.Context(), db.config); err == nil || !strings.Contains(err.Error(), "backfill history") {
 		t.Errorf("Down = %v, want the history kept", err)
 	}
-	wantText(t, db.backfill("undo", "places"), "job 2 is undone")
+	wantText(t, db.backfill("undo", "places"), "job 3 is undone")
 	db.wantSame(placesTags, seedTags)
 	check(t, schema.Down(t.Context(), db.config))
 }

@@ -9,8 +9,42 @@ import (
 
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/sql"
 )
+
+// A change is what a job or its undo does to one version of a row, and to that row's entries in the record.
+type change struct {
+	key string
+	version
+	inputs  [8]byte
+	added   []model.ScoredTag
+	removed []string
+	// toNull leaves NULL in place of an empty list.
+	toNull bool
+	// kept are the guesses that stay in the row.
+	dropped, kept []tuple
+	outcome       outcome
+}
+
+// A version is what a write must know of the row that was read.
+type version struct {
+	tuple
+	tagCount int
+	// wasNull says that the row's tags are NULL, or were before the guesses that are being removed.
+	wasNull bool
+}
+
+// takeOut removes a guess from the row and from the record.
+func (c *change) takeOut(p *proposal) {
+	c.dropped, c.wasNull = append(c.dropped, p.entry), c.wasNull || p.wasNull
+	if p.tag != "" {
+		c.removed = append(c.removed, p.tag)
+	}
+}
+
+// fillsNull says that the change leaves an empty list where people had left NULL.
+func (c *change) fillsNull() bool { return c.wasNull && !c.toNull && len(c.added) == 0 }
 
 // An outcome is what became of a change.
 type outcome int
@@ -21,110 +55,97 @@ const (
 	altered // a trigger stored other tags
 )
 
-// buffers hold the parameters of a tagger's statements.
-type buffers struct {
-	tids, xmins, literals, sizes                             array
-	keys, addedTags, scores, wereNull, rejectedKeys, reasons array
+// A writer is one worker's connection, and the parameters of its statements.
+type writer struct {
+	session session
+	table   *target
+	job     int64
+	// written is the xmin of the rows that it last wrote.
+	written uint32
+
+	keys, tids, xmins, texts, removals, flags, sizes, scores, hashes array
 
 	names   []string
 	literal []byte
 }
 
-// A write appends tags to given versions of rows. Its parameters are arrays of their ctids,
-// in order, and of their xmins, added tags, keys and new numbers of tags. It returns the keys
-// of the rows that it wrote, those of them whose tags a trigger altered, and their new xmin.
+// writeStatement gives the keys of the rows that it wrote, those of them whose tags a trigger altered, and their new xmin.
 const writeStatement = `
-	WITH written (key, altered, version) AS (UPDATE %s t SET %s = t.%[2]s::text[] || %s, t.xmin)
-	SELECT ARRAY(SELECT key FROM written), ARRAY(SELECT key FROM written WHERE altered), (SELECT version FROM written LIMIT 1)`
+	WITH changes (key, tid, version, added, removed, to_null, size) AS (SELECT %s, %s, %s, %s::text[], %s::text[], %s, %s), %s
+	SELECT ARRAY(SELECT key FROM written), ARRAY(SELECT key FROM written WHERE NOT intact), (SELECT version FROM written LIMIT 1)`
 
-// needsJoin is true where ctids repeat, in partitions, or the stored row needs checking.
-func (t *target) needsJoin() bool { return t.partitioned || t.triggered }
-
-// writeByScan finds a row's elements by binary search for its ctid, and takes its tags from
-// jsonb because a text[] is subscripted by walking it. That saves a sixth of the time of
-// writeByJoin, which restarts its scan for each row.
-func (t *target) writeByScan() string {
-	const position = "width_bucket(t.ctid, $1)"
-	return fmt.Sprintf(`((SELECT to_jsonb($3)) ->> %s - 1)::text[]
-		WHERE t.ctid = ANY ((SELECT $1)::tid[]) AND t.xmin = $2[%[1]s] AND %s RETURNING %s, false`,
-		position, t.isFree(func(alias string) string { return alias + ".ctid = t.ctid" }), t.keyText())
-}
-
-// isAtTID says that the row called alias is at u.tid. Among partitions, u.key picks the one.
-func (t *target) isAtTID(alias string) string {
-	if t.partitioned {
-		return alias + ".ctid = u.tid AND " + t.hasKey(alias)
-	}
-	return alias + ".ctid = u.tid"
-}
-
-func (t *target) writeByJoin() string {
-	stored := "coalesce(t." + quote(t.tags.Name) + `::text[], '{}') COLLATE "C"`
-	return fmt.Sprintf(`u.added FROM (SELECT %s AS tid, %s AS version, %s::text[] AS added, %s AS key, %s AS size) u
-		WHERE %s AND t.xmin = u.version AND %s RETURNING u.key, %t AND NOT (%s @> u.added AND cardinality(%[9]s) = u.size)`,
-		elements("$1"), elements("$2"), elements("$3"), elements("$4"), elements("$5"), t.isAtTID("t"), t.isFree(t.isAtTID), t.triggered, stored)
-}
-
-// write updates the table, and sets the outcome of each of t.changes.
-func (t *tagger) write(ctx context.Context) error {
-	if len(t.changes) == 0 {
+// write updates the table, and sets the outcome of each change. The vocabulary names the added tags.
+func (w *writer) write(ctx context.Context, changes []change, vocabulary []string) error {
+	if len(changes) == 0 {
 		return nil
 	}
-	t.packChanges()
-	if err := t.session.exec(ctx, beforeLocking+"; "+ownWrite); err != nil {
+	w.pack(changes, vocabulary)
+	// The setting keeps the table's triggers from taking the write for a person's.
+	if err := w.session.exec(ctx, fmt.Sprintf("%s; SET LOCAL pgtags.own_write = %d", beforeLocking, w.table.storage.ID)); err != nil {
 		return err
 	}
-	rest := t.writeByScan()
-	if t.needsJoin() {
-		rest = t.writeByJoin()
-	}
-	result := t.session.queryArrays(ctx, fmt.Sprintf(writeStatement, t.name, quote(t.tags.Name), rest), &t.tids, &t.xmins, &t.literals, &t.keys, &t.sizes)
+	statement := fmt.Sprintf(writeStatement, elements("$1"), elements("$2"), elements("$3"), elements("$4"), elements("$5"), elements("$6"), elements("$7"), w.table.sql.write)
+	result := w.session.queryArrays(ctx, statement, &w.keys, &w.tids, &w.xmins, &w.texts, &w.removals, &w.flags, &w.sizes)
 	if result.Err != nil {
-		return fmt.Errorf("update %s: %w", t.label, result.Err)
+		return fmt.Errorf("update %s: %w", w.table.label, result.Err)
 	}
 	if version := result.Rows[0][2]; version != nil {
-		t.written = binary.BigEndian.Uint32(version)
+		w.written = binary.BigEndian.Uint32(version)
 	}
 	writtenKeys, alteredKeys := result.Rows[0][0], result.Rows[0][1]
-	if lengthOf(writtenKeys) == len(t.changes) && lengthOf(alteredKeys) == 0 {
-		for i := range t.changes {
-			t.changes[i].outcome = written
+	if lengthOf(writtenKeys) == len(changes) && lengthOf(alteredKeys) == 0 {
+		for i := range changes {
+			changes[i].outcome = written
 		}
 		return nil
 	}
-	outcomes := make(map[string]outcome, len(t.changes))
+	outcomes := make(map[string]outcome, len(changes))
 	for key := range elementsOf(writtenKeys) {
 		outcomes[string(key)] = written
 	}
 	for key := range elementsOf(alteredKeys) {
 		outcomes[string(key)] = altered
 	}
-	for i := range t.changes {
-		t.changes[i].outcome = outcomes[t.changes[i].key]
+	for i := range changes {
+		changes[i].outcome = outcomes[changes[i].key]
 	}
 	return nil
 }
 
-func (t *tagger) packChanges() {
-	slices.SortFunc(t.changes, func(a, b change) int { return bytes.Compare(a.tid[:], b.tid[:]) })
-	t.tids.reset(pgtype.TIDOID)
-	t.xmins.reset(pgtype.XIDOID)
-	t.literals.reset(pgtype.TextOID)
-	t.keys.reset(pgtype.TextOID)
-	t.sizes.reset(pgtype.Int4OID)
-	for i := range t.changes {
-		change := &t.changes[i]
-		t.names = t.names[:0]
-		for _, tag := range change.added {
-			t.names = append(t.names, t.vocabulary[tag.Tag])
+// pack sorts the changes, so that the table is written page by page.
+func (w *writer) pack(changes []change, vocabulary []string) {
+	slices.SortFunc(changes, func(a, b change) int { return bytes.Compare(a.tid[:], b.tid[:]) })
+	w.keys.reset(pgtype.TextOID)
+	w.tids.reset(pgtype.TIDOID)
+	w.xmins.reset(pgtype.XIDOID)
+	w.texts.reset(pgtype.TextOID)
+	w.removals.reset(pgtype.TextOID)
+	w.flags.reset(pgtype.BoolOID)
+	w.sizes.reset(pgtype.Int4OID)
+	addList := func(to *array, names []string) {
+		w.literal = sql.AppendTextArray(w.literal[:0], names)
+		add(to, w.literal)
+	}
+	for i := range changes {
+		c := &changes[i]
+		add(&w.keys, c.key)
+		add(&w.tids, c.tid[:])
+		w.xmins.addWord(c.xmin)
+		w.names = w.names[:0]
+		for _, tag := range c.added {
+			w.names = append(w.names, vocabulary[tag.Tag])
 		}
-		t.literal = sql.AppendTextArray(t.literal[:0], t.names)
-		add(&t.tids, change.tid[:])
-		t.xmins.addWord(change.xmin)
-		add(&t.literals, t.literal)
-		if t.needsJoin() {
-			add(&t.keys, change.key)
-			t.sizes.addWord(uint32(change.tagCount + len(change.added)))
+		if c.toNull {
+			w.texts.addNull()
+		} else {
+			addList(&w.texts, w.names)
 		}
+		if c.toNull || len(c.removed) > 0 {
+			addList(&w.removals, c.removed)
+		} else {
+			w.removals.addNull()
+		}
+		w.flags.addBool(c.toNull)
+		w.sizes.addWord(uint32(c.tagCount + len(c.added) - len(c.removed)))
 	}
 }

@@ -71,6 +71,7 @@ type backfillRunCommand struct {
 	Model          string  `placeholder:"NAME|FILE" help:"A stored model, or a file if it has a / or ends in .pgtags. By default that of the job being resumed, or else the active one."`
 	Threshold      float64 `default:"0.5" help:"The lowest score that a tag needs."`
 	TopK           *int    `placeholder:"N" help:"The most tags to predict for a row."`
+	Suggest        bool    `help:"Record the proposed tags in pgtags.suggestions, and leave the table alone."`
 	DryRun         bool    `help:"Count what would change, and write nothing."`
 	Abandon        bool    `help:"Start a new job in place of an unfinished one, whose tags stay."`
 	AllowOtherTags bool    `help:"Start even if the model has few of the table's tags."`
@@ -98,7 +99,7 @@ func (c *backfillRunCommand) Run(ctx context.Context, streams Streams, upstream 
 	defer meter.clear()
 	options := backfill.Options{
 		Table: c.Table, Columns: c.Column, Where: c.Where, Model: c.Model, Threshold: c.Threshold, TopK: *cmp.Or(c.TopK, new(-1)),
-		Device: c.Device, ChunkRows: c.ChunkRows, Abandon: c.Abandon, Trigger: c.Trigger,
+		Device: c.Device, ChunkRows: c.ChunkRows, Suggest: c.Suggest, Abandon: c.Abandon, Trigger: c.Trigger,
 		AllowOtherTags: c.AllowOtherTags, AllowSwapped: c.AllowSwapped,
 		Pace: c.pace(meter, "tagging"),
 		Started: func(job backfill.Job, notes backfill.Notes) {
@@ -124,7 +125,7 @@ func (c *backfillRunCommand) Run(ctx context.Context, streams Streams, upstream 
 		meter.clear()
 		warnOfMissingInputs(meter, preview.Table, preview.MissingInputs)
 		warnOfUnreadableHours(streams.Err, int(preview.UnreadableHours))
-		return printPreview(streams.Out, preview)
+		return printPreview(streams.Out, preview, c.Suggest)
 	}
 	job, err := backfill.Run(ctx, upstream, options)
 	if err != nil {
@@ -135,18 +136,22 @@ func (c *backfillRunCommand) Run(ctx context.Context, streams Streams, upstream 
 	if job.RowsRejected > 0 {
 		meter.printf("pgtags: warning: %s could not be tagged: \"pgtags backfill rejects\" says why\n", countOf(int(job.RowsRejected), "row"))
 	}
-	_, err = fmt.Fprintf(streams.Out, "job %d is done: %s\n", job.ID, summarize(job.Totals))
+	_, err = fmt.Fprintf(streams.Out, "job %d is done: %s\n", job.ID, summarize(job.Totals, c.Suggest))
 	return err
 }
 
-func summarize(totals backfill.Totals) string {
+func summarize(totals backfill.Totals, suggests bool) string {
+	if suggests {
+		return fmt.Sprintf("%s read, %d rejected; %s suggested for %s",
+			countOf(int(totals.RowsRead), "row"), totals.RowsRejected, countOf(int(totals.TagsAdded), "tag"), countOf(int(totals.RowsChanged), "row"))
+	}
 	return fmt.Sprintf("%s read, %d changed, %d rejected; %s added",
 		countOf(int(totals.RowsRead), "row"), totals.RowsChanged, totals.RowsRejected, countOf(int(totals.TagsAdded), "tag"))
 }
 
-func printPreview(out io.Writer, preview *backfill.Preview) error {
+func printPreview(out io.Writer, preview *backfill.Preview, suggests bool) error {
 	const mostTags = 20
-	text := fmt.Sprintf("dry run of %s with model %s: %s\n", preview.Table, preview.Model, summarize(preview.Totals))
+	text := fmt.Sprintf("dry run of %s with model %s: %s\n", preview.Table, preview.Model, summarize(preview.Totals, suggests))
 	if counts := preview.RowsByTag; len(counts) > 0 {
 		tags := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(cmp.Compare(counts[b], counts[a]), strings.Compare(a, b)) })
 		commonest := texttable.New("Commonest tags", "Rows")

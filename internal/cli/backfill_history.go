@@ -52,6 +52,9 @@ func warnOfEarlierJobs(ctx context.Context, streams Streams, upstream *pgx.ConnC
 func describeUndo(result backfill.UndoResult) string {
 	rows := func(count int64) string { return countOf(int(count), "row") }
 	text := fmt.Sprintf("job %d is undone: %s taken back from %s\n", result.Job, countOf(int(result.Tags), "tag"), rows(result.Rows))
+	if result.Suggestions > 0 {
+		text += countOf(int(result.Suggestions), "suggestion") + " withdrawn\n"
+	}
 	if result.GoneRows > 0 {
 		text += rows(result.GoneRows) + " no longer had the job's tags\n"
 	}

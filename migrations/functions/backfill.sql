@@ -1,26 +1,56 @@
--- The history of "pgtags backfill". Only the schema's owner may touch its tables. Others go
--- through these views, not row security, which would stop a backup role's pg_dump.
+-- The jobs of "pgtags backfill" and "pgtags watch". Only the schema's owner may touch their tables.
+-- Others go through these views, not row security, which would stop a backup role's pg_dump.
+
+-- may_read says whether a job or a storage is of a table that the role may read.
+--
+-- After a restore, it is the target's if the name is the same. Under another name, a new number
+-- shows that some dump named the table. But it may have been dropped since, so only the role that
+-- made it sees it.
+CREATE OR REPLACE FUNCTION pgtags.may_read(target regclass, first_name text, first_oid oid, home_cluster bigint, home oid, role name, columns text[])
+RETURNS boolean
+LANGUAGE plpgsql STABLE
+AS $$
+BEGIN
+  RETURN has_table_privilege(target, 'SELECT')
+    AND has_schema_privilege((SELECT relnamespace FROM pg_class WHERE oid = target), 'USAGE')
+    AND (home = 'pgtags.backfills'::regclass AND home_cluster = (pg_control_system()).system_identifier
+      OR first_name = (pg_identify_object('pg_class'::regclass, target, 0)).identity
+      OR target <> first_oid AND role = current_user AND columns <@ ARRAY(SELECT attname::text COLLATE "default" FROM pg_attribute WHERE attrelid = target));
+END $$;
 
 -- Under row security a role may not see every row, so it sees only its own jobs.
---
--- After a restore, a job is the target's if the name is the same. Under another name, a new number
--- shows that some dump named the table. But it may have been dropped since, so only the job's own
--- role sees it.
 CREATE OR REPLACE VIEW pgtags.readable_backfills WITH (security_barrier) AS
 SELECT * FROM pgtags.backfills
-WHERE has_table_privilege(target, 'SELECT')
-  AND has_schema_privilege((SELECT relnamespace FROM pg_class WHERE oid = target), 'USAGE')
-  AND (role = current_user OR NOT row_security_active(target))
-  AND (home = 'pgtags.backfills'::regclass AND home_cluster = (SELECT system_identifier FROM pg_control_system())
-    OR first_name = (pg_identify_object('pg_class'::regclass, target, 0)).identity
-    OR target <> first_oid AND role = current_user
-      AND key_columns || tags_column <@ ARRAY(SELECT attname::text COLLATE "default" FROM pg_attribute WHERE attrelid = target));
+WHERE pgtags.may_read(target, first_name, first_oid, home_cluster, home, role, key_columns || tags_column)
+  AND (role = current_user OR NOT row_security_active(target));
 
--- A role writes only its own jobs, and only for a column that it could update anyway.
+CREATE OR REPLACE FUNCTION pgtags.may_write(s pgtags.storages) RETURNS boolean
+LANGUAGE plpgsql STABLE
+AS $$
+BEGIN
+  RETURN has_column_privilege(s.target, (SELECT attnum FROM pg_attribute WHERE attrelid = s.target AND attname = s.tags_column::name), 'UPDATE');
+END $$;
+
+-- definition is what the functions of storage.sql take.
+CREATE OR REPLACE VIEW pgtags.readable_storages WITH (security_barrier) AS
+SELECT s.*, s AS definition, (SELECT count(*)::integer FROM pgtags.lapses WHERE storage = s.id AND truncated) AS era,
+  EXISTS (SELECT FROM pgtags.lapses WHERE storage = s.id AND NOT truncated) AS lapsed
+FROM pgtags.storages s WHERE pgtags.may_read(target, first_name, first_oid, home_cluster, home, role, key_columns || tags_column);
+
+CREATE OR REPLACE VIEW pgtags.writable_storages WITH (security_barrier) AS
+SELECT * FROM pgtags.storages s
+WHERE pgtags.may_read(target, first_name, first_oid, home_cluster, home, role, key_columns || tags_column) AND pgtags.may_write(s)
+WITH CHECK OPTION;
+
+-- A change to a storage concerns all of its rows.
+CREATE OR REPLACE VIEW pgtags.own_storages WITH (security_barrier) AS
+SELECT * FROM pgtags.writable_storages WHERE NOT row_security_active(target)
+WITH CHECK OPTION;
+
+-- A role writes only its own jobs, and only for tags that it could update anyway.
 CREATE OR REPLACE VIEW pgtags.own_backfills WITH (security_barrier) AS
 SELECT * FROM pgtags.readable_backfills
-WHERE role = current_user
-  AND has_column_privilege(target, (SELECT attnum FROM pg_attribute WHERE attrelid = target AND attname = tags_column), 'UPDATE')
+WHERE role = current_user AND (storage, target) IN (SELECT id, target FROM pgtags.writable_storages)
 WITH CHECK OPTION;
 
 CREATE OR REPLACE VIEW pgtags.own_backfill_chunks WITH (security_barrier) AS
@@ -32,7 +62,7 @@ SELECT * FROM pgtags.backfill_records WHERE job = ANY (ARRAY(SELECT id FROM pgta
 WITH CHECK OPTION;
 
 CREATE OR REPLACE VIEW pgtags.backfill_jobs WITH (security_barrier) AS
-SELECT id AS job, target, key_columns, tags_column, role, model, checksum, settings, state, started, ended, totals.*
+SELECT id AS job, target, key_columns, tags_column, role, model, checksum, settings, state, started, ended, totals.*, storage
 FROM pgtags.readable_backfills b, LATERAL (
   SELECT coalesce(sum(rows_read), 0) AS rows_read, coalesce(sum(rows_changed), 0) AS rows_changed,
     coalesce(sum(tags_added), 0) AS tags_added, coalesce(sum(rows_rejected), 0) AS rows_rejected,
@@ -41,59 +71,52 @@ FROM pgtags.readable_backfills b, LATERAL (
 COMMENT ON VIEW pgtags.backfill_jobs IS 'The backfill jobs of the tables that you may read.';
 
 CREATE OR REPLACE VIEW pgtags.backfill_tags WITH (security_barrier) AS
-SELECT job, target, model, unnest(keys) AS key, unnest(tags) AS tag, unnest(scores) AS score, unnest(were_null) AS was_null
-FROM pgtags.backfill_records JOIN pgtags.readable_backfills b ON b.id = job;
-COMMENT ON VIEW pgtags.backfill_tags IS 'The tags that backfill added. A NULL tag is a NULL that became an empty array.';
+SELECT job, target, coalesce(p.model, b.model) AS model, key COLLATE "default" AS key, nullif(tag, '') COLLATE "default" AS tag, score, was_null
+FROM pgtags.proposed_tags p JOIN pgtags.readable_backfills b ON (b.id, b.storage) = (job, p.storage) WHERE p.state IN ('written', 'unsure');
+COMMENT ON VIEW pgtags.backfill_tags IS 'The tags that jobs added, and on which nobody has decided. A NULL tag is a NULL that became an empty array.';
 
 CREATE OR REPLACE VIEW pgtags.backfill_rejects WITH (security_barrier) AS
 SELECT job, target, unnest(rejected_keys) AS key, unnest(reasons) AS reason
 FROM pgtags.backfill_records JOIN pgtags.readable_backfills b ON b.id = job;
 COMMENT ON VIEW pgtags.backfill_rejects IS 'The rows that backfill could not tag.';
 
--- key_parts writes the SQL that turns a recorded key back into the values of its columns.
-CREATE OR REPLACE FUNCTION pgtags.key_parts(relation regclass, key_columns text[], expression text) RETURNS text[]
-LANGUAGE sql STABLE
-RETURN ARRAY(
-  SELECT format(CASE cardinality(key_columns) WHEN 1 THEN '%1$s::%3$s' ELSE '(%s::text[])[%s]::%s' END, expression, n, format_type(atttypid, -1))
-  FROM unnest(key_columns) WITH ORDINALITY k (name, n) JOIN pg_attribute ON attrelid = relation AND attname = name
-  ORDER BY n);
-
--- remove_each takes out one copy of each tag, since a second is somebody's own.
-CREATE OR REPLACE FUNCTION pgtags.remove_each(tags text[], added text[], was_null boolean) RETURNS text[]
-LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL SAFE
+-- forget does what foreign keys would. People's decisions outlive their job, though not their table.
+CREATE OR REPLACE FUNCTION pgtags.forget() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER
+SET search_path = pg_catalog, pg_temp
 AS $$
-DECLARE
-  rest text[] COLLATE "C" := tags;
-  tag text COLLATE "C";
-  copies integer[];
 BEGIN
-  IF array_ndims(tags) IS DISTINCT FROM 1 THEN
-    RETURN tags;
+  IF TG_RELID = 'pgtags.storages'::regclass THEN
+    DELETE FROM pgtags.proposed_tags WHERE storage = OLD.id;
+    DELETE FROM pgtags.lapses WHERE storage = OLD.id;
+  ELSIF TG_RELID = 'pgtags.backfills'::regclass THEN
+    DELETE FROM pgtags.backfill_chunks WHERE job = OLD.id;
+    DELETE FROM pgtags.proposed_tags WHERE storage = OLD.storage AND job = OLD.id AND state IN ('suggested', 'written', 'unsure');
+    UPDATE pgtags.proposed_tags SET job = NULL, model = coalesce(model, OLD.model) WHERE storage = OLD.storage AND job = OLD.id;
+    DELETE FROM pgtags.storages WHERE id = OLD.storage AND NOT EXISTS (SELECT FROM pg_class WHERE oid = target);
   END IF;
-  FOREACH tag IN ARRAY added LOOP
-    copies := array_positions(rest, tag);
-    rest := CASE WHEN cardinality(copies) > 1 THEN rest[: copies[1] - 1] || rest[copies[1] + 1 :] ELSE array_remove(rest, tag) END;
-  END LOOP;
-  RETURN CASE WHEN NOT was_null OR cardinality(rest) > 0 THEN rest END;
+  RETURN NULL;
 END $$;
+CREATE OR REPLACE TRIGGER forget AFTER DELETE ON pgtags.backfills FOR EACH ROW EXECUTE FUNCTION pgtags.forget();
+CREATE OR REPLACE TRIGGER forget AFTER DELETE ON pgtags.storages FOR EACH ROW EXECUTE FUNCTION pgtags.forget();
 
--- remove_guesses is inlined, so most rows never reach PL/pgSQL.
-CREATE OR REPLACE FUNCTION pgtags.remove_guesses(tags text[], added text[], was_null boolean) RETURNS text[]
-LANGUAGE sql IMMUTABLE PARALLEL SAFE
-RETURN CASE
-  WHEN added IS NULL THEN tags
-  WHEN tags COLLATE "C" = added THEN CASE WHEN NOT was_null THEN '{}'::text[] END
-  ELSE pgtags.remove_each(tags, added, was_null)
-END;
+-- leaves_of gives the tables that hold a table's rows.
+CREATE OR REPLACE FUNCTION pgtags.leaves_of(relation regclass) RETURNS regclass[]
+LANGUAGE sql STABLE
+RETURN ARRAY(SELECT oid::regclass FROM pg_class WHERE relkind = 'r' AND oid = ANY (relation || ARRAY(SELECT relid FROM pg_partition_tree(relation))));
 
--- in_degrees transforms a PostGIS geometry to WGS 84, or says why it cannot. The type gives
--- PostGIS's schema, so pgtags does not depend on the extension.
-CREATE OR REPLACE FUNCTION pgtags.in_degrees(shape anyelement, OUT result text)
-LANGUAGE plpgsql STABLE STRICT
-AS $$
-BEGIN
-  EXECUTE format('SELECT %s.st_transform($1, 4326)::text', (SELECT typnamespace::regnamespace FROM pg_type WHERE oid = pg_typeof(shape)))
-    INTO result USING shape;
-EXCEPTION WHEN internal_error THEN
-  result := 'cannot be transformed to WGS 84: ' || SQLERRM;
-END $$;
+-- A table that was made again may hold the guesses of a job that is not its own. It is known by its
+-- name, or by triggers that came back with it. Its readers learn only the job's number.
+CREATE OR REPLACE VIEW pgtags.backfills_of_earlier_tables WITH (security_barrier) AS
+SELECT b.id AS job, c.oid::regclass AS successor, format(
+  'backfill job %s tagged an earlier table in place of %s. If its rows were copied, its guesses cannot be told from people''s labels, so undo and training leave them',
+  b.id, c.oid::regclass) AS warning
+FROM pgtags.backfills b JOIN (
+  SELECT b.id, c.oid FROM pgtags.backfills b, pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+  WHERE relkind IN ('r', 'p') AND first_name COLLATE "C" = format('%I.%I', nspname, relname)
+  UNION SELECT b.id, coalesce(pg_partition_root(tgrelid), tgrelid) FROM pgtags.backfills b, pg_trigger
+  WHERE tgname = format('pgtags_%s_set_tags', storage)::name AND NOT EXISTS (SELECT FROM pg_class WHERE oid = target)
+) named USING (id) JOIN pg_class c ON c.oid = named.oid
+WHERE state <> 'undone' AND c.oid <> target AND NOT pgtags.leaves_of(target) && pgtags.leaves_of(c.oid)
+  AND has_table_privilege(c.oid, 'SELECT') AND has_schema_privilege(relnamespace, 'USAGE')
+  AND EXISTS (SELECT FROM pgtags.proposed_tags WHERE storage = b.storage AND job = b.id AND state IN ('written', 'unsure'));

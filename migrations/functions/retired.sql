@@ -3,7 +3,6 @@
 
 DROP FUNCTION IF EXISTS pgtags.revoke_all(regclass), pgtags.guard_down(regclass, text, text), pgtags.effects(text[]);
 
--- Without this, an older program's undo stops, where it would go on taking out tags unchecked.
 DROP FUNCTION IF EXISTS pgtags.remove_added;
 
 DROP FUNCTION IF EXISTS

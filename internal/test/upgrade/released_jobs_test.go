@@ -89,7 +89,7 @@ func TestAReleasedDumpIsTrustedOnlyWhereTheTagsAreAsTheJobLeftThem(t *testing.T)
 		INSERT INTO pgtags.backfills (id, target, first_name, first_oid, home, key_columns, tags_column, model, checksum, settings, state) OVERRIDING SYSTEM VALUE
 		VALUES (12, 'finished', 'public.finished', 0, 0, '{id}', 'tags', 'starter', '', '{}', 'done');
 		INSERT INTO pgtags.backfill_records VALUES (12, DEFAULT, 1, 1, 1, 0, 0, '{4}', '{Mine}', '{1}', '{f}', '{}', '{}');`, "--single-transaction")
-	s.same("SELECT key FROM pgtags.unsure_guesses(1)", "VALUES (1), (2), (3)")
+	s.same("SELECT key FROM pgtags.proposals WHERE job = 1 AND status = 'unsure' GROUP BY key", "VALUES (1), (2), (3)")
 	s.pgtags("backfill", "undo", "finished", "--job=12")
 	s.wantUndone("finished", "id IN (1, 2, 3)")
 }

@@ -1,0 +1,136 @@
+-- The SQL that reads and writes a row's tags. Everything else, here and in Go, takes it from storage_sql.
+--
+-- Triggers run this SQL with the rights of the schema's owner, and any role runs it for another's table. So
+-- it is made afresh from names in the catalog, and has no cast or function that the table's owner could define.
+
+-- fixed_text gives the text of a value whose spelling depends on settings.
+CREATE OR REPLACE FUNCTION pgtags.fixed_text(value anyelement) RETURNS text
+LANGUAGE sql STABLE STRICT PARALLEL SAFE
+SET DateStyle = ISO SET IntervalStyle = postgres SET TimeZone = UTC SET extra_float_digits = 3 SET bytea_output = hex
+AS 'SELECT pg_catalog.concat(value)';
+
+-- column_type gives the type of a column, or that beneath its domain.
+CREATE OR REPLACE FUNCTION pgtags.column_type(relation regclass, name text, OUT base regtype)
+LANGUAGE plpgsql STABLE STRICT
+AS $$
+BEGIN
+  SELECT coalesce(nullif(typbasetype, 0), t.oid) INTO base
+  FROM pg_attribute JOIN pg_type t ON t.oid = atttypid WHERE attrelid = relation AND attname = name::name AND attnum > 0;
+END $$;
+
+-- key_sql writes the key of row t as it is recorded: the text of its column, or of an array of those texts.
+CREATE OR REPLACE FUNCTION pgtags.key_sql(relation regclass, key_columns text[]) RETURNS text
+LANGUAGE plpgsql STABLE
+AS $$
+DECLARE
+  name text;
+  base regtype;
+  parts text[];
+BEGIN
+  FOREACH name IN ARRAY key_columns LOOP
+    base := pgtags.column_type(relation, name);
+    IF base IS NULL THEN
+      RAISE undefined_column USING MESSAGE = format('pgtags knows the rows of %s by column "%s", which it no longer has', relation, name);
+    END IF;
+    parts := parts || format(CASE
+      WHEN base = ANY ('{int2,int4,int8,numeric,text,varchar,bpchar,uuid,bool,inet}'::regtype[]) THEN 't.%I::text'
+      -- JSON has times in one form, and is quicker than fixed_text.
+      WHEN base = ANY ('{date,timestamp}'::regtype[]) THEN $time$replace(btrim(to_json(t.%I)::text, '"'), 'T', ' ')$time$
+      WHEN base = 'timestamptz'::regtype THEN $time$CASE WHEN t.%1$I BETWEEN '0001-01-02Z' AND '9999-01-01Z'
+        THEN replace(btrim(to_json(t.%1$I AT TIME ZONE 'UTC')::text, '"'), 'T', ' ') || '+00' ELSE pgtags.fixed_text(t.%1$I) END$time$
+      ELSE 'pgtags.fixed_text(t.%I)' END, name);
+  END LOOP;
+  RETURN format(CASE cardinality(parts) WHEN 1 THEN '(%s COLLATE "C")' ELSE '(ARRAY[%s COLLATE "C"]::text)' END, array_to_string(parts, ' COLLATE "C", '));
+END $$;
+
+-- key_parts writes the SQL that turns a recorded key back into the values of its columns.
+CREATE OR REPLACE FUNCTION pgtags.key_parts(relation regclass, key_columns text[], expression text) RETURNS text[]
+LANGUAGE plpgsql STABLE
+AS $$
+BEGIN
+  RETURN ARRAY(
+    SELECT format(CASE cardinality(key_columns) WHEN 1 THEN '(%1$s COLLATE "default")::%3$s' ELSE '((%s COLLATE "default")::text[])[%s]::%s' END,
+      expression, n, format_type(atttypid, -1))
+    FROM unnest(key_columns) WITH ORDINALITY k (name, n) JOIN pg_attribute ON attrelid = relation AND attname = name::name
+    ORDER BY n);
+END $$;
+
+-- has_key_sql says that the row called alias has the recorded key u.key. It runs casts to the key's types, so triggers do without it.
+CREATE OR REPLACE FUNCTION pgtags.has_key_sql(relation regclass, key_columns text[], alias text) RETURNS text
+LANGUAGE plpgsql STABLE
+AS $$
+BEGIN
+  RETURN format('(%s) = (%s)', (SELECT string_agg(format('%s.%I', alias, name), ', ') FROM unnest(key_columns) name),
+    array_to_string(pgtags.key_parts(relation, key_columns, 'u.key'), ', '));
+END $$;
+
+-- input_sql writes an input of row t in a type that can be hashed. One that has gone is NULL.
+CREATE OR REPLACE FUNCTION pgtags.input_sql(relation regclass, input jsonb) RETURNS text
+LANGUAGE plpgsql STABLE
+AS $$
+DECLARE
+  base regtype := pgtags.column_type(relation, input #>> '{}');
+BEGIN
+  RETURN format(CASE
+    WHEN base IS NULL THEN 'NULL::text'
+    WHEN base = ANY ('{text,varchar,bpchar,float4,float8,numeric,int2,int4,int8,jsonb}'::regtype[]) THEN 't.%I'
+    ELSE 'concat(t.%I)' END, input #>> '{}');
+END $$;
+
+-- storage_sql gives expressions over row t of the table, and for a write also over row u of changes.
+--
+--   key     The row's key, as it is recorded.
+--   name    Its name, as text.
+--   inputs  A hash of all that the model reads, but for the tags.
+--   tags    Its tags, as text[]. NULL is a row that nobody has labelled.
+--   edited  The value of the tags' column once one copy of each of u.removed is out and u.added are in, and NULL
+--           in place of an empty list if u.to_null. Either array may be NULL.
+--
+-- Each kind of storage has an adapter that gives the last two.
+CREATE OR REPLACE FUNCTION pgtags.storage_sql(s pgtags.storages, OUT key text, OUT name text, OUT inputs text, OUT tags text, OUT edited text)
+LANGUAGE plpgsql STABLE
+AS $$
+BEGIN
+  key := pgtags.key_sql(s.target, s.key_columns);
+  name := pgtags.input_sql(s.target, s.inputs -> 'name') || '::text';
+  inputs := format('hash_record_extended(ROW(%s), 0)', (SELECT string_agg(pgtags.input_sql(s.target, i.value), ', ' ORDER BY i.key COLLATE "C") FROM jsonb_each(s.inputs) i));
+  CASE s.kind
+    WHEN 'array' THEN SELECT * INTO tags, edited FROM pgtags.array_adapter(s);
+  END CASE;
+END $$;
+
+-- write_sql gives the common table expression "written", which applies the one called "changes":
+--
+--   changes (key, tid, version, added, removed, to_null, size)
+--   written (key, version, intact)
+--
+-- It writes a row only if that is still the version that was read, and passes over one that is locked. An UPDATE cannot
+-- skip locked rows, so it first locks those that may be. intact says that the row now has the added tags, and size in all.
+CREATE OR REPLACE FUNCTION pgtags.write_sql(s pgtags.storages) RETURNS text
+LANGUAGE plpgsql STABLE
+AS $$
+DECLARE
+  q record := pgtags.storage_sql(s);
+  is_row text[] := ARRAY['t.ctid = u.tid', 'l.ctid = u.tid'];
+BEGIN
+  IF (SELECT relkind FROM pg_class WHERE oid = s.target) = 'p' THEN -- ctids repeat among partitions
+    is_row := ARRAY[is_row[1] || ' AND ' || pgtags.has_key_sql(s.target, s.key_columns, 't'), is_row[2] || ' AND ' || pgtags.has_key_sql(s.target, s.key_columns, 'l')];
+  END IF;
+  RETURN format($write$written (key, version, intact) AS (
+    UPDATE %1$s t SET %2$I = %3$s FROM changes u
+    WHERE %4$s AND t.xmin = u.version AND (t.xmax = '0' OR EXISTS (SELECT FROM %1$s l WHERE %5$s FOR NO KEY UPDATE SKIP LOCKED))
+    RETURNING u.key, t.xmin, (u.added IS NULL OR %6$s @> u.added) IS TRUE AND coalesce(cardinality(%6$s), 0) = u.size)$write$,
+    (pg_identify_object('pg_class'::regclass, s.target, 0)).identity, s.tags_column, q.edited, is_row[1], is_row[2], q.tags);
+END $$;
+
+-- in_degrees transforms a PostGIS geometry to WGS 84, or says why it cannot. The type gives
+-- PostGIS's schema, so pgtags does not depend on the extension.
+CREATE OR REPLACE FUNCTION pgtags.in_degrees(shape anyelement, OUT result text)
+LANGUAGE plpgsql STABLE STRICT
+AS $$
+BEGIN
+  EXECUTE format('SELECT %s.st_transform($1, 4326)::text', (SELECT typnamespace::regnamespace FROM pg_type WHERE oid = pg_typeof(shape)))
+    INTO result USING shape;
+EXCEPTION WHEN internal_error THEN
+  result := 'cannot be transformed to WGS 84: ' || SQLERRM;
+END $$;
