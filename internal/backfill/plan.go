@@ -94,7 +94,7 @@ func (p *plan) inspect(ctx context.Context, s session) (err error) {
 	if p.target, err = describe(ctx, s, p.options.Table); err != nil {
 		return err
 	}
-	if err := p.findColumns(); err != nil {
+	if err := p.findColumns(ctx, s); err != nil {
 		return err
 	}
 	if p.current, err = p.openJob(ctx, s); err != nil {
@@ -103,10 +103,6 @@ func (p *plan) inspect(ctx context.Context, s session) (err error) {
 	var key []string
 	if p.resumes() {
 		key = p.current.KeyColumns
-	}
-	p.storage.Inputs = map[string]string{}
-	for role, c := range p.inputs {
-		p.storage.Inputs[role.String()] = c.Name
 	}
 	if err := p.useKey(ctx, s, key); err != nil {
 		return err
@@ -137,7 +133,10 @@ func (p *plan) openJob(ctx context.Context, s session) (Job, error) {
 	return jobs[0], nil
 }
 
-func (p *plan) findColumns() error {
+func (p *plan) findColumns(ctx context.Context, s session) error {
+	if err := p.addExpressions(ctx, s); err != nil {
+		return err
+	}
 	header, err := p.header()
 	if err != nil {
 		return err
@@ -146,27 +145,23 @@ func (p *plan) findColumns() error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", p.label, err)
 	}
-	for _, role := range append([]table.Column{table.Tags}, inputRoles...) {
-		index, err := found.Index(role)
-		switch {
-		case err != nil:
-			return fmt.Errorf("%s: %w", p.label, err)
-		case index == table.Absent && role == table.Tags:
-			return fmt.Errorf("%s has no column for tags: name it with --column tags=NAME, or run ALTER TABLE %[1]s ADD tags text[]", p.label)
-		case index == table.Absent:
-			continue
-		case !found.Whole(role):
-			return fmt.Errorf("%s is inside column %q of %s: backfill needs it in a column of its own, which may be generated", role, p.columns[index].Name, p.label)
-		case role == table.Tags:
-			err = p.useTags(p.columns[index].Name)
-		default:
-			err = p.useInput(role, p.columns[index])
-		}
-		if err != nil {
-			return err
-		}
+	if err := p.findTags(found); err != nil {
+		return err
 	}
-	return nil
+	return p.findInputs(ctx, s, found)
+}
+
+func (p *plan) findTags(found *table.Columns) error {
+	switch index, err := found.Index(table.Tags); {
+	case err != nil:
+		return fmt.Errorf("%s: %w", p.label, err)
+	case index == table.Absent:
+		return fmt.Errorf("%s has no column for tags: name it with --column tags=NAME, or run ALTER TABLE %[1]s ADD tags text[]", p.label)
+	case !found.Whole(table.Tags):
+		return fmt.Errorf("the tags are inside column %q of %s: backfill needs them in a column of their own", p.columns[index].Name, p.label)
+	default:
+		return p.useTags(p.columns[index].Name)
+	}
 }
 
 func (p *plan) useInput(role table.Column, c column) error {
@@ -178,7 +173,7 @@ func (p *plan) useInput(role table.Column, c column) error {
 	case role == table.Geometry && p.has(table.Lat):
 		return nil
 	case role == table.Geometry:
-		return p.errType(c, "a geometry must be of PostGIS, text or JSON: add generated columns lat and lon, or give --column geometry= to go without")
+		return p.errType(c, "a geometry must be of PostGIS, text or JSON: give lat and lon as expressions with --column, or give --column geometry= to go without")
 	case role == table.Hours:
 		return p.errType(c, "hours must be text or JSON; --column hours= goes without")
 	case role == table.Lat || role == table.Lon:
@@ -217,9 +212,9 @@ func (p *plan) input(role table.Column) string {
 	case c.PostGIS != "":
 		return verticesInDegrees(c)
 	case c.Base == pgtype.Float8OID || c.Base == pgtype.Float4OID:
-		return quote(c.Name) + "::float8"
+		return c.sql() + "::float8"
 	}
-	return quote(c.Name) + "::text"
+	return c.sql() + "::text"
 }
 
 // filter has a line of its own, since it may end in a comment.

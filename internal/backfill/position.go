@@ -58,7 +58,7 @@ const untransformable = "cannot be transformed"
 // A shape without an SRID is taken to be in degrees. An error in ST_Transform would fail the
 // whole chunk, so only what is sure to succeed is spared the slower function that catches it.
 func verticesInDegrees(c column) string {
-	shape := fmt.Sprintf("%s::%s.geometry", quote(c.Name), c.PostGIS)
+	shape := fmt.Sprintf("%s::%s.geometry", c.sql(), c.PostGIS)
 	return fmt.Sprintf(`CASE WHEN %[1]s.st_srid(%[2]s) IN (0, 4326) THEN %[1]s.st_points(%[2]s)::text
 		WHEN %[1]s.st_srid(%[2]s) = 3857 AND greatest(-%[1]s.st_xmin(%[2]s), %[1]s.st_xmax(%[2]s), -%[1]s.st_ymin(%[2]s), %[1]s.st_ymax(%[2]s)) < 2.1e7
 			THEN %[1]s.st_transform(%[1]s.st_points(%[2]s), 4326)::text

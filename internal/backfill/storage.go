@@ -13,12 +13,12 @@ import (
 // A storage is a row of pgtags.storages: where a table keeps its tags, and what the model reads beside them.
 type storage struct {
 	// ID is 0 until the table's first job.
-	ID         int32             `json:"id,omitempty"`
-	KeyColumns []string          `json:"key_columns"`
-	TagsColumn string            `json:"tags_column"`
-	Kind       string            `json:"kind"`
-	Options    map[string]string `json:"options"`
-	Inputs     map[string]string `json:"inputs"`
+	ID         int32                  `json:"id,omitempty"`
+	KeyColumns []string               `json:"key_columns"`
+	TagsColumn string                 `json:"tags_column"`
+	Kind       string                 `json:"kind"`
+	Options    map[string]string      `json:"options"`
+	Inputs     map[string]storedInput `json:"inputs"`
 }
 
 // storageSQL is what pgtags.storage_sql and pgtags.write_sql give. All that depends on the kind of storage is in it.
@@ -71,7 +71,7 @@ func (t *target) saveStorage(ctx context.Context, s session) error {
 			SELECT target, (pg_identify_object('pg_class'::regclass, target, 0)).identity, target, key_columns, tags_column, kind, options, inputs
 			FROM `+definition+" RETURNING id", t.oid, t.storage.json()).Scan(&t.storage.ID)
 	}
-	if t.storage.ID = recorded[index].ID; maps.Equal(recorded[index].Inputs, t.storage.Inputs) {
+	if t.storage.ID = recorded[index].ID; maps.EqualFunc(recorded[index].Inputs, t.storage.Inputs, storedInput.equal) {
 		return nil
 	}
 	changed, err := s.Exec(ctx, `UPDATE pgtags.own_storages SET inputs = (`+definition+`).inputs

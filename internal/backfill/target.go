@@ -37,6 +37,10 @@ type column struct {
 	Generated, Updatable bool
 	// PostGIS is the extension's quoted schema if the column is a geometry or a geography, and otherwise blank.
 	PostGIS string
+
+	// An expression's Name is its text.
+	isExpression bool
+	reads        [][]string
 }
 
 // A name is taken as it stands if there is such a table, and otherwise as SQL.
@@ -53,11 +57,17 @@ const describeTable = `
 		FROM pg_class l WHERE l.relkind = 'r' AND l.oid = ANY (c.oid || ARRAY(SELECT relid::oid FROM pg_partition_tree(c.oid)))) leaves
 	WHERE c.oid = ` + findTable
 
+// postGISOfType is the PostGIS of a column whose type is t.
+const postGISOfType = `coalesce((SELECT extnamespace::regnamespace::text FROM pg_extension, pg_type b
+	WHERE extname = 'postgis' AND b.oid IN (t.oid, t.typbasetype) AND b.typnamespace = extnamespace AND b.typname IN ('geometry', 'geography')), '')`
+
+const describeType = `
+	SELECT $1::text, format_type(t.oid, NULL), coalesce(nullif(typbasetype, 0), t.oid), typcategory::text, true, false, ` + postGISOfType + `
+	FROM pg_type t WHERE t.oid = $2`
+
 const describeColumns = `
 	SELECT attname::text, format_type(atttypid, atttypmod), coalesce(nullif(typbasetype, 0), t.oid), typcategory::text,
-		attgenerated <> '', has_column_privilege(attrelid, attnum, 'UPDATE'),
-		coalesce((SELECT extnamespace::regnamespace::text FROM pg_extension, pg_type b
-			WHERE extname = 'postgis' AND b.oid IN (t.oid, t.typbasetype) AND b.typnamespace = extnamespace AND b.typname IN ('geometry', 'geography')), '')
+		attgenerated <> '', has_column_privilege(attrelid, attnum, 'UPDATE'), ` + postGISOfType + `
 	FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
 	WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum`
 

@@ -21,7 +21,7 @@ const (
 )
 
 type columnFlag struct {
-	Column table.Names `placeholder:"OURS=YOURS" help:"What your places call a column, as in name=Firma or lat=location.lat. May be repeated."`
+	Column table.Names `placeholder:"OURS=YOURS" mapsep:"none" help:"What your places call a column, as in name=Firma or lat=location.lat. May be repeated."`
 }
 
 // fileFlags say how to read files of places.

@@ -129,6 +129,9 @@ func (cs *Columns) Index(c Column) (int, error) { return cs.fields[c].index, cs.
 // Whole reports whether a column is all of a field, and not a part of its JSON.
 func (cs *Columns) Whole(c Column) bool { return cs.has(c) && cs.fields[c].path == "" }
 
+// Path gives the keys by which a column is a part of a field's JSON, as in "location.lat".
+func (cs *Columns) Path(c Column) string { return cs.fields[c].path }
+
 func (cs *Columns) has(c Column) bool { return cs.fields[c].index != Absent }
 
 // FindColumns matches a header. It fails unless the inputs of a place are clear.

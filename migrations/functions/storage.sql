@@ -64,23 +64,56 @@ BEGIN
     array_to_string(pgtags.key_parts(relation, key_columns, 'u.key'), ', '));
 END $$;
 
--- input_sql writes an input of row t in a type that can be hashed. One that has gone is NULL.
-CREATE OR REPLACE FUNCTION pgtags.input_sql(relation regclass, input jsonb) RETURNS text
+-- read_sql writes a column of row t, or what some keys lead to in it, in a type that can be hashed. One that has gone is NULL.
+CREATE OR REPLACE FUNCTION pgtags.read_sql(relation regclass, path text[]) RETURNS text
 LANGUAGE plpgsql STABLE
 AS $$
 DECLARE
-  base regtype := pgtags.column_type(relation, input #>> '{}');
+  base regtype := pgtags.column_type(relation, path[1]);
+  hstore regnamespace;
 BEGIN
+  IF cardinality(path) > 1 THEN
+    -- Only a superuser can make a base type.
+    hstore := (SELECT typnamespace FROM pg_type WHERE oid = base AND typname = 'hstore' AND typtype = 'b');
+    IF hstore IS NOT NULL THEN
+      RETURN format('%1$s.fetchval(t.%2$I::%1$s.hstore, %3$L::text)', hstore, path[1], path[2]);
+    ELSIF base = ANY ('{json,jsonb}'::regtype[]) THEN
+      RETURN format('(t.%I::%s #>> %L::text[])', path[1], base, path[2:]);
+    END IF;
+  END IF;
   RETURN format(CASE
     WHEN base IS NULL THEN 'NULL::text'
     WHEN base = ANY ('{text,varchar,bpchar,float4,float8,numeric,int2,int4,int8,jsonb}'::regtype[]) THEN 't.%I'
-    ELSE 'concat(t.%I)' END, input #>> '{}');
+    ELSE 'concat(t.%I)' END, path[1]);
+END $$;
+
+-- input_paths lists what an input reads. It is a column's name, or {"sql": text, "reads": [[column, key...], ...]}.
+CREATE OR REPLACE FUNCTION pgtags.input_paths(input jsonb) RETURNS SETOF text[]
+LANGUAGE sql IMMUTABLE
+AS $$
+  SELECT ARRAY(SELECT jsonb_array_elements_text(path))
+  FROM jsonb_array_elements(coalesce(input -> 'reads', jsonb_build_array(jsonb_build_array(input)))) path
+$$;
+
+CREATE OR REPLACE FUNCTION pgtags.input_columns(s pgtags.storages) RETURNS text[]
+LANGUAGE sql IMMUTABLE
+AS $$ SELECT ARRAY(SELECT DISTINCT path[1] FROM jsonb_each(s.inputs) i, pgtags.input_paths(i.value) path ORDER BY 1) $$;
+
+-- input_sql lists what an input of row t reads. An expression itself is never run here.
+CREATE OR REPLACE FUNCTION pgtags.input_sql(relation regclass, input jsonb) RETURNS text
+LANGUAGE plpgsql STABLE
+AS $$
+BEGIN
+  IF jsonb_typeof(input) IS DISTINCT FROM 'object' THEN
+    RETURN pgtags.read_sql(relation, ARRAY[input #>> '{}']);
+  END IF;
+  RETURN coalesce((SELECT string_agg(pgtags.read_sql(relation, path), ', ') FROM pgtags.input_paths(input) path), 'NULL::text');
 END $$;
 
 -- storage_sql gives expressions over row t of the table, and for a write also over row u of changes.
 --
 --   key     The row's key, as it is recorded.
---   name    Its name, as text.
+--   name    Its name, as text. For an expression, that is what it reads.
 --   inputs  A hash of all that the model reads, but for the tags.
 --   tags    Its tags, as text[]. NULL is a row that nobody has labelled.
 --   edited  The value of the tags' column once one copy of each of u.removed is out and u.added are in, and NULL
@@ -92,8 +125,9 @@ LANGUAGE plpgsql STABLE
 AS $$
 BEGIN
   key := pgtags.key_sql(s.target, s.key_columns);
-  name := pgtags.input_sql(s.target, s.inputs -> 'name') || '::text';
-  inputs := format('hash_record_extended(ROW(%s), 0)', (SELECT string_agg(pgtags.input_sql(s.target, i.value), ', ' ORDER BY i.key COLLATE "C") FROM jsonb_each(s.inputs) i));
+  name := format(CASE WHEN jsonb_typeof(s.inputs -> 'name') = 'object' THEN 'concat_ws('' '', %s)' ELSE '%s::text' END, pgtags.input_sql(s.target, s.inputs -> 'name'));
+  inputs := format('hash_record_extended(ROW(%s), 0)', (
+    SELECT string_agg(concat_ws(', ', pgtags.input_sql(s.target, i.value), hashtext(i.value ->> 'sql')), ', ' ORDER BY i.key COLLATE "C") FROM jsonb_each(s.inputs) i));
   CASE s.kind
     WHEN 'array' THEN SELECT * INTO tags, edited FROM pgtags.array_adapter(s);
   END CASE;
