@@ -37,6 +37,7 @@ BEGIN
       ('pgtags.proposals', 'SELECT'),
       ('pgtags.suggestions', 'SELECT'),
       ('pgtags.verdicts', 'SELECT'),
+      ('pgtags.watches', 'SELECT'),
       ('pgtags.readable_storages', 'SELECT'),
       ('pgtags.writable_storages', 'SELECT, INSERT (target, first_name, first_oid, key_columns, tags_column, kind, options, inputs)'),
       ('pgtags.own_storages', 'SELECT, DELETE, UPDATE (first_name, inputs, tracked, tracked_era)'),
@@ -50,7 +51,7 @@ BEGIN
     WHERE relation <> ALL (existing)
     UNION ALL
     -- Whoever could start a job in the first release still can.
-    SELECT format('GRANT INSERT (storage), UPDATE (model, checksum) ON pgtags.own_backfills TO %s', CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
+    SELECT format('GRANT INSERT (storage, state), UPDATE (model, checksum) ON pgtags.own_backfills TO %s', CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
     FROM (
       SELECT grantee FROM pg_attribute, aclexplode(attacl) WHERE attrelid = 'pgtags.own_backfills'::regclass AND attname = 'target'
       UNION SELECT 0 WHERE 'pgtags.own_backfills'::regclass <> ALL (existing)) starters

@@ -107,12 +107,10 @@ func (q *queue) work(ctx context.Context, s session, wait time.Duration, lastPro
 		if !left || time.Since(*lastProgress.Load()) > wait {
 			return nil
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(pause):
-			pause = min(pause+pause/2, longestPause)
+		if err := sleep(ctx, pause); err != nil {
+			return err
 		}
+		pause = min(pause+pause/2, longestPause)
 	}
 }
 

@@ -50,7 +50,7 @@ func Run(ctx context.Context, config *pgx.ConnConfig, options Options) (Job, err
 
 // start has the record follow people's edits, and tells the user.
 func (p *plan) start(ctx context.Context, s session, job Job) (err error) {
-	notes := Notes{MissingInputs: p.missingInputs(), OtherStarter: p.replacesStarter(job) && !p.watches}
+	notes := Notes{MissingInputs: p.missingInputs(), OtherStarter: p.replacesStarter(job)}
 	if p.options.Trigger && !p.options.Suggest {
 		if notes.Triggers, err = p.track(ctx, s); err != nil {
 			return err
@@ -117,20 +117,28 @@ func (p *plan) createJob(ctx context.Context, s session) error {
 	if err != nil {
 		return err
 	}
-	last, err := p.lastKey(ctx, s)
-	if err != nil {
-		return err
-	}
 	// The view checks the chunk against the jobs that were there when its statement began.
-	rows, _ := s.Query(ctx, `INSERT INTO pgtags.own_backfills (target, first_name, first_oid, key_columns, tags_column, model, checksum, settings, storage)
-		SELECT oid, (pg_identify_object(tableoid, oid, 0)).identity, oid, $2, $3, $4, $5, $6, $7
+	rows, _ := s.Query(ctx, `INSERT INTO pgtags.own_backfills (target, first_name, first_oid, key_columns, tags_column, model, checksum, settings, storage, state)
+		SELECT oid, (pg_identify_object(tableoid, oid, 0)).identity, oid, $2, $3, $4, $5, $6, $7, $8
 		FROM pg_class WHERE oid = $1 ON CONFLICT DO NOTHING RETURNING id`, // CollectRows reports it
-		p.oid, p.storage.KeyColumns, p.tags.Name, p.modelName, p.checksum, string(settings), p.storage.ID)
+		p.oid, p.storage.KeyColumns, p.tags.Name, p.modelName, p.checksum, string(settings), p.storage.ID, p.state())
 	created, err := pgx.CollectRows(rows, pgx.RowTo[int64])
-	if err != nil || len(created) == 0 || last == nil {
+	switch {
+	case err != nil || len(created) == 0:
+		return err
+	case p.watches:
+		return p.makeWatchTriggers(ctx, s, created[0])
+	}
+	return p.queueTable(ctx, s, created[0])
+}
+
+// queueTable queues the keys up to the highest.
+func (p *plan) queueTable(ctx context.Context, s session, job int64) error {
+	last, err := p.lastKey(ctx, s)
+	if err != nil || last == nil {
 		return err
 	}
-	return s.exec(ctx, "INSERT INTO pgtags.own_backfill_chunks (job, through, unsplit) VALUES ($1, $2, true)", created[0], last)
+	return s.exec(ctx, "INSERT INTO pgtags.own_backfill_chunks (job, through, unsplit) VALUES ($1, $2, true)", job, last)
 }
 
 func (p *plan) checkResumable(job Job) error {
@@ -138,9 +146,12 @@ func (p *plan) checkResumable(job Job) error {
 		return fmt.Errorf(`job %d on %s is half undone: run "pgtags backfill undo" again first`, job.ID, p.label)
 	}
 	differs := func(what, theirs, ours string) error {
+		if p.watches {
+			return fmt.Errorf(`job %d watches %s, and its %s is %s, not %s. Give the same flags, or first run "pgtags watch stop"`, job.ID, p.label, what, theirs, ours)
+		}
 		return fmt.Errorf("job %d on %s is unfinished, and its %s is %s, not %s. %s", job.ID, p.label, what, theirs, ours, waysOut)
 	}
-	if job.Checksum != p.checksum && !p.replacesStarter(job) {
+	if !p.watches && job.Checksum != p.checksum && !p.replacesStarter(job) {
 		return differs("model", fmt.Sprintf("%s (%.12s)", job.Model, job.Checksum), fmt.Sprintf("%s (%.12s)", p.modelName, p.checksum))
 	}
 	settings := p.settings()

@@ -168,5 +168,6 @@ func (t *tagger) isolate(ctx context.Context, reason string) error {
 }
 
 func (t *tagger) enqueueRange(ctx context.Context, after *string, through string, unsplit bool) error {
-	return t.session.exec(ctx, "INSERT INTO pgtags.own_backfill_chunks (job, after, through, unsplit) VALUES ($1, $2, $3, $4)", t.job, after, through, unsplit)
+	return t.session.exec(ctx, "INSERT INTO pgtags.own_backfill_chunks (job, after, through, unsplit, size) VALUES ($1, $2, $3, $4, CASE WHEN NOT $4 THEN $5::int END)",
+		t.job, after, through, unsplit, t.options.ChunkRows)
 }

@@ -81,7 +81,11 @@ func startUndo(ctx context.Context, s session, options UndoOptions) (t *target, 
 	if err != nil {
 		return nil, Job{}, err
 	}
-	if job.State != undoing {
+	if job.State == watching {
+		if err := t.stopWatch(ctx, s, job.ID); err != nil {
+			return nil, Job{}, err
+		}
+	} else if job.State != undoing {
 		if err := stopJob(ctx, s, job.ID, abandoned); err != nil {
 			return nil, Job{}, err
 		}

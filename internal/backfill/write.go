@@ -80,8 +80,8 @@ func (w *writer) write(ctx context.Context, changes []change, vocabulary []strin
 		return nil
 	}
 	w.pack(changes, vocabulary)
-	// The setting keeps the table's triggers from taking the write for a person's.
-	if err := w.session.exec(ctx, fmt.Sprintf("%s; SET LOCAL pgtags.own_write = %d", beforeLocking, w.table.storage.ID)); err != nil {
+	// The settings keep the table's triggers from taking the write for a person's, and from queueing the rows.
+	if err := w.session.exec(ctx, fmt.Sprintf("%s; SET LOCAL pgtags.own_write = %d; SET LOCAL pgtags.job_write = %[2]d", beforeLocking, w.table.storage.ID)); err != nil {
 		return err
 	}
 	statement := fmt.Sprintf(writeStatement, elements("$1"), elements("$2"), elements("$3"), elements("$4"), elements("$5"), elements("$6"), elements("$7"), w.table.sql.write)

@@ -37,20 +37,28 @@ type tableArgument struct {
 	Table string `arg:"" help:"The table, as in places or 'geo.\"My Places\"'."`
 }
 
-type paceFlags struct {
-	Workers int           `default:"3" help:"Transactions at once, each on a connection of its own."`
-	Wait    time.Duration `default:"1m" help:"How long to go on trying when all that is left is locked."`
+type workersFlag struct {
+	Workers int `default:"3" help:"Transactions at once, each on a connection of its own."`
 }
 
-func (f paceFlags) validate() error {
+func (f workersFlag) validate() error {
 	const mostWorkers = 256
 	if f.Workers < 1 || f.Workers > mostWorkers {
 		return fmt.Errorf("--workers must be from 1 to %d", mostWorkers)
 	}
+	return nil
+}
+
+type paceFlags struct {
+	workersFlag
+	Wait time.Duration `default:"1m" help:"How long to go on trying when all that is left is locked."`
+}
+
+func (f paceFlags) validate() error {
 	if f.Wait < time.Second || f.Wait > 24*time.Hour {
 		return errors.New("--wait must be from 1s to 24h")
 	}
-	return nil
+	return f.workersFlag.validate()
 }
 
 func (f paceFlags) pace(m *meter, label string) backfill.Pace {
@@ -64,58 +72,70 @@ func (f paceFlags) pace(m *meter, label string) backfill.Pace {
 	return pace
 }
 
-type backfillRunCommand struct {
+// taggingFlags are those that backfill and watch share.
+type taggingFlags struct {
 	tableArgument
 	columnFlag
-	Where          string  `placeholder:"SQL" help:"Tag only the rows that meet this condition."`
-	Model          string  `placeholder:"NAME|FILE" help:"A stored model, or a file if it has a / or ends in .pgtags. By default that of the job being resumed, or else the active one."`
 	Threshold      float64 `default:"0.5" help:"The lowest score that a tag needs."`
 	TopK           *int    `placeholder:"N" help:"The most tags to predict for a row."`
-	Suggest        bool    `help:"Record the proposed tags in pgtags.suggestions, and leave the table alone."`
-	DryRun         bool    `help:"Count what would change, and write nothing."`
-	Abandon        bool    `help:"Start a new job in place of an unfinished one, whose tags stay."`
+	Suggest        bool    `help:"Record the proposed tags in pgtags.suggestions, and leave the table's rows alone."`
 	AllowOtherTags bool    `help:"Start even if the model has few of the table's tags."`
 	AllowSwapped   bool    `help:"Start even if lat and lon look swapped."`
 	ChunkRows      int     `default:"10000" help:"Rows in one transaction."`
-	Trigger        bool    `default:"true" negatable:"" help:"If you own the table, add triggers by which undo also knows the guesses of rows that are edited later."`
-	paceFlags
 	deviceFlag
+}
+
+func (f *taggingFlags) validate() error {
+	const mostChunkRows = 100_000
+	switch {
+	case f.TopK != nil && *f.TopK < 1:
+		return errors.New("--top-k must be at least 1")
+	case f.ChunkRows < 1 || f.ChunkRows > mostChunkRows:
+		return fmt.Errorf("--chunk-rows must be from 1 to %d", mostChunkRows)
+	}
+	return checkThreshold(f.Threshold, 0)
+}
+
+func (f *taggingFlags) options() backfill.Options {
+	return backfill.Options{
+		Table: f.Table, Columns: f.Column, Threshold: f.Threshold, TopK: *cmp.Or(f.TopK, new(-1)), Suggest: f.Suggest,
+		Device: f.Device, ChunkRows: f.ChunkRows, AllowOtherTags: f.AllowOtherTags, AllowSwapped: f.AllowSwapped,
+	}
+}
+
+type backfillRunCommand struct {
+	taggingFlags
+	Where   string `placeholder:"SQL" help:"Tag only the rows that meet this condition."`
+	Model   string `placeholder:"NAME|FILE" help:"A stored model, or a file if it has a / or ends in .pgtags. By default that of the job being resumed, or else the active one."`
+	DryRun  bool   `help:"Count what would change, and write nothing."`
+	Abandon bool   `help:"Start a new job in place of an unfinished one, whose tags stay."`
+	Trigger bool   `default:"true" negatable:"" help:"If you own the table, add triggers by which guesses stay known in rows that are edited later."`
+	paceFlags
 }
 
 // Validate is called by kong.
 func (c *backfillRunCommand) Validate() error {
-	const mostChunkRows = 100_000
-	switch {
-	case c.TopK != nil && *c.TopK < 1:
-		return errors.New("--top-k must be at least 1")
-	case c.ChunkRows < 1 || c.ChunkRows > mostChunkRows:
-		return fmt.Errorf("--chunk-rows must be from 1 to %d", mostChunkRows)
-	}
-	return cmp.Or(checkThreshold(c.Threshold, 0), c.validate())
+	return cmp.Or(c.taggingFlags.validate(), c.paceFlags.validate())
 }
 
 func (c *backfillRunCommand) Run(ctx context.Context, streams Streams, upstream *pgx.ConnConfig) error {
 	meter := newMeter(streams.Err)
 	defer meter.clear()
-	options := backfill.Options{
-		Table: c.Table, Columns: c.Column, Where: c.Where, Model: c.Model, Threshold: c.Threshold, TopK: *cmp.Or(c.TopK, new(-1)),
-		Device: c.Device, ChunkRows: c.ChunkRows, Suggest: c.Suggest, Abandon: c.Abandon, Trigger: c.Trigger,
-		AllowOtherTags: c.AllowOtherTags, AllowSwapped: c.AllowSwapped,
-		Pace: c.pace(meter, "tagging"),
-		Started: func(job backfill.Job, notes backfill.Notes) {
-			if notes.Triggers.Added {
-				meter.printf("pgtags: note: added triggers to %s, so that undo can tell guesses from later edits; undoing its last job removes them, as does SELECT pgtags.untrack_edits('%s')\n",
-					job.Table, strings.ReplaceAll(job.Table, "'", "''"))
-			}
-			if notes.Triggers.Obstacle != nil {
-				meter.printf("pgtags: note: undo will leave the tags of rows that are edited later, since the job has no triggers: %v\n", notes.Triggers.Obstacle)
-			}
-			if notes.OtherStarter {
-				meter.printf("pgtags: note: job %d began with the starter model of another release, and goes on with this one's\n", job.ID)
-			}
-			warnOfMissingInputs(meter, job.Table, notes.MissingInputs)
-			meter.printf("job %d: tagging column %s of %s with model %s; %s read so far\n", job.ID, job.TagsColumn, job.Table, job.Model, countOf(int(job.RowsRead), "row"))
-		},
+	options := c.options()
+	options.Where, options.Model, options.Abandon, options.Trigger, options.Pace = c.Where, c.Model, c.Abandon, c.Trigger, c.pace(meter, "tagging")
+	options.Started = func(job backfill.Job, notes backfill.Notes) {
+		if notes.Triggers.Added {
+			meter.printf("pgtags: note: added triggers to %s, so that undo can tell guesses from later edits; undoing its last job removes them, as does SELECT pgtags.untrack_edits('%s')\n",
+				job.Table, strings.ReplaceAll(job.Table, "'", "''"))
+		}
+		if notes.Triggers.Obstacle != nil {
+			meter.printf("pgtags: note: undo will leave the tags of rows that are edited later, since the job has no triggers: %v\n", notes.Triggers.Obstacle)
+		}
+		if notes.OtherStarter {
+			meter.printf("pgtags: note: job %d began with the starter model of another release, and goes on with this one's\n", job.ID)
+		}
+		warnOfMissingInputs(meter, job.Table, notes.MissingInputs)
+		meter.printf("job %d: tagging column %s of %s with model %s; %s read so far\n", job.ID, job.TagsColumn, job.Table, job.Model, countOf(int(job.RowsRead), "row"))
 	}
 	if c.DryRun {
 		preview, err := backfill.DryRun(ctx, upstream, options)

@@ -43,6 +43,7 @@ type root struct {
 	Evaluate   evaluateCommand   `cmd:"" help:"Score a model on labelled places."`
 	Predict    predictCommand    `cmd:"" help:"Print a places file as CSV, with a last column of predicted tags."`
 	Backfill   backfillCommand   `cmd:"" help:"Add predicted tags to a large table in short transactions, or undo that."`
+	Watch      watchCommand      `cmd:"" help:"Keep a table tagged as it changes."`
 	Report     reportCommand     `cmd:"" help:"Write a page that shows what a model would change in your places."`
 	Review     reviewCommand     `cmd:"" help:"Judge a sample of a model's errors, and project its true precision."`
 	Cultures   culturesCommand   `cmd:"" help:"Show how often the same places get each tag in different cultures."`

@@ -29,7 +29,7 @@ func newMetrics() *prometheus.Registry {
 
 // startMonitor serves metrics and probes until the returned server is closed, so that they
 // stay visible during a drain.
-func startMonitor(ctx context.Context, address string, metrics prometheus.Gatherer, running *proxy.Proxy, logger *slog.Logger) (*http.Server, error) {
+func startMonitor(ctx context.Context, address string, metrics prometheus.Gatherer, ready http.HandlerFunc, logger *slog.Logger) (*http.Server, error) {
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if err != nil {
 		return nil, err
@@ -37,7 +37,7 @@ func startMonitor(ctx context.Context, address string, metrics prometheus.Gather
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-	mux.Handle("GET /readyz", readiness(running, logger))
+	mux.Handle("GET /readyz", ready)
 
 	server := &http.Server{
 		Handler:      mux,

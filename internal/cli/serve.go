@@ -138,7 +138,7 @@ func (c *serveCommand) Run(ctx context.Context, streams Streams) error {
 		return err
 	}
 	if c.HTTPListen != "" {
-		monitor, err := startMonitor(ctx, c.HTTPListen, metrics, running, logger)
+		monitor, err := startMonitor(ctx, c.HTTPListen, metrics, readiness(running, logger), logger)
 		if err != nil {
 			return errors.Join(fmt.Errorf("--http-listen: %w", err), c.drain(ctx, running))
 		}

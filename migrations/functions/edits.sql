@@ -125,6 +125,10 @@ BEGIN
   RETURN NULL;
 END $$;
 
+CREATE OR REPLACE FUNCTION pgtags.has_before_trigger(relation regclass) RETURNS boolean
+LANGUAGE sql STABLE
+RETURN EXISTS (SELECT FROM pg_trigger WHERE tgrelid = relation AND tgtype & 19 = 19); -- the bits are ROW, BEFORE and UPDATE
+
 -- edit_triggers lists the triggers that track a storage. enabled is as in pg_trigger. Each partition
 -- has its own, which stay while it is detached.
 --
@@ -150,7 +154,7 @@ BEGIN
       format('FOR EACH ROW WHEN (%s AND %s)', tagged, format(differ, array_to_string(keys, ', old.'), array_to_string(keys, ', new.'))), true),
     ('change', 'A', 'UPDATE',
       format('FOR EACH ROW WHEN (%s AND %s AND %s)', tagged, format(differ, array_to_string(columns, ', old.'), array_to_string(columns, ', new.')), not_ours),
-      EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND tgtype & 19 = 19)), -- the bits are ROW, BEFORE and UPDATE
+      pgtags.has_before_trigger(c.oid)),
     ('delete', 'O', 'DELETE', 'REFERENCING OLD TABLE AS pgtags_rows', NOT relispartition),
     ('delete_row', CASE WHEN relispartition THEN 'A' ELSE 'R' END, 'DELETE', format('FOR EACH ROW WHEN (%s)', tagged), true),
     ('truncate', 'A', 'TRUNCATE', '', true)) t (name, enabled, event, clauses, wanted)

@@ -42,3 +42,89 @@ BEGIN
     (SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum) FROM pg_attribute WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped), rows_sql);
 END $$;
 COMMENT ON FUNCTION pgtags.without_guesses IS 'A table''s rows without the tags that are known to be guesses: SELECT * FROM pgtags.without_guesses(NULL::places).';
+
+-- labels_sql writes the query that training reads for a storage, which need not have been recorded. Tags that are or may be
+-- guesses are left out, and count neither as present nor as absent. An empty list beside rejected tags says no more than they do.
+CREATE OR REPLACE FUNCTION pgtags.labels_sql(s pgtags.storages) RETURNS text
+LANGUAGE plpgsql STABLE
+AS $$
+DECLARE
+  ids integer[] := ARRAY(SELECT id FROM pgtags.storages_in(s.target) WHERE (tags_column, kind, options) = (s.tags_column, s.kind, s.options));
+  others jsonb := (SELECT coalesce(jsonb_object_agg(attname, attname), '{}') FROM pg_attribute WHERE attrelid = s.target AND attname IN ('unlabelled', 'source'));
+BEGIN
+  RETURN format($query$
+    SELECT %s, CASE WHEN o.tags <> '{}' OR p.undecided IS NULL AND p.was_null IS NOT TRUE AND p.rejected IS NULL THEN o.tags WHEN p.rejected IS NOT NULL THEN '{}' END AS tags,
+      p.rejected AS rejected_tags, p.undecided AS undecided_tags
+    FROM %s t LEFT JOIN (
+      SELECT leaf, tid, bool_or(was_null) AS was_null, array_agg(tag ORDER BY tag) FILTER (WHERE status <> 'rejected' AND tag <> '') AS undecided,
+        array_agg(tag ORDER BY tag) FILTER (WHERE status = 'rejected' AND (tag = ANY (held)) IS NOT TRUE) AS rejected
+      FROM unnest(%L::integer[]) id, pgtags.find_proposals(id) WHERE status IN ('guess', 'unsure', 'rejected') GROUP BY leaf, tid
+    ) p ON (p.leaf, p.tid) = (t.tableoid, t.ctid), LATERAL (SELECT pgtags.remove_guesses(%s, p.undecided, false)) o (tags)$query$,
+    (SELECT string_agg(format('%s AS %I', pgtags.input_value_sql(s.target, value), key), ', ') FROM jsonb_each(others || s.inputs)),
+    pgtags.qualified(s.target), ids, (pgtags.storage_sql(s)).tags);
+END $$;
+
+CREATE OR REPLACE FUNCTION pgtags.qualified(relation regclass) RETURNS text
+LANGUAGE sql STABLE
+RETURN (pg_identify_object('pg_class'::regclass, relation, 0)).identity;
+
+-- tables_read_by lists the tables in a query's plan, so also those behind views. A cursor takes only one statement.
+CREATE OR REPLACE FUNCTION pgtags.tables_read_by(query text) RETURNS regclass[]
+LANGUAGE plpgsql
+AS $$
+DECLARE
+  plans refcursor;
+  plan jsonb;
+BEGIN
+  OPEN plans FOR EXECUTE 'EXPLAIN (VERBOSE, FORMAT JSON) ' || query;
+  FETCH plans INTO plan;
+  CLOSE plans;
+  RETURN ARRAY(
+    SELECT c.oid::regclass FROM jsonb_path_query(plan, 'strict $.** ? (exists (@."Relation Name"))') scan, pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE relname = (scan ->> 'Relation Name')::name AND nspname = (scan ->> 'Schema')::name);
+END $$;
+
+-- training_query gives what to run in place of a query, or of a table's name, so that no guess is learnt. Where
+-- the query names a table with guesses, a common table expression of that name stands in for it.
+CREATE OR REPLACE FUNCTION pgtags.training_query(query text) RETURNS text
+LANGUAGE plpgsql
+AS $$
+DECLARE
+  relation regclass;
+  guessed regclass[];
+  read regclass[];
+  shadowed text;
+BEGIN
+  IF query ~ '^\s*((\w+|("[^"]+")+)\.)?(\w+|("[^"]+")+)\s*$' THEN
+    relation := btrim(query, E' \t\r\n');
+    IF EXISTS (SELECT FROM pgtags.readable_storages WHERE target = relation) THEN
+      RETURN (SELECT pgtags.labels_sql(definition) FROM pgtags.readable_storages WHERE id = pgtags.storage_of(relation, NULL));
+    END IF;
+    query := 'SELECT * FROM ' || pgtags.qualified(relation);
+  END IF;
+  guessed := ARRAY(
+    SELECT DISTINCT target FROM pgtags.readable_storages s WHERE EXISTS (SELECT FROM pgtags.readable_proposals WHERE storage = s.id AND state = 'written'));
+  IF guessed = '{}' OR query IS NULL THEN
+    RETURN query;
+  END IF;
+  read := pgtags.tables_read_by(query);
+  guessed := ARRAY(SELECT g FROM unnest(guessed) g WHERE pgtags.leaves_of(g) && read);
+  IF guessed = '{}' THEN
+    RETURN query;
+  END IF;
+  shadowed := format(E'WITH %s SELECT * FROM (\n%s\n) query', (
+    SELECT string_agg(format('%I AS (SELECT * FROM pgtags.without_guesses(NULL::%s))', relname, pgtags.qualified(oid)), ', ')
+    FROM pg_class WHERE oid = ANY (guessed) AND pg_table_is_visible(oid)), rtrim(query, E'; \t\r\n'));
+  BEGIN
+    read := pgtags.tables_read_by(shadowed);
+  EXCEPTION WHEN syntax_error_or_access_rule_violation OR feature_not_supported THEN -- it needs the table itself, as for TABLESAMPLE
+    NULL;
+  END;
+  relation := (SELECT g FROM unnest(guessed) g WHERE pgtags.leaves_of(g) && read LIMIT 1);
+  IF relation IS NOT NULL THEN
+    RAISE object_not_in_prerequisite_state USING MESSAGE = format(
+      'the query would take the model''s own guesses in %s for labels: give the table in place of the query, or read pgtags.without_guesses(NULL::%1$s) in place of the table', relation);
+  END IF;
+  RAISE WARNING 'the guesses in % are left out; to use the rejected tags too, give the table in place of the query', array_to_string(guessed, ', ');
+  RETURN shadowed;
+END $$;

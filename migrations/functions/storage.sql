@@ -110,6 +110,16 @@ BEGIN
   RETURN coalesce((SELECT string_agg(pgtags.read_sql(relation, path), ', ') FROM pgtags.input_paths(input) path), 'NULL::text');
 END $$;
 
+-- input_value_sql writes an input of row t as it is, for training.
+CREATE OR REPLACE FUNCTION pgtags.input_value_sql(relation regclass, input jsonb) RETURNS text
+LANGUAGE sql STABLE
+RETURN CASE WHEN pgtags.column_type(relation, input #>> '{}') IS NULL THEN 'NULL::text' ELSE format('t.%I', input #>> '{}') END;
+
+-- input_columns lists the columns that the inputs come from.
+CREATE OR REPLACE FUNCTION pgtags.input_columns(s pgtags.storages) RETURNS text[]
+LANGUAGE sql IMMUTABLE
+RETURN ARRAY(SELECT value FROM jsonb_each_text(s.inputs));
+
 -- storage_sql gives expressions over row t of the table, and for a write also over row u of changes.
 --
 --   key     The row's key, as it is recorded.

@@ -113,7 +113,7 @@ AS $$
 BEGIN
   PERFORM pgtags.begin_training(name, from_model,
     pg_catalog.jsonb_build_object('query', query, 'architecture', architecture, 'epochs', epochs, 'seed', seed));
-  PERFORM pgtags.send_query(query);
+  PERFORM pgtags.send_query(pgtags.training_query(query));
   PERFORM pgtags.finish_training(name);
 END $$;
-COMMENT ON PROCEDURE pgtags.train IS 'Trains a model on the places and tags that a query gives, and stores it. Needs the pgtags proxy.';
+COMMENT ON PROCEDURE pgtags.train IS 'Trains a model on the places and tags of a table or a query, and stores it. Needs the pgtags proxy.';
