@@ -2,36 +2,76 @@ package backfill
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/pgtags/pgtags/internal/registry"
 	"github.com/pgtags/pgtags/internal/table"
 )
 
-// LabelsQuery gives the query of a table's places as people have labelled them: without guesses, and with the tags
-// that were rejected. Unless names are given, the columns are those that the table's jobs have read.
+// findStorage gives a table with the storage that its jobs have used. If names are given, or
+// there is not just one, it finds the columns as a job would, and the storage has no key yet.
+func findStorage(ctx context.Context, s session, name string, names table.Names) (*target, error) {
+	t, err := describe(ctx, s, name)
+	if err != nil {
+		return nil, err
+	}
+	recorded, err := findStorages(ctx, s, "target = $1::oid", t.oid)
+	if err != nil {
+		return nil, err
+	}
+	if len(recorded) == 1 && len(names) == 0 {
+		t.storage = recorded[0]
+		return t, nil
+	}
+	t.storage.KeyColumns = []string{}
+	p := &plan{target: t, options: Options{Table: name, Columns: names}, inputs: map[table.Column]column{}}
+	return t, p.findColumns()
+}
+
+// LabelsQuery gives the query of a table's places as people have labelled them: without guesses, and with the tags that were rejected.
 func LabelsQuery(ctx context.Context, config *pgx.ConnConfig, name string, names table.Names) (query string, err error) {
 	s, err := open(ctx, config, 0)
 	if err != nil {
 		return "", err
 	}
 	defer s.close()
-	p := &plan{options: Options{Table: name, Columns: names}, inputs: map[table.Column]column{}}
-	if p.target, err = describe(ctx, s, name); err != nil {
-		return "", err
-	}
-	recorded, err := findStorages(ctx, s, "target = $1::oid", p.oid)
+	t, err := findStorage(ctx, s, name, names)
 	if err != nil {
 		return "", err
 	}
-	if len(recorded) == 1 && len(names) == 0 {
-		p.storage = recorded[0]
-	} else if err := p.findColumns(); err != nil {
+	err = s.QueryRow(ctx, "SELECT pgtags.labels_sql("+definition+")", t.oid, t.storage.json()).Scan(&query)
+	return query, err
+}
+
+// WithoutGuesses gives a query that reads what another does, but for the guesses. It passes warnings on.
+func WithoutGuesses(ctx context.Context, config *pgx.ConnConfig, query string, warn func(string)) (string, error) {
+	config = config.Copy()
+	config.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) { warn(notice.Message) }
+	conn, err := registry.Connect(ctx, config)
+	if err != nil {
 		return "", err
 	}
-	if p.storage.KeyColumns == nil {
-		p.storage.KeyColumns = []string{} // training needs no key
+	s := session{Conn: conn, readOnly: true}
+	defer s.close()
+	var hasJobs bool
+	if err := s.QueryRow(ctx, "SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'pgtags')").Scan(&hasJobs); err != nil || !hasJobs {
+		return query, err
 	}
-	err = s.QueryRow(ctx, "SELECT pgtags.labels_sql("+definition+")", p.oid, p.storage.json()).Scan(&query)
-	return query, err
+	err = s.transact(ctx, func() error {
+		if err := s.exec(ctx, "SET LOCAL lock_timeout TO DEFAULT"); err != nil {
+			return err
+		}
+		return s.QueryRow(ctx, "SELECT pgtags.training_query($1)", query).Scan(&query)
+	})
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && failure.Code == pgerrcode.UndefinedFunction && failure.Where == "" {
+		return "", errors.New(`schema pgtags is outdated, so the query's guesses cannot be left out: run "pgtags migrate up"`)
+	} else if err != nil {
+		return "", fmt.Errorf("the query: %w", err)
+	}
+	return query, nil
 }

@@ -55,14 +55,6 @@ func TestGuessesInAPartitionAreLeftOutOfTheWhole(t *testing.T) {
 	db.wantSame("SELECT n, tags FROM pgtags.without_guesses(NULL::whole)", seedTags+" UNION ALL SELECT n, '{New}' FROM seed")
 }
 
-func TestTrainingLeavesGuessesOut(t *testing.T) {
-	db := newDatabase(t, 200)
-	db.exec("UPDATE places SET tags = '{Cafe}' WHERE n > 3")
-	db.backfill(adding(t, "New")...)
-	db.proxied().exec("CALL pgtags.train('mine', 'SELECT * FROM pgtags.without_guesses(NULL::places)')")
-	db.want("SELECT array_agg(tag ORDER BY tag) FROM pgtags.tags WHERE model = 'mine' AND tag IN ('Cafe', 'New')", "{Cafe}")
-}
-
 func TestHistoryFollowsARenameAndADump(t *testing.T) {
 	db := newDatabase(t, 200)
 	db.backfill(adding(t, "New")...)

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/pgtags/pgtags/internal/backfill"
 	"github.com/pgtags/pgtags/internal/table"
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/vectorize"
@@ -73,7 +74,8 @@ func (f *sourceFlags) Validate() error {
 // dataFlags name the labelled places of train and evaluate.
 type dataFlags struct {
 	sourceFlags
-	Dev string `placeholder:"FILE" help:"Other labelled places, on which the threshold is chosen."`
+	Table string `placeholder:"NAME" help:"Read the places from this table instead: without its guesses, and with the tags that people rejected."`
+	Dev   string `placeholder:"FILE" help:"Other labelled places, on which the threshold is chosen."`
 }
 
 // Validate is called by kong.
@@ -81,7 +83,10 @@ func (f *dataFlags) Validate() error {
 	if f.readsStandardInput() && f.Dev == standardInput {
 		return errors.New("--data and --dev cannot both be standard input")
 	}
-	return f.sourceFlags.Validate()
+	if f.Table == "" && (len(f.Data) == 0) == (f.Query == "") || f.Table != "" && (len(f.Data) > 0 || f.Query != "") {
+		return errors.New("give either --data FILE or --query SQL or --table NAME")
+	}
+	return nil
 }
 
 // inputs opens the tables of one command, and reports on standard error what it leaves out.
@@ -144,7 +149,29 @@ func (in *inputs) adopt(rows *table.Reader, err error) (*table.Reader, error) {
 	return rows, nil
 }
 
-// labelled opens --data or --query, and --dev. Without --dev, dev is nil.
+// openLabels opens --data, --query or --table. A table's guesses are not labels.
+func (in *inputs) openLabels(ctx context.Context, flags *dataFlags) (*table.Reader, error) {
+	source := flags.sourceFlags
+	if len(source.Data) > 0 {
+		return in.open(ctx, &source)
+	}
+	config, err := parseUpstream(source.Upstream)
+	if err != nil {
+		return nil, err
+	}
+	if flags.Table != "" {
+		source.Query, err = backfill.LabelsQuery(ctx, config, flags.Table, source.Column)
+		source.Column = nil
+	} else {
+		source.Query, err = backfill.WithoutGuesses(ctx, config, source.Query, func(warning string) { in.meter.printf("pgtags: warning: %s\n", warning) })
+	}
+	if err != nil {
+		return nil, err
+	}
+	return in.open(ctx, &source)
+}
+
+// labelled opens --data, --query or --table, and --dev. Without --dev, dev is nil.
 func (in *inputs) labelled(ctx context.Context, flags *dataFlags) (data, dev model.Examples, err error) {
 	in.options = flags.options()
 	if flags.Dev != "" {
@@ -152,7 +179,7 @@ func (in *inputs) labelled(ctx context.Context, flags *dataFlags) (data, dev mod
 			return nil, nil, err
 		}
 	}
-	rows, err := in.open(ctx, &flags.sourceFlags)
+	rows, err := in.openLabels(ctx, flags)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/pgtags/pgtags/internal/scored"
+	"github.com/pgtags/pgtags/internal/table"
 	"github.com/pgtags/pgtags/model"
 )
 
@@ -32,6 +33,7 @@ type curation struct {
 	scorer model.Scorer
 	name   string
 	places scored.Source
+	rows   *table.Reader
 }
 
 // curate leaves it to in to close what it opens.
@@ -58,5 +60,5 @@ func (in *inputs) curate(ctx context.Context, flags *curatorFlags) (*curation, e
 		}
 		return rows.NextExample()
 	}
-	return &curation{model: loaded, scorer: scorer, name: rows.Name(), places: places}, nil
+	return &curation{model: loaded, scorer: scorer, name: rows.Name(), places: places, rows: rows}, nil
 }

@@ -19,13 +19,15 @@ import (
 
 type reviewCommand struct {
 	curatorFlags
-	Sheet  string `default:"review.csv" placeholder:"FILE" help:"The sample and its verdicts (${default}). --data or --query makes a new one."`
+	Table  string `placeholder:"NAME" help:"Draw a new sheet from the suggestions and guesses of this table."`
+	Apply  string `placeholder:"TABLE" env:"-" help:"Accept and reject tags in this table, by the sheet's verdicts."`
+	Sheet  string `default:"review.csv" placeholder:"FILE" help:"The sample and its verdicts (${default}). --table, --data or --query makes a new one."`
 	Sample int    `default:"100" help:"How many additions to draw for a new sheet (${default})."`
 	Ask    bool   `help:"Ask at a prompt for the verdicts that the sheet lacks, and save each one."`
 	JSON   bool   `help:"Print the result as JSON, with shares as fractions of 1."`
 }
 
-func (c *reviewCommand) draws() bool { return len(c.Data) > 0 || c.Query != "" }
+func (c *reviewCommand) draws() bool { return len(c.Data) > 0 || c.Query != "" || c.Table != "" }
 
 // Validate is called by kong.
 func (c *reviewCommand) Validate(parsed *kong.Context) error {
@@ -35,12 +37,19 @@ func (c *reviewCommand) Validate(parsed *kong.Context) error {
 		return fmt.Errorf("--sample must be from 1 to %d, not %d", largestSample, c.Sample)
 	case c.Ask && c.readsStandardInput():
 		return errors.New("--ask needs standard input for the answers, so --data cannot use it")
-	case c.draws():
+	case c.Apply != "" && c.draws() && !c.Ask:
+		return errors.New("a new sheet has no verdicts to apply: judge it first, or add --ask")
+	case c.Table != "" && (len(c.Data) > 0 || c.Query != ""):
+		return errors.New("give either --data FILE or --query SQL or --table NAME")
+	case c.Table == "" && c.draws():
 		return c.curatorFlags.Validate()
 	}
 	// The path holds only what was typed, so PGTAGS_MODEL and the like may stay set.
 	for _, step := range parsed.Path {
-		if step.Flag != nil && slices.Contains([]string{"sample", "threshold", "seed", "model"}, step.Flag.Name) {
+		if c.Table != "" && step.Flag != nil && (step.Flag.Name == "threshold" || step.Flag.Name == "model") {
+			return fmt.Errorf("--table draws what has been proposed, so give --%s to backfill --suggest instead", step.Flag.Name)
+		}
+		if c.Table == "" && step.Flag != nil && slices.Contains([]string{"sample", "threshold", "seed", "model"}, step.Flag.Name) {
 			return fmt.Errorf("--%s cannot change a sheet that has been drawn: leave it out, or draw a new one with --data or --query", step.Flag.Name)
 		}
 	}
@@ -48,6 +57,9 @@ func (c *reviewCommand) Validate(parsed *kong.Context) error {
 }
 
 func (c *reviewCommand) Run(ctx context.Context, streams Streams) error {
+	if c.Apply != "" && !c.Ask {
+		return c.apply(ctx, streams)
+	}
 	open := c.read
 	if c.draws() {
 		open = c.draw
@@ -60,6 +72,9 @@ func (c *reviewCommand) Run(ctx context.Context, streams Streams) error {
 		if err := c.ask(ctx, streams, sheet); err != nil {
 			return err
 		}
+	}
+	if c.Apply != "" {
+		return c.apply(ctx, streams)
 	}
 	result := sheet.Project()
 	if c.JSON {
@@ -93,7 +108,7 @@ func (c *reviewCommand) ask(ctx context.Context, streams Streams, sheet *review.
 func (c *reviewCommand) read(ctx context.Context, _ Streams) (*review.Sheet, error) {
 	file, err := os.Open(c.Sheet)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("there is no sheet %s: give --data FILE or --query SQL to make one", c.Sheet)
+		return nil, fmt.Errorf("there is no sheet %s: give --table NAME, --data FILE or --query SQL to make one", c.Sheet)
 	} else if err != nil {
 		return nil, err
 	}
@@ -103,13 +118,26 @@ func (c *reviewCommand) read(ctx context.Context, _ Streams) (*review.Sheet, err
 
 func (c *reviewCommand) draw(ctx context.Context, streams Streams) (*review.Sheet, error) {
 	if _, err := os.Stat(c.Sheet); err == nil {
-		return nil, fmt.Errorf("%s exists, and may hold verdicts: leave out --data and --query to go on with it, or give another --sheet", c.Sheet)
+		return nil, fmt.Errorf("%s exists, and may hold verdicts: leave out --table, --data and --query to go on with it, or give another --sheet", c.Sheet)
 	}
 	if err := checkOutput(c.Sheet); err != nil {
 		return nil, fmt.Errorf("--sheet %s: %w", c.Sheet, err)
 	}
 	in := newInputs(streams)
 	defer in.close()
+	sample := c.drawFromModel
+	if c.Table != "" {
+		sample = c.drawFromTable
+	}
+	sheet, err := sample(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	return sheet, writeOutput(c.Sheet, sheet.CSV())
+}
+
+// drawFromModel samples the tags that the model would add to the places of --data or --query.
+func (c *reviewCommand) drawFromModel(ctx context.Context, in *inputs) (*review.Sheet, error) {
 	opened, err := in.curate(ctx, &c.curatorFlags)
 	if err != nil {
 		return nil, err
@@ -120,7 +148,12 @@ func (c *reviewCommand) draw(ctx context.Context, streams Streams) (*review.Shee
 		coverage.Add(example.Tags, opened.model.Tags())
 		return example, labelled, err
 	}
+	var id func() string
+	if index := opened.rows.ColumnIndex("id"); index >= 0 {
+		id = func() string { return opened.rows.Fields()[index] }
+	}
 	sheet, err := review.Draw(ctx, places, review.Options{
+		ID:   id,
 		Tags: opened.model.Tags(), Groups: opened.model.ForUnlabelled(), Scorer: opened.scorer, Threshold: c.Threshold, Size: c.Sample, Seed: c.Seed,
 	})
 	if err != nil {
@@ -130,5 +163,5 @@ func (c *reviewCommand) draw(ctx context.Context, streams Streams) (*review.Shee
 		in.meter.printf("pgtags: warning: the model does not know over a quarter of the stored tags, so many additions " +
 			"will be another word for a stored tag; pgtags train makes a model that uses yours\n")
 	}
-	return sheet, writeOutput(c.Sheet, sheet.CSV())
+	return sheet, nil
 }

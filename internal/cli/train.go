@@ -150,6 +150,7 @@ func (c *trainCommand) commandLine() string {
 	}
 	add("--encoding", c.Encoding.name)
 	add("--query", c.Query)
+	add("--table", c.Table)
 	add("--dev", c.Dev)
 	for _, ours := range slices.Sorted(maps.Keys(c.Column)) {
 		add("--column", ours+"="+c.Column[ours])

@@ -55,6 +55,7 @@ func (s *Sheet) Ask(ctx context.Context, in io.Reader, out io.Writer, save func(
 	return nil
 }
 
+// describe leaves out the score, which would sway the judge.
 func (s *Sheet) describe(r *row) string {
 	var text strings.Builder
 	fmt.Fprintln(&text, printable(s.cell(r, nameColumn)))

@@ -44,13 +44,9 @@ func Read(ctx context.Context, name string, input io.Reader) (*Sheet, error) {
 		return nil, err
 	}
 	defer rows.Close()
-	sheet := &Sheet{header: rows.Header(), columns: map[string]int{}}
-	for _, column := range allColumns {
-		if i := rows.ColumnIndex(column); i >= 0 {
-			sheet.columns[column] = i
-		} else if column == keyColumn || column == verdictColumn || column == predictedColumn {
-			return nil, fmt.Errorf("%s has no column %q, so it is not a whole sheet from pgtags review", name, column)
-		}
+	sheet, err := emptySheet(name, rows, keyColumn, verdictColumn, predictedColumn)
+	if err != nil {
+		return nil, err
 	}
 	seen := sightings{rows: map[[2]int]bool{}, places: map[int]key{}}
 	for {
@@ -68,6 +64,19 @@ func Read(ctx context.Context, name string, input io.Reader) (*Sheet, error) {
 			return nil, fmt.Errorf("%s, %v: %w", name, rows.Where(), err)
 		}
 	}
+}
+
+// emptySheet finds the columns, of which some are needed.
+func emptySheet(name string, rows *table.Reader, needed ...string) (*Sheet, error) {
+	sheet := &Sheet{header: rows.Header(), columns: map[string]int{}}
+	for _, column := range allColumns {
+		if i := rows.ColumnIndex(column); i >= 0 {
+			sheet.columns[column] = i
+		} else if slices.Contains(needed, column) {
+			return nil, fmt.Errorf("%s has no column %q, so it is not a whole sheet from pgtags review", name, column)
+		}
+	}
+	return sheet, nil
 }
 
 // sightings catch rows that were copied, or that came from another sheet.

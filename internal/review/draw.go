@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -21,64 +22,118 @@ type Options struct {
 	Threshold float64
 	Size      int // errors to draw; at least 1
 	Seed      uint64
+	// ID, if set, gives the key of the place that was last read.
+	ID func() string
+}
+
+// Proposed is a place, and the tags that a model would add to it.
+type Proposed struct {
+	model.Example
+	// ID is its key in its table, or blank.
+	ID     string
+	Added  []string
+	Scores []float32
 }
 
 // A dispute is a place with additions, which its stored tags can only call wrong.
 type dispute struct {
-	cells map[string]string
-	tags  []string
-	draws int
+	cells  map[string]string
+	tags   []string
+	scores []float32
+	draws  int
 }
 
-// Draw samples errors uniformly, and makes a sheet of the places that they fall on.
+// A draw samples additions uniformly, and makes a sheet of the places that they fall on.
 //
 // A place is thus picked in proportion to its errors, which is what makes the mean
 // of the paper's m/n a fair estimate of the share of all errors that are right.
-func Draw(ctx context.Context, places scored.Source, options Options) (*Sheet, error) {
-	random := rand.New(rand.NewPCG(options.Seed, 0))
-	drawn := sample.NewLowest[*dispute](options.Size)
-	var totals key
-	err := scored.Each(ctx, options.Scorer, places, func(row *scored.Row) error {
-		confirmed, disputed, err := compare(row, &options)
-		totals.predictions += confirmed + len(disputed)
-		totals.errors += len(disputed)
-		var place *dispute
-		for range disputed {
-			if lot := random.Float64(); drawn.Wants(lot) {
-				if place == nil {
-					place = &dispute{cells: cellsOf(&row.Example), tags: disputed}
-				}
-				drawn.Add(lot, place)
-			}
-		}
-		return err
-	})
-	switch {
-	case err != nil:
-		return nil, err
-	case totals.predictions == 0:
-		return nil, errors.New("there is nothing to review: no place has both stored tags and a prediction")
-	case totals.errors == 0:
-		return nil, errors.New("there is nothing to review: completion would add nothing to the places that have tags, outside their unlabelled groups")
-	}
+type draw struct {
+	random *rand.Rand
+	drawn  *sample.Lowest[*dispute]
+	totals key
+}
 
+func newDraw(size int, seed uint64) *draw {
+	return &draw{random: rand.New(rand.NewPCG(seed, 0)), drawn: sample.NewLowest[*dispute](size)}
+}
+
+func (d *draw) add(place *Proposed) {
+	d.totals.predictions += len(place.Added)
+	d.totals.errors += len(place.Added)
+	var disputed *dispute
+	for range place.Added {
+		if lot := d.random.Float64(); d.drawn.Wants(lot) {
+			if disputed == nil {
+				disputed = &dispute{cells: cellsOf(place), tags: place.Added, scores: place.Scores}
+			}
+			d.drawn.Add(lot, disputed)
+		}
+	}
+}
+
+func (d *draw) sheet() *Sheet {
 	var disputes []*dispute
-	for _, place := range drawn.Items() {
+	for _, place := range d.drawn.Items() {
 		if place.draws++; place.draws == 1 {
 			disputes = append(disputes, place)
 		}
 	}
 	// Shuffled, the places that a person gets through before stopping are a fair sample too.
-	random.Shuffle(len(disputes), func(i, j int) { disputes[i], disputes[j] = disputes[j], disputes[i] })
-	return newSheet(disputes, totals), nil
+	d.random.Shuffle(len(disputes), func(i, j int) { disputes[i], disputes[j] = disputes[j], disputes[i] })
+	return newSheet(disputes, d.totals)
+}
+
+// Draw makes a sheet of the tags that a model would add to places.
+func Draw(ctx context.Context, places scored.Source, options Options) (*Sheet, error) {
+	d := newDraw(options.Size, options.Seed)
+	var ids []string // of the places that are being scored
+	next := func() (example model.Example, labelled bool, err error) {
+		if example, labelled, err = places(); err == nil && options.ID != nil {
+			ids = append(ids, options.ID())
+		}
+		return example, labelled, err
+	}
+	err := scored.Each(ctx, options.Scorer, next, func(row *scored.Row) error {
+		confirmed, place, err := compare(row, &options)
+		if options.ID != nil {
+			place.ID, ids = ids[0], ids[1:]
+		}
+		d.totals.predictions += confirmed
+		d.add(&place)
+		return err
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case d.totals.errors == 0:
+		return nil, errors.New("there is nothing to review: completion would add nothing to the places, outside their unlabelled groups")
+	}
+	return d.sheet(), nil
+}
+
+// DrawProposed makes a sheet of tags that have been proposed already. next ends with io.EOF.
+func DrawProposed(next func() (Proposed, error), size int, seed uint64) (*Sheet, error) {
+	for d := newDraw(size, seed); ; {
+		switch place, err := next(); {
+		case errors.Is(err, io.EOF) && d.totals.errors == 0:
+			return nil, errors.New(`there is nothing to review: no proposal awaits a verdict. "pgtags backfill --suggest" makes some`)
+		case errors.Is(err, io.EOF):
+			return d.sheet(), nil
+		case err != nil:
+			return nil, err
+		default:
+			d.add(&place)
+		}
+	}
 }
 
 // compare counts the stored tags that the model finds unaided, and lists the tags that completion
 // would add. It leaves out those on which the stored tags are silent, as an eval.Tally does.
-func compare(row *scored.Row, options *Options) (confirmed int, disputed []string, err error) {
+func compare(row *scored.Row, options *Options) (confirmed int, place Proposed, err error) {
+	place.Example = row.Example
 	recorded, err := row.Recorded(options.Groups)
-	if err != nil || !row.Labelled {
-		return 0, nil, err
+	if err != nil {
+		return 0, place, err
 	}
 	for _, predicted := range row.Alone.At(options.Threshold) {
 		if slices.Contains(row.Tags, options.Tags[predicted.Tag]) {
@@ -87,20 +142,22 @@ func compare(row *scored.Row, options *Options) (confirmed int, disputed []strin
 	}
 	for _, added := range row.Completed.At(options.Threshold) {
 		if tag := options.Tags[added.Tag]; recorded(tag) {
-			disputed = append(disputed, tag)
+			place.Added, place.Scores = append(place.Added, tag), append(place.Scores, added.Score)
 		}
 	}
-	return confirmed, disputed, nil
+	return confirmed, place, nil
 }
 
-// cellsOf leaves out the score, which would sway the judge.
-func cellsOf(example *model.Example) map[string]string {
+func cellsOf(example *Proposed) map[string]string {
 	place := &example.Place
 	cells := map[string]string{
 		nameColumn:    strings.Clone(place.Name),
 		storedColumn:  strings.Clone(strings.Join(example.Tags, ", ")),
 		countryColumn: place.Country().String(),
 		hoursColumn:   strings.Clone(place.Hours),
+	}
+	if example.ID != "" {
+		cells[idColumn] = idMark + example.ID
 	}
 	if place.HasPosition {
 		cells[mapColumn] = fmt.Sprintf("https://www.openstreetmap.org/?mlat=%.5f&mlon=%.5f&zoom=18", place.Lat, place.Lon)
@@ -117,6 +174,7 @@ func newSheet(disputes []*dispute, k key) *Sheet {
 		for j, tag := range place.tags {
 			k.place, k.draws, k.tag, k.tags = i+1, place.draws, j+1, len(place.tags)
 			place.cells[predictedColumn], place.cells[keyColumn] = tag, k.String()
+			place.cells[scoreColumn] = fmt.Sprintf("%.3f", place.scores[j])
 			r := &row{key: k}
 			for _, column := range allColumns {
 				r.cells = append(r.cells, place.cells[column])

@@ -97,7 +97,10 @@ func (r Result) String() string {
 		fmt.Fprintf(&text, "%-33s%s\n", label, printer.Sprintf(format, args...))
 	}
 	line("Additions", "%d", r.Errors)
-	line("Stored tags that it finds too", "%d", r.Predictions-r.Errors)
+	findsStored := r.Predictions > r.Errors
+	if findsStored {
+		line("Stored tags that it finds too", "%d", r.Predictions-r.Errors)
+	}
 	line("Places judged", "%d of %d", r.Judged, r.Places)
 	if r.PartlyJudged > 0 {
 		line("Judged in part, so left out", "%d (a tag has no verdict, or its row was deleted)", r.PartlyJudged)
@@ -110,7 +113,9 @@ func (r Result) String() string {
 		percentages("Additions that are right", p.ShareRight)
 		line("Projected right additions", "%.0f (95%% interval: %.0f to %.0f)",
 			p.Completions.Value, p.Completions.Low, p.Completions.High)
-		percentages("Precision, with the stored tags", p.Precision)
+		if findsStored {
+			percentages("Precision, with the stored tags", p.Precision)
+		}
 	}
 	return text.String()
 }

@@ -5,7 +5,8 @@
 //
 // [Draw] makes a [Sheet], which is saved as CSV and read back by [Read].
 // Verdicts are typed into that file or given to [Sheet.Ask], and
-// [Sheet.Project] does the arithmetic.
+// [Sheet.Project] does the arithmetic. [DrawProposed] samples what a table's jobs have
+// proposed instead, and [ReadVerdicts] gives the verdicts to apply to the table.
 package review
 
 import (
@@ -34,10 +35,12 @@ const (
 	countryColumn   = "country"
 	hoursColumn     = "hours"
 	mapColumn       = "map"
+	scoreColumn     = "score"
+	idColumn        = "id" // the row's key in its table
 	keyColumn       = "key"
 )
 
-var allColumns = []string{nameColumn, predictedColumn, verdictColumn, storedColumn, countryColumn, hoursColumn, mapColumn, keyColumn}
+var allColumns = []string{nameColumn, predictedColumn, verdictColumn, storedColumn, countryColumn, hoursColumn, mapColumn, scoreColumn, idColumn, keyColumn}
 
 type row struct {
 	key     key
@@ -111,6 +114,10 @@ var verdictWords = [...][]string{
 
 func (v verdict) String() string { return verdictWords[v][0] }
 
+func parseNumber(text string) (float64, error) {
+	return strconv.ParseFloat(strings.Replace(strings.TrimSpace(text), ",", ".", 1), 64)
+}
+
 func parseVerdict(text string) (verdict, error) {
 	word := strings.ToLower(strings.TrimSpace(text))
 	for v, words := range verdictWords {
@@ -119,7 +126,7 @@ func parseVerdict(text string) (verdict, error) {
 		}
 	}
 	// A spreadsheet may turn 1 into 1.0 or 1,00.
-	switch number, err := strconv.ParseFloat(strings.Replace(word, ",", ".", 1), 64); {
+	switch number, err := parseNumber(word); {
 	case err == nil && number == 1:
 		return right, nil
 	case err == nil && number == 0:

@@ -22,6 +22,8 @@ const (
 	Unlabelled
 	Source
 	Geometry
+	Rejected
+	Undecided
 	columnCount
 )
 
@@ -56,6 +58,8 @@ var spellings = [columnCount][][]string{
 	Unlabelled: {{"unlabelled"}, {"unlabeled"}},
 	Source:     {{"source"}},
 	Geometry:   {{"geometry"}, {"geom"}, {"thegeom"}, {"wkbgeometry"}, {"wkt"}},
+	Rejected:   {{"rejected_tags"}, {"rejectedtags"}},
+	Undecided:  {{"undecided_tags"}, {"undecidedtags"}},
 }
 
 var columnOfKey = func() map[string]Column {

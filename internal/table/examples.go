@@ -77,6 +77,12 @@ func (r *Reader) NextExample() (example model.Example, labelled bool, err error)
 	if example.Tags, err = r.Tags(); err == nil {
 		example.Unlabelled, err = r.list(Unlabelled, &r.groupLists)
 	}
+	if err == nil {
+		example.Rejected, err = r.list(Rejected, &r.verdictLists)
+	}
+	if err == nil {
+		example.Undecided, err = r.list(Undecided, &r.verdictLists)
+	}
 	return example, example.Tags != nil, err
 }
 
@@ -92,7 +98,7 @@ func (r *Reader) Tags() ([]string, error) {
 // labelsError is an ambiguity that does not concern those who only want the places.
 func (r *Reader) labelsError() error {
 	fields := &r.columns.fields
-	if err := cmp.Or(fields[Tags].err, fields[Unlabelled].err, fields[Source].err); err != nil {
+	if err := cmp.Or(fields[Tags].err, fields[Unlabelled].err, fields[Source].err, fields[Rejected].err, fields[Undecided].err); err != nil {
 		return fmt.Errorf("%s: %w", r.name, err)
 	}
 	return nil

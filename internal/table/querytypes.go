@@ -66,7 +66,7 @@ func (s *querySource) positionShape(header []string, names Names) int {
 // checkTypes refuses the types, such as hstore or a record, whose text would pass for a name or for tags.
 // Those of labels concern only who reads them, so their errors wait in the columns.
 func (s *querySource) checkTypes(cs *Columns) error {
-	for _, c := range []Column{Name, Tags, Unlabelled} {
+	for _, c := range []Column{Name, Tags, Unlabelled, Rejected, Undecided} {
 		from := &cs.fields[c]
 		if !cs.has(c) {
 			continue

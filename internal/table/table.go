@@ -78,8 +78,8 @@ type Reader struct {
 	pathFound  [columnCount]bool
 	pathMissed [columnCount]bool
 
-	tagLists, groupLists listCache
-	unlabelled           int
+	tagLists, groupLists, verdictLists listCache
+	unlabelled                         int
 }
 
 // Row is one place, and the fields that it came from.
@@ -142,6 +142,9 @@ func (r *Reader) Where() Location {
 	}
 	return r.source.where()
 }
+
+// Fields returns those of the last row, as Row has them.
+func (r *Reader) Fields() []string { return r.fields }
 
 // Value returns a column's text in the last row.
 func (r *Reader) Value(c Column) string { return r.values[c] }

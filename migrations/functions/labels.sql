@@ -60,8 +60,7 @@ BEGIN
         array_agg(tag ORDER BY tag) FILTER (WHERE status = 'rejected' AND (tag = ANY (held)) IS NOT TRUE) AS rejected
       FROM unnest(%L::integer[]) id, pgtags.find_proposals(id) WHERE status IN ('guess', 'unsure', 'rejected') GROUP BY leaf, tid
     ) p ON (p.leaf, p.tid) = (t.tableoid, t.ctid), LATERAL (SELECT pgtags.remove_guesses(%s, p.undecided, false)) o (tags)$query$,
-    (SELECT string_agg(format('%s AS %I', pgtags.input_value_sql(s.target, value), key), ', ') FROM jsonb_each(others || s.inputs)),
-    pgtags.qualified(s.target), ids, (pgtags.storage_sql(s)).tags);
+    pgtags.inputs_sql(s.target, others || s.inputs), pgtags.qualified(s.target), ids, (pgtags.storage_sql(s)).tags);
 END $$;
 
 CREATE OR REPLACE FUNCTION pgtags.qualified(relation regclass) RETURNS text
@@ -105,12 +104,12 @@ BEGIN
   guessed := ARRAY(
     SELECT DISTINCT target FROM pgtags.readable_storages s WHERE EXISTS (SELECT FROM pgtags.readable_proposals WHERE storage = s.id AND state = 'written'));
   IF guessed = '{}' OR query IS NULL THEN
-    RETURN query;
+    RETURN (query);
   END IF;
   read := pgtags.tables_read_by(query);
   guessed := ARRAY(SELECT g FROM unnest(guessed) g WHERE pgtags.leaves_of(g) && read);
   IF guessed = '{}' THEN
-    RETURN query;
+    RETURN (query);
   END IF;
   shadowed := format(E'WITH %s SELECT * FROM (\n%s\n) query', (
     SELECT string_agg(format('%I AS (SELECT * FROM pgtags.without_guesses(NULL::%s))', relname, pgtags.qualified(oid)), ', ')

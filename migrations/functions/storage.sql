@@ -110,10 +110,15 @@ BEGIN
   RETURN coalesce((SELECT string_agg(pgtags.read_sql(relation, path), ', ') FROM pgtags.input_paths(input) path), 'NULL::text');
 END $$;
 
--- input_value_sql writes an input of row t as it is, for training.
-CREATE OR REPLACE FUNCTION pgtags.input_value_sql(relation regclass, input jsonb) RETURNS text
+-- inputs_sql writes a select list of row t's inputs under their own names, for training and review. A PostGIS shape becomes its middle.
+CREATE OR REPLACE FUNCTION pgtags.inputs_sql(relation regclass, inputs jsonb) RETURNS text
 LANGUAGE sql STABLE
-RETURN CASE WHEN pgtags.column_type(relation, input #>> '{}') IS NULL THEN 'NULL::text' ELSE format('t.%I', input #>> '{}') END;
+RETURN (
+  SELECT string_agg(format(CASE
+      WHEN typname IS NULL THEN 'NULL::text'
+      WHEN typname IN ('geometry', 'geography') THEN $sql$'POINT' || replace(pgtags.lon_lat(t.%I)::text, ',', ' ')$sql$
+      ELSE 't.%I' END, value) || ' AS ' || quote_ident(key), ', ')
+  FROM jsonb_each_text(inputs) LEFT JOIN pg_type ON oid = pgtags.column_type(relation, value));
 
 -- input_columns lists the columns that the inputs come from.
 CREATE OR REPLACE FUNCTION pgtags.input_columns(s pgtags.storages) RETURNS text[]
