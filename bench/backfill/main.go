@@ -4,6 +4,8 @@
 // import script, on a private Postgres, and prints a Markdown table.
 //
 //	go run ./bench/backfill --data places.csv.gz --rows 10000000
+//
+// With --watch it times "pgtags watch", and with --fresh it measures what a model learns from verdicts.
 package main
 
 import (
@@ -27,9 +29,9 @@ type bench struct {
 	*rig.Bed
 	peer peer.Peer
 
-	data, flags  string
-	rows, rounds int
-	short        bool
+	data, flags, fresh     string
+	rows, rounds, labelled int
+	short, watch           bool
 }
 
 func main() {
@@ -39,7 +41,10 @@ func main() {
 	flag.IntVar(&b.rounds, "rounds", 3, "runs of each contender, of which the median counts")
 	b.peer.PythonFlag()
 	flag.StringVar(&b.flags, "flags", "", "further flags for pgtags backfill")
-	flag.BoolVar(&b.short, "short", false, "leave out the script and undo")
+	flag.BoolVar(&b.short, "short", false, "leave out the script")
+	flag.BoolVar(&b.watch, "watch", false, "time pgtags watch instead")
+	flag.StringVar(&b.fresh, "fresh", "", "measure retraining on verdicts instead, by the suggestions for the places of this `file`")
+	flag.IntVar(&b.labelled, "labelled", 20_000, "with --fresh, the rows whose tags are not hidden")
 	flag.Parse()
 	if b.data == "" || b.rows < 1 || b.rounds < 1 {
 		log.Fatal("give --data, and at least one row and one round")
@@ -56,8 +61,14 @@ func (b *bench) run(ctx context.Context, bed *rig.Bed) error {
 	}
 	plain := contender{name: "Plain UPDATE", command: []string{b.Server.Program("psql"), "-Xqc", "UPDATE places SET tags = '{Restaurant}'", b.URL()}}
 	ours := contender{name: "`backfill`", command: append([]string{b.Binary, "backfill", "places"}, strings.Fields(b.flags)...)}
-	if b.short {
-		return b.race(ctx, []contender{plain, ours})
+	undo := contender{name: "`backfill undo`", command: []string{b.Binary, "backfill", "undo", "places"}, undoes: true}
+	switch {
+	case b.fresh != "":
+		return b.measureVerdicts(ctx, b.fresh, b.labelled)
+	case b.watch:
+		return b.timeWatch(ctx, ours)
+	case b.short:
+		return b.race(ctx, []contender{plain, ours, undo})
 	}
 	if err := b.peer.Train(ctx, b.rows); err != nil {
 		return err
@@ -66,6 +77,6 @@ func (b *bench) run(ctx context.Context, bed *rig.Bed) error {
 		plain,
 		{name: "Export, fastText, import", command: b.peer.Tag()},
 		ours,
-		{name: "`backfill undo`", command: []string{b.Binary, "backfill", "undo", "places"}, undoes: true},
+		undo,
 	})
 }

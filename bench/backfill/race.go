@@ -62,24 +62,33 @@ func (b *bench) runOnce(ctx context.Context, c contender) (r result, err error) 
 	wantTagged := b.rows
 	if c.undoes {
 		wantTagged = 0
-	} else if err := b.MakePlaces(ctx, rig.Places{Rows: b.rows}, "TRUNCATE pgtags.backfills CASCADE"); err != nil {
+	} else if err := b.MakePlaces(ctx, rig.Places{Rows: b.rows}, "TRUNCATE pgtags.storages, pgtags.proposed_tags, pgtags.backfill_chunks CASCADE"); err != nil {
 		return r, err
 	}
-	r.cpu, err = b.MeasureCPU(func() (err error) {
-		start := time.Now()
-		r.peakBytes, err = runWatched(b.Command(ctx, c.command...))
-		r.seconds = time.Since(start).Seconds()
+	var peakBytes int64
+	r, err = b.measure(func() (err error) {
+		peakBytes, err = runWatched(b.Command(ctx, c.command...))
 		return err
 	})
+	r.peakBytes = peakBytes
 	if err != nil {
 		return r, err
 	}
 	var tagged int
-	err = b.Conn.QueryRow(ctx, `SELECT count(tags), (SELECT coalesce(max(pg_total_relation_size('pgtags.backfill_records')), 0) FROM pgtags.backfill_records)
+	err = b.Conn.QueryRow(ctx, `SELECT count(tags), pg_total_relation_size('pgtags.proposed_tags')
 		FROM places WHERE btrim(name) <> ''`).Scan(&tagged, &r.historyBytes)
 	if slack := b.rows / 1000; err == nil && (tagged > wantTagged || tagged < wantTagged-slack) { // a few names may be blank
 		err = fmt.Errorf("%d rows have tags, not %d", tagged, wantTagged)
 	}
+	return r, err
+}
+
+func (b *bench) measure(work func() error) (r result, err error) {
+	r.cpu, err = b.MeasureCPU(func() error {
+		start := time.Now()
+		defer func() { r.seconds = time.Since(start).Seconds() }()
+		return work()
+	})
 	return r, err
 }
 

@@ -55,7 +55,7 @@ func (b *bench) useTable(ctx context.Context, places rig.Places) error {
 		return nil
 	}
 	b.inTable = places
-	return b.MakePlaces(ctx, places, "TRUNCATE pgtags.backfills CASCADE")
+	return b.MakePlaces(ctx, places, "TRUNCATE pgtags.storages, pgtags.proposed_tags, pgtags.backfill_chunks CASCADE")
 }
 
 // statement uses the simple protocol, and drops the rows as they come.

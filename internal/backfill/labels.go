@@ -30,7 +30,7 @@ func findStorage(ctx context.Context, s session, name string, names table.Names)
 	}
 	t.storage.KeyColumns = []string{}
 	p := &plan{target: t, options: Options{Table: name, Columns: names}, inputs: map[table.Column]column{}}
-	return t, p.findColumns()
+	return t, p.findColumns(ctx, s)
 }
 
 // LabelsQuery gives the query of a table's places as people have labelled them: without guesses, and with the tags that were rejected.

@@ -47,6 +47,18 @@ func TestTrainingLeavesGuessesOut(t *testing.T) {
 	proxied.wantError("multi-query", "CALL pgtags.train('refused', 'TABLE seed; DELETE FROM seed')")
 }
 
+func TestTrainingRunsNoStoredExpression(t *testing.T) {
+	db := newDatabase(t, 200)
+	db.exec("ALTER TABLE places ADD info jsonb; UPDATE places SET info = jsonb_build_object('title', name), tags = '{Cafe}'")
+	train := []string{"train", "--table=places", "--epochs=1", "--out", filepath.Join(t.TempDir(), "mine.pgtags")}
+	db.backfill(adding(t, "New", "--column=name=info->>'title'")...)
+	db.mustRun(train...)
+	const expression = "--column=name=upper(places.info->>'title')"
+	db.backfill(adding(t, "New", expression)...)
+	db.mustFail("repeat their --column flags", train...)
+	db.mustRun(append(train, expression)...)
+}
+
 // judgeSheet gives each row the verdict for its id.
 func judgeSheet(t *testing.T, path string, verdicts map[string]string) {
 	t.Helper()

@@ -39,8 +39,8 @@ func PendingQuery(ctx context.Context, config *pgx.ConnConfig, name string, name
 	if t.storage.ID == 0 {
 		return "", fmt.Errorf(`pgtags has proposed nothing for %s: run "pgtags backfill --suggest" on it`, t.label)
 	}
-	var inputs string
-	if err := s.QueryRow(ctx, "SELECT pgtags.inputs_sql($1::oid, ("+definition+").inputs)", t.oid, t.storage.json()).Scan(&inputs); err != nil {
+	inputs, err := t.selectInputs(ctx, s, t.storage, len(names) > 0)
+	if err != nil {
 		return "", err
 	}
 	return fmt.Sprintf(`SELECT p.key, to_json(p.tags) AS proposed, to_json(p.scores) AS scores, pgtags.remove_guesses(%s, p.tags, false) AS tags, %s
@@ -48,6 +48,12 @@ func PendingQuery(ctx context.Context, config *pgx.ConnConfig, name string, name
 			SELECT key, leaf, tid, array_agg(tag ORDER BY score DESC, tag) AS tags, array_agg(coalesce(score, 0) ORDER BY score DESC, tag) AS scores
 			FROM pgtags.find_proposals(%d) WHERE status IN ('suggested', 'guess', 'unsure') AND tag <> '' GROUP BY key, leaf, tid
 		) p ON (p.leaf, p.tid) = (t.tableoid, t.ctid) ORDER BY p.key COLLATE "C"`, t.sql.tags, inputs, t.name, t.storage.ID), nil
+}
+
+// selectInputs writes a select list for row t. own says that the user has just given any expressions.
+func (t *target) selectInputs(ctx context.Context, s session, of storage, own bool) (list string, err error) {
+	err = s.QueryRow(ctx, "SELECT pgtags.inputs_sql($1::oid, ("+definition+").inputs, $3)", t.oid, of.json(), own).Scan(&list)
+	return list, err
 }
 
 // A Verdict is a person's on one tag of one row.
@@ -82,7 +88,7 @@ func Decide(ctx context.Context, config *pgx.ConnConfig, name string, names tabl
 		if err != nil {
 			return err
 		}
-		placeNames, err := t.lockNames(ctx, s, verdicts)
+		placeNames, err := t.lockNames(ctx, s, verdicts, len(names) > 0)
 		if err != nil {
 			return err
 		}
@@ -105,17 +111,17 @@ func Decide(ctx context.Context, config *pgx.ConnConfig, name string, names tabl
 }
 
 // lockNames gives the names of the verdicts' rows by key.
-func (t *target) lockNames(ctx context.Context, s session, verdicts []Verdict) (map[string]string, error) {
+func (t *target) lockNames(ctx context.Context, s session, verdicts []Verdict, own bool) (map[string]string, error) {
 	keys := make([]string, len(verdicts))
 	for i, v := range verdicts {
 		keys[i] = v.Key
 	}
-	var query string
-	err := s.QueryRow(ctx, `SELECT format('SELECT key, coalesce(r.name, '''') FROM unnest($1::text[]) u (key), LATERAL (SELECT %s FROM %s t WHERE %s FOR NO KEY UPDATE) r (name)',
-		(pgtags.storage_sql(definition)).name, target, pgtags.has_key_sql(target, key_columns, 't')) FROM pgtags.readable_storages WHERE id = $1`, t.storage.ID).Scan(&query)
+	nameSQL, err := t.selectInputs(ctx, s, storage{Inputs: map[string]storedInput{"name": t.storage.Inputs["name"]}}, own)
 	if err != nil {
 		return nil, err
 	}
+	query := fmt.Sprintf("SELECT u.key, concat(r.name) FROM unnest($1::text[]) u (key), LATERAL (SELECT %s FROM %s t WHERE (%s) = (%s) FOR NO KEY UPDATE) r",
+		nameSQL, t.name, t.eachKeyColumn("t.%s"), t.eachKeyPart("%s", "u.key"))
 	var key, name string
 	names := map[string]string{}
 	rows, _ := s.Query(ctx, query, keys) // ForEachRow reports it

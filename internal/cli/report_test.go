@@ -104,7 +104,7 @@ func TestReportAndReviewRefuseBadInput(t *testing.T) {
 		"no places to report on":            {"report", "--out", out, "--data", writePlaces(t, "name\n")},
 		"there is no sheet":                 {"review", "--sheet", out},
 		`has no column "predicted"`:         {"review", "--sheet", data},
-		"no place has both stored tags":     {"review", "--sheet", out, "--data", writePlaces(t, "name\nBank\n")},
+		"nothing to review":                 {"review", "--sheet", out, "--data", writePlaces(t, "name,tags\nBank,Bank\n")},
 		"--sample must be from 1":           {"review", "--sheet", out, "--data", data, "--sample", "0"},
 		"--sample cannot change a sheet":    {"review", "--sheet", out, "--sample", "400"},
 		"--threshold cannot change a sheet": {"review", "--sheet", out, "--threshold", "0.9"},

@@ -60,7 +60,7 @@ BEGIN
         array_agg(tag ORDER BY tag) FILTER (WHERE status = 'rejected' AND (tag = ANY (held)) IS NOT TRUE) AS rejected
       FROM unnest(%L::integer[]) id, pgtags.find_proposals(id) WHERE status IN ('guess', 'unsure', 'rejected') GROUP BY leaf, tid
     ) p ON (p.leaf, p.tid) = (t.tableoid, t.ctid), LATERAL (SELECT pgtags.remove_guesses(%s, p.undecided, false)) o (tags)$query$,
-    pgtags.inputs_sql(s.target, others || s.inputs), pgtags.qualified(s.target), ids, (pgtags.storage_sql(s)).tags);
+    pgtags.inputs_sql(s.target, others || s.inputs, s.id IS NULL), pgtags.qualified(s.target), ids, (pgtags.storage_sql(s)).tags);
 END $$;
 
 CREATE OR REPLACE FUNCTION pgtags.qualified(relation regclass) RETURNS text

@@ -110,20 +110,33 @@ BEGIN
   RETURN coalesce((SELECT string_agg(pgtags.read_sql(relation, path), ', ') FROM pgtags.input_paths(input) path), 'NULL::text');
 END $$;
 
--- inputs_sql writes a select list of row t's inputs under their own names, for training and review. A PostGIS shape becomes its middle.
-CREATE OR REPLACE FUNCTION pgtags.inputs_sql(relation regclass, inputs jsonb) RETURNS text
-LANGUAGE sql STABLE
-RETURN (
-  SELECT string_agg(format(CASE
-      WHEN typname IS NULL THEN 'NULL::text'
-      WHEN typname IN ('geometry', 'geography') THEN $sql$'POINT' || replace(pgtags.lon_lat(t.%I)::text, ',', ' ')$sql$
-      ELSE 't.%I' END, value) || ' AS ' || quote_ident(key), ', ')
-  FROM jsonb_each_text(inputs) LEFT JOIN pg_type ON oid = pgtags.column_type(relation, value));
-
--- input_columns lists the columns that the inputs come from.
-CREATE OR REPLACE FUNCTION pgtags.input_columns(s pgtags.storages) RETURNS text[]
-LANGUAGE sql IMMUTABLE
-RETURN ARRAY(SELECT value FROM jsonb_each_text(s.inputs));
+-- inputs_sql writes a select list of row t's inputs under their own names, for training and review. A PostGIS shape becomes its
+-- middle. An expression is run only if it is the caller's own, and is otherwise followed only if it is a plain path of keys.
+CREATE OR REPLACE FUNCTION pgtags.inputs_sql(relation regclass, inputs jsonb, own boolean) RETURNS text
+LANGUAGE plpgsql STABLE
+AS $$
+DECLARE
+  input record;
+  item text;
+  items text[];
+BEGIN
+  FOR input IN SELECT key, value, value ->> 'sql' AS sql, value #>> '{}' AS name FROM jsonb_each(inputs) LOOP
+    IF input.sql IS NULL THEN
+      item := coalesce((
+        SELECT format(CASE WHEN typname IN ('geometry', 'geography') THEN $sql$'POINT' || replace(pgtags.lon_lat(t.%I)::text, ',', ' ')$sql$ ELSE 't.%I' END, input.name)
+        FROM pg_type WHERE oid = pgtags.column_type(relation, input.name)), 'NULL::text');
+    ELSIF own THEN
+      item := format(E'(SELECT (\n%s\n) FROM (SELECT t.*) %I)', input.sql, (SELECT relname FROM pg_class WHERE oid = relation));
+    ELSIF input.sql ~ $path$^\s*(\w+|"[^"]+")(\s*->>?\s*'[^']*')+\s*\Z$path$ THEN
+      item := (SELECT pgtags.read_sql(relation, path) FROM pgtags.input_paths(input.value) path LIMIT 1);
+    ELSE
+      RAISE feature_not_supported USING MESSAGE = format(
+        'the jobs on %s read %s from an expression, which is run only when you give it yourself: repeat their --column flags, or write a query', relation, input.key);
+    END IF;
+    items := items || format('%s AS %I', item, input.key);
+  END LOOP;
+  RETURN array_to_string(items, ', ');
+END $$;
 
 -- storage_sql gives expressions over row t of the table, and for a write also over row u of changes.
 --
