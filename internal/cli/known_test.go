@@ -186,7 +186,7 @@ Kumo 2,,{Cobbler}
 		if r, _ := reportOn(t, trained, places); r.Summary.Additions != 3 || r.Summary.Completion.Wrong != 1 {
 			t.Errorf("report: %d additions, %+v", r.Summary.Additions, r.Summary.Completion.Counts)
 		}
-		expect(t, succeed(t, "review", "--model", trained, "--data", path, "--sheet", filepath.Join(t.TempDir(), "review.csv")), `Additions +2\n`)
+		expect(t, succeed(t, "review", "--model", trained, "--data", path, "--sheet", filepath.Join(t.TempDir(), "review.csv")), `Additions +1\n`)
 		for _, pair := range [][]string{{ignoring, trained}, {trained, ignoring}} {
 			expect(t, succeed(t, "models", "compare", pair[0], pair[1], "--data", path, "--upstream", pgtest.NewDatabase(t).ConnString()), "additions right")
 		}

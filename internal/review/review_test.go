@@ -124,10 +124,10 @@ func TestProjectionIsFairWhenPlacesDifferInTheirErrors(t *testing.T) {
 	near(t, "the width of its interval", whole.High-whole.Low, 0, 1e-9)
 }
 
-func TestOnlyRecordedTagsCanBeWrong(t *testing.T) {
+func TestUntaggedPlacesAreDrawnButUnlabelledGroupsAreNot(t *testing.T) {
 	examples := places(3, "Pizza Restaurant Cafe", "Restaurant")
 	examples[0].Tags, examples[1].Unlabelled = nil, []string{"Cuisine"}
-	if got := draw(t, examples, 100, 1).Project(); got.Predictions != 5 || got.Errors != 3 || got.Places != 2 || got.Projection != nil {
+	if got := draw(t, examples, 100, 1).Project(); got.Predictions != 8 || got.Errors != 6 || got.Places != 3 || got.Projection != nil {
 		t.Errorf("got %+v", got)
 	}
 }
