@@ -6,7 +6,6 @@ import (
 	"math"
 
 	"github.com/pgtags/pgtags/internal/scored"
-	"github.com/pgtags/pgtags/internal/table"
 	"github.com/pgtags/pgtags/model"
 )
 
@@ -33,7 +32,7 @@ type curation struct {
 	scorer model.Scorer
 	name   string
 	places scored.Source
-	rows   *table.Reader
+	id     func() string // of the place last read; nil if there is no such column
 }
 
 // curate leaves it to in to close what it opens.
@@ -60,5 +59,9 @@ func (in *inputs) curate(ctx context.Context, flags *curatorFlags) (*curation, e
 		}
 		return rows.NextExample()
 	}
-	return &curation{model: loaded, scorer: scorer, name: rows.Name(), places: places, rows: rows}, nil
+	opened := &curation{model: loaded, scorer: scorer, name: rows.Name(), places: places}
+	if index := rows.ColumnIndex("id"); index >= 0 {
+		opened.id = func() string { return rows.Fields()[index] }
+	}
+	return opened, nil
 }

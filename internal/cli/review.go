@@ -148,12 +148,8 @@ func (c *reviewCommand) drawFromModel(ctx context.Context, in *inputs) (*review.
 		coverage.Add(example.Tags, opened.model.Tags())
 		return example, labelled, err
 	}
-	var id func() string
-	if index := opened.rows.ColumnIndex("id"); index >= 0 {
-		id = func() string { return opened.rows.Fields()[index] }
-	}
 	sheet, err := review.Draw(ctx, places, review.Options{
-		ID:   id,
+		ID:   opened.id,
 		Tags: opened.model.Tags(), Groups: opened.model.ForUnlabelled(), Scorer: opened.scorer, Threshold: c.Threshold, Size: c.Sample, Seed: c.Seed,
 	})
 	if err != nil {

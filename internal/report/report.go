@@ -73,7 +73,7 @@ func Build(ctx context.Context, places scored.Source, options Options) (*Report,
 		everyone  = newPopulation()
 		doubts    = newDoubtList(&options)
 	)
-	err := scored.Each(ctx, options.Scorer, places, func(row *scored.Row) error {
+	err := scored.Each(ctx, options.Scorer, places, nil, func(row *scored.Row) error {
 		p := newPlace(row, &options, random.Float64())
 		additions.add(p)
 		maps.add(p)

@@ -86,18 +86,8 @@ func (d *draw) sheet() *Sheet {
 // Draw makes a sheet of the tags that a model would add to places.
 func Draw(ctx context.Context, places scored.Source, options Options) (*Sheet, error) {
 	d := newDraw(options.Size, options.Seed)
-	var ids []string // of the places that are being scored
-	next := func() (example model.Example, labelled bool, err error) {
-		if example, labelled, err = places(); err == nil && options.ID != nil {
-			ids = append(ids, options.ID())
-		}
-		return example, labelled, err
-	}
-	err := scored.Each(ctx, options.Scorer, next, func(row *scored.Row) error {
+	err := scored.Each(ctx, options.Scorer, places, options.ID, func(row *scored.Row) error {
 		confirmed, place, err := compare(row, &options)
-		if options.ID != nil {
-			place.ID, ids = ids[0], ids[1:]
-		}
 		d.totals.predictions += confirmed
 		d.add(&place)
 		return err
@@ -130,7 +120,7 @@ func DrawProposed(next func() (Proposed, error), size int, seed uint64) (*Sheet,
 // compare counts the stored tags that the model finds unaided, and lists the tags that completion
 // would add. It leaves out those on which the stored tags are silent, as an eval.Tally does.
 func compare(row *scored.Row, options *Options) (confirmed int, place Proposed, err error) {
-	place.Example = row.Example
+	place.Example, place.ID = row.Example, row.ID
 	recorded, err := row.Recorded(options.Groups)
 	if err != nil {
 		return 0, place, err

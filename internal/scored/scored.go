@@ -18,6 +18,8 @@ type Source func() (example model.Example, labelled bool, err error)
 type Row struct {
 	model.Example
 	Labelled bool
+	// ID is the key of the place in its table, or blank.
+	ID string
 	// Alone answers eval.TallyQuery: the model is told none of the stored tags.
 	Alone model.Answer
 	// Completed answers eval.CompletionQuery with all of them. Its At gives what complete_tags would add.
@@ -25,7 +27,8 @@ type Row struct {
 }
 
 // Each scores the places in batches, and hands them to use in order.
-func Each(ctx context.Context, scorer model.Scorer, next Source, use func(*Row) error) error {
+// id, unless it is nil, gives the key of the place that next has just returned.
+func Each(ctx context.Context, scorer model.Scorer, next Source, id func() string, use func(*Row) error) error {
 	// A place has two queries. The first comes without its row, and its answer waits for the second.
 	var alone model.Answer
 	queue := model.NewQueue(scorer, func(row *Row, answer model.Answer) error {
@@ -47,7 +50,11 @@ func Each(ctx context.Context, scorer model.Scorer, next Source, use func(*Row) 
 		if err := queue.Add(nil, eval.TallyQuery(example.Place)); err != nil {
 			return err
 		}
-		if err := queue.Add(&Row{Example: example, Labelled: labelled}, eval.CompletionQuery(example.Place, example.Tags)); err != nil {
+		row := &Row{Example: example, Labelled: labelled}
+		if id != nil {
+			row.ID = id()
+		}
+		if err := queue.Add(row, eval.CompletionQuery(example.Place, example.Tags)); err != nil {
 			return err
 		}
 	}
