@@ -2,6 +2,7 @@ package backfill
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -31,6 +32,8 @@ type batch struct {
 	queries   []model.Query
 	answers   []model.Answer
 	foundKeys array
+	// unwritable is looked up for each chunk, since people may add categories.
+	unwritable []bool
 }
 
 // A found row is one that the filter wants. Its spans are in the batch's text and known.
@@ -63,7 +66,7 @@ const (
 )
 
 func (b *batch) selectList(inside string) string {
-	items := []string{inside, b.filter(), "pgtags_key", "ctid", "xmin", "pgtags_hash", "pgtags_tags"}
+	items := []string{inside, b.filter(), "pgtags_key", "ctid", "pgtags_version", "pgtags_hash", "pgtags_tags"}
 	// An input may be part of the key, and ORDER BY would take its output column.
 	for _, role := range inputRoles {
 		items = append(items, b.input(role)+" AS pgtags_"+role.String())
@@ -124,7 +127,9 @@ func (b *batch) keep(values [][]byte, fields []pgconn.FieldDescription) (err err
 		}
 	}
 	tags := values[tagsField]
-	if dimensions := dimensionsOf(tags); dimensions > 1 {
+	if dimensions := dimensionsOf(tags); dimensions > 1 && b.storage.Kind == jsonbKind {
+		return errors.New("the tags are not a list of strings")
+	} else if dimensions > 1 {
 		return fmt.Errorf("the tags have %d dimensions, not one", dimensions)
 	}
 	row := found{version: version{tuple: readTuple(values[tidField], values[xminField]), wasNull: tags == nil}, inputs: [8]byte(values[hashField])}

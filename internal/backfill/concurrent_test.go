@@ -13,7 +13,7 @@ func (db database) pauseAt(row int, run func(filter string)) (resume func()) {
 	db.Helper()
 	db.exec(fmt.Sprintf(`SELECT pg_advisory_lock(1);
 		CREATE FUNCTION pause(n int) RETURNS boolean LANGUAGE plpgsql AS $$ BEGIN
-			WHILE n = %d AND current_query() LIKE '%%xmin%%' AND NOT pg_try_advisory_xact_lock_shared(1) LOOP PERFORM pg_sleep(0.005); END LOOP;
+			WHILE n = %d AND current_query() LIKE '%%AS pgtags_name%%' AND NOT pg_try_advisory_xact_lock_shared(1) LOOP PERFORM pg_sleep(0.005); END LOOP;
 			RETURN true;
 		END $$`, row))
 	var job sync.WaitGroup

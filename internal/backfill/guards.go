@@ -26,6 +26,9 @@ const (
 // checkContents refuses a table that the model would fill with nonsense.
 func (p *plan) checkContents(ctx context.Context, s session) error {
 	return s.transact(ctx, func() error {
+		if err := p.checkJunction(ctx, s); err != nil {
+			return err
+		}
 		if !p.options.AllowSwapped && p.hasPosition() {
 			if err := p.checkPositions(ctx, s); err != nil {
 				return err
@@ -60,6 +63,10 @@ func (p *plan) checkOverlap(ctx context.Context, s session) error {
 	sample, err := p.sample(ctx, s, fmt.Sprintf("pgtags_tags[:%d]", mostPerRow), "cardinality(pgtags_tags) > 0")
 	if err != nil {
 		return err
+	}
+	isList := func(row [][]byte) bool { return dimensionsOf(row[0]) == 1 }
+	if p.storage.Kind == jsonbKind && len(sample.Rows) > 0 && !slices.ContainsFunc(sample.Rows, isList) {
+		return fmt.Errorf(`column %q of %s does not hold lists of strings, such as ["Cafe"]: name another with --column tags=NAME`, p.tags.Name, p.label)
 	}
 	uses, known, unknown := 0, 0, map[string]int{}
 	for _, row := range sample.Rows {

@@ -22,7 +22,8 @@ type Options struct {
 	// Table is a name as it stands, or as SQL writes it.
 	Table string
 	// Columns names those that are not found by their usual names.
-	Columns table.Names
+	Columns  table.Names
+	Junction Junction
 	// Where is an SQL condition on the table's rows. Blank takes them all.
 	Where string
 	// Model is a file or a stored model. Blank is the model of the job being resumed, or else the active one.
@@ -51,7 +52,9 @@ type Options struct {
 type Notes struct {
 	// MissingInputs are those that the table has no column for.
 	MissingInputs []string
-	Triggers      Triggers
+	// Junction says where the tags were found, unless that is a column.
+	Junction string
+	Triggers Triggers
 	// OtherStarter says that the job began with another release's starter model.
 	OtherStarter bool
 }
@@ -145,23 +148,10 @@ func (p *plan) findColumns(ctx context.Context, s session) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", p.label, err)
 	}
-	if err := p.findTags(found); err != nil {
+	if err := p.findTags(ctx, s, found); err != nil {
 		return err
 	}
 	return p.findInputs(ctx, s, found)
-}
-
-func (p *plan) findTags(found *table.Columns) error {
-	switch index, err := found.Index(table.Tags); {
-	case err != nil:
-		return fmt.Errorf("%s: %w", p.label, err)
-	case index == table.Absent:
-		return fmt.Errorf("%s has no column for tags: name it with --column tags=NAME, or run ALTER TABLE %[1]s ADD tags text[]", p.label)
-	case !found.Whole(table.Tags):
-		return fmt.Errorf("the tags are inside column %q of %s: backfill needs them in a column of their own", p.columns[index].Name, p.label)
-	default:
-		return p.useTags(p.columns[index].Name)
-	}
 }
 
 func (p *plan) useInput(role table.Column, c column) error {

@@ -99,6 +99,9 @@ func (w *writer) amendRecord(ctx context.Context, changes []change) error {
 	if err := w.alterEntries(ctx, "DELETE FROM pgtags.writable_proposals", dropped); err != nil {
 		return err
 	}
+	if w.table.sql.versionsEachTag {
+		return nil
+	}
 	keep := fmt.Sprintf("UPDATE pgtags.writable_proposals SET version = '%d', home = (SELECT pgtags.home())", w.written)
 	if err := w.alterEntries(ctx, keep, kept); err != nil {
 		return err

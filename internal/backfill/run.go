@@ -50,7 +50,7 @@ func Run(ctx context.Context, config *pgx.ConnConfig, options Options) (Job, err
 
 // start has the record follow people's edits, and tells the user.
 func (p *plan) start(ctx context.Context, s session, job Job) (err error) {
-	notes := Notes{MissingInputs: p.missingInputs(), OtherStarter: p.replacesStarter(job)}
+	notes := Notes{MissingInputs: p.missingInputs(), Junction: p.junctionNote(), OtherStarter: p.replacesStarter(job)}
 	if p.options.Trigger && !p.options.Suggest {
 		if notes.Triggers, err = p.track(ctx, s); err != nil {
 			return err

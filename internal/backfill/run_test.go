@@ -103,9 +103,9 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		"CREATE TABLE t (LIKE places INCLUDING ALL); CREATE RULE r AS ON UPDATE TO t DO INSTEAD NOTHING":       "rule",
 		"CREATE TABLE t (id int PRIMARY KEY, name text)":                                                       "ADD tags text[]",
 		"CREATE TABLE t (id int PRIMARY KEY, tags text[])":                                                     `"name"`,
-		"CREATE TABLE t (id int PRIMARY KEY, name text, tags jsonb)":                                           "has type jsonb",
+		"CREATE TABLE t (id int PRIMARY KEY, name text, tags json)":                                            "has type json",
 		"CREATE TABLE t (id int PRIMARY KEY, name text, hours int, tags text[])":                               "hours must be text or JSON",
-		"CREATE TABLE t (id int PRIMARY KEY, name text, geom point, tags text[])":                              "add generated columns",
+		"CREATE TABLE t (id int PRIMARY KEY, name text, geom point, tags text[])":                              "give lat and lon as expressions",
 		"CREATE TABLE t (id int PRIMARY KEY, name text, tags text[] GENERATED ALWAYS AS (ARRAY[name]) STORED)": "generated",
 	} {
 		db.exec("CREATE SCHEMA s; SET search_path = s, public; ALTER DATABASE " + db.config.Database + " SET search_path = s;" + definition)

@@ -12,7 +12,10 @@ import (
 
 // score works out the changes that complete_tags(..., known => tags) would make, once stale guesses
 // are out of the rows, and but for the tags on which people have decided.
-func (b *batch) score(ctx context.Context, s session) error {
+func (b *batch) score(ctx context.Context, s session) (err error) {
+	if b.unwritable, err = b.findUnwritable(ctx, s); err != nil {
+		return err
+	}
 	all := string(b.text)
 	text := func(s span) string { return all[s.from:s.to] }
 	var proposals map[string][]proposal
@@ -21,7 +24,6 @@ func (b *batch) score(ctx context.Context, s session) error {
 		for i := range b.found {
 			add(&b.foundKeys, text(b.found[i].key))
 		}
-		var err error
 		if proposals, err = b.findProposals(ctx, s, &b.foundKeys); err != nil {
 			return err
 		}
@@ -97,7 +99,8 @@ func (b *batch) propose(key string, row *found, answer []model.ScoredTag, namele
 			}
 		}
 	}
-	c.toNull = c.wasNull && nameless
+	b.fit(&c)
+	c.toNull = c.wasNull && (nameless || !b.sql.hasEmpty && len(c.added) == 0)
 	// A row can have only one entry for a NULL that was filled.
 	if blank := slices.IndexFunc(row.proposals, func(p proposal) bool { return p.tag == "" }); blank >= 0 && c.fillsNull() && !suggests {
 		entry := row.proposals[blank].entry

@@ -23,7 +23,12 @@ type storage struct {
 
 // storageSQL is what pgtags.storage_sql and pgtags.write_sql give. All that depends on the kind of storage is in it.
 type storageSQL struct {
-	key, inputs, tags, write string
+	key, inputs, tags, version, writable, write string
+	// mostTags is 0 for any number.
+	mostTags                  int
+	hasEmpty, versionsEachTag bool
+	// lackedRights is blank if the role may write.
+	lackedRights string
 }
 
 // definition is the SQL for a pgtags.storages of table $1, from the JSON in $2.
@@ -52,8 +57,11 @@ func (s storage) optionsJSON() string {
 
 // useStorage follows useKey.
 func (t *target) useStorage(ctx context.Context, s session) error {
-	return s.QueryRow(ctx, "SELECT q.key, q.inputs, q.tags, pgtags.write_sql(s) FROM "+definition+" s, pgtags.storage_sql(s) q", t.oid, t.storage.json()).
-		Scan(&t.sql.key, &t.sql.inputs, &t.sql.tags, &t.sql.write)
+	q := &t.sql
+	return s.QueryRow(ctx, `SELECT q.key, q.inputs, q.tags, q.version, coalesce(q.writable, ''), pgtags.write_sql(s), coalesce(q.most_tags, 0), q.has_empty,
+			q.tag_version IS NOT NULL, CASE WHEN pgtags.may_write(s) THEN '' ELSE pgtags.write_rights(s) END
+		FROM `+definition+" s, pgtags.storage_sql(s) q", t.oid, t.storage.json()).
+		Scan(&q.key, &q.inputs, &q.tags, &q.version, &q.writable, &q.write, &q.mostTags, &q.hasEmpty, &q.versionsEachTag, &q.lackedRights)
 }
 
 // saveStorage makes sure that the database has the storage, with its inputs.
@@ -85,6 +93,6 @@ func (t *target) saveStorage(ctx context.Context, s session) error {
 
 // from is a FROM list of the table, under its own name as a filter may use it, and of the storage's view of each row.
 func (t *target) from(sampling string) string {
-	return fmt.Sprintf(" FROM %s %s, LATERAL (SELECT %s, %s, %s FROM (SELECT %[1]s.*) t) pgtags_row (pgtags_key, pgtags_hash, pgtags_tags)",
-		t.name, sampling, t.sql.key, t.sql.inputs, t.sql.tags)
+	return fmt.Sprintf(" FROM %s %s, LATERAL (SELECT %s, %s, %s, %s FROM (SELECT %[1]s.*, %[1]s.xmin) t) pgtags_row (pgtags_key, pgtags_hash, pgtags_tags, pgtags_version)",
+		t.name, sampling, t.sql.key, t.sql.inputs, t.sql.tags, t.sql.version)
 }

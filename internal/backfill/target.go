@@ -9,7 +9,6 @@ import (
 
 	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgtype"
 )
 
 // A target is a table that can be updated by key.
@@ -27,14 +26,17 @@ type target struct {
 	// keyParts has, for each key column, the SQL that takes its value from keyMark.
 	keyParts []string
 	tags     column
+	// linkedKey is the key that a junction refers to, and treeQuery gives each of its categories and the parent.
+	linkedKey []string
+	treeQuery string
 }
 
 type column struct {
 	Name, Type string
 	// Base is the type beneath a domain, and Category is as in pg_type.
-	Base                 uint32
-	Category             string
-	Generated, Updatable bool
+	Base      uint32
+	Category  string
+	Generated bool
 	// PostGIS is the extension's quoted schema if the column is a geometry or a geography, and otherwise blank.
 	PostGIS string
 
@@ -62,12 +64,12 @@ const postGISOfType = `coalesce((SELECT extnamespace::regnamespace::text FROM pg
 	WHERE extname = 'postgis' AND b.oid IN (t.oid, t.typbasetype) AND b.typnamespace = extnamespace AND b.typname IN ('geometry', 'geography')), '')`
 
 const describeType = `
-	SELECT $1::text, format_type(t.oid, NULL), coalesce(nullif(typbasetype, 0), t.oid), typcategory::text, true, false, ` + postGISOfType + `
+	SELECT $1::text, format_type(t.oid, NULL), coalesce(nullif(typbasetype, 0), t.oid), typcategory::text, true, ` + postGISOfType + `
 	FROM pg_type t WHERE t.oid = $2`
 
 const describeColumns = `
 	SELECT attname::text, format_type(atttypid, atttypmod), coalesce(nullif(typbasetype, 0), t.oid), typcategory::text,
-		attgenerated <> '', has_column_privilege(attrelid, attnum, 'UPDATE'), ` + postGISOfType + `
+		attgenerated <> '', ` + postGISOfType + `
 	FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
 	WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum`
 
@@ -108,29 +110,14 @@ func describe(ctx context.Context, s session, name string) (*target, error) {
 	return &t, err
 }
 
-// useTags picks the column to write.
-func (t *target) useTags(name string) error {
-	index := slices.IndexFunc(t.columns, func(c column) bool { return c.Name == name })
-	if index < 0 {
-		return fmt.Errorf("%s has no column %q", t.label, name)
-	}
-	switch t.tags = t.columns[index]; {
-	case t.tags.Base != pgtype.TextArrayOID && t.tags.Base != pgtype.VarcharArrayOID:
-		return t.errType(t.tags, "tags must be text[] or varchar[]")
-	case t.tags.Generated:
-		return fmt.Errorf("column %q of %s is generated, so it cannot be updated", name, t.label)
-	}
-	t.storage.TagsColumn, t.storage.Kind, t.storage.Options = name, "array", map[string]string{}
-	return nil
-}
-
 func (t *target) errType(c column, rule string) error {
 	return fmt.Errorf("column %q of %s has type %s, but %s", c.Name, t.label, c.Type, rule)
 }
 
+// checkUpdatable follows useKey.
 func (t *target) checkUpdatable() error {
-	if !t.tags.Updatable {
-		return fmt.Errorf("you need UPDATE on column %q of %s", t.tags.Name, t.label)
+	if t.sql.lackedRights != "" {
+		return errors.New("you need " + t.sql.lackedRights)
 	}
 	return nil
 }
@@ -147,7 +134,7 @@ func (t *target) useKey(ctx context.Context, s session, pinned []string) error {
 		return err
 	}
 	keys = slices.DeleteFunc(keys, func(key []string) bool {
-		return slices.Contains(key, t.tags.Name) || pinned != nil && !slices.Equal(key, pinned)
+		return slices.Contains(key, t.tags.Name) || pinned != nil && !slices.Equal(key, pinned) || t.linkedKey != nil && !slices.Equal(key, t.linkedKey)
 	})
 	switch {
 	case len(keys) > 0:
@@ -163,6 +150,8 @@ func (t *target) useKey(ctx context.Context, s session, pinned []string) error {
 		return t.useStorage(ctx, s)
 	case pinned != nil:
 		return fmt.Errorf("the job knows its rows by (%s), which is no longer a key of %s", strings.Join(pinned, ", "), t.label)
+	case t.linkedKey != nil:
+		return fmt.Errorf("%s refers to (%s) of %s, which must be NOT NULL", t.tags.Name, strings.Join(t.linkedKey, ", "), t.label)
 	case t.partitioned:
 		return fmt.Errorf("%s has no primary key: add one, or name each partition in turn", t.label)
 	}
@@ -177,5 +166,9 @@ func (t *target) hold(ctx context.Context, s session) error {
 	if hasCode(err, pgerrcode.UndefinedTable) || err == nil && !same {
 		return fmt.Errorf("%s was renamed or dropped: run the command again with its new name", t.label)
 	}
-	return err
+	if err != nil || t.storage.Kind != junctionKind {
+		return err
+	}
+	// A junction may look empty to the planner, and yet grow by a chunk while each row's links are looked up.
+	return s.exec(ctx, "SET LOCAL enable_seqscan = off")
 }

@@ -135,20 +135,17 @@ func (t *target) jobToUndo(ctx context.Context, s session, id int64) (Job, error
 
 // prepareUndo sets the table up as a job used it.
 func (t *target) prepareUndo(ctx context.Context, s session, job Job) error {
-	if err := t.useTags(job.TagsColumn); err != nil {
-		return err
-	}
-	if err := t.checkUpdatable(); err != nil {
-		return err
-	}
 	storages, err := findStorages(ctx, s, "id = (SELECT storage FROM pgtags.own_backfills WHERE id = $1)", job.ID)
 	if err != nil {
 		return err
 	} else if len(storages) == 0 {
 		return errNoJob(t.label)
 	}
-	t.storage = storages[0]
+	t.storage, t.tags = storages[0], column{Name: job.TagsColumn}
 	if err := t.useKey(ctx, s, job.KeyColumns); err != nil {
+		return err
+	}
+	if err := t.checkUpdatable(); err != nil {
 		return err
 	}
 	others, err := findJobs(ctx, s, "target = $1::oid AND tags_column = $2 AND role = current_user AND job <> $3 AND "+isOpen, t.oid, job.TagsColumn, job.ID)

@@ -76,6 +76,7 @@ func (f paceFlags) pace(m *meter, label string) backfill.Pace {
 type taggingFlags struct {
 	tableArgument
 	columnFlag
+	junctionFlags
 	Threshold      float64 `default:"0.5" help:"The lowest score that a tag needs."`
 	TopK           *int    `placeholder:"N" help:"The most tags to predict for a row."`
 	Suggest        bool    `help:"Record the proposed tags in pgtags.suggestions, and leave the table's rows alone."`
@@ -98,7 +99,7 @@ func (f *taggingFlags) validate() error {
 
 func (f *taggingFlags) options() backfill.Options {
 	return backfill.Options{
-		Table: f.Table, Columns: f.Column, Threshold: f.Threshold, TopK: *cmp.Or(f.TopK, new(-1)), Suggest: f.Suggest,
+		Table: f.Table, Columns: f.Column, Junction: f.junction(), Threshold: f.Threshold, TopK: *cmp.Or(f.TopK, new(-1)), Suggest: f.Suggest,
 		Device: f.Device, ChunkRows: f.ChunkRows, AllowOtherTags: f.AllowOtherTags, AllowSwapped: f.AllowSwapped,
 	}
 }
@@ -135,7 +136,12 @@ func (c *backfillRunCommand) Run(ctx context.Context, streams Streams, upstream 
 			meter.printf("pgtags: note: job %d began with the starter model of another release, and goes on with this one's\n", job.ID)
 		}
 		warnOfMissingInputs(meter, job.Table, notes.MissingInputs)
-		meter.printf("job %d: tagging column %s of %s with model %s; %s read so far\n", job.ID, job.TagsColumn, job.Table, job.Model, countOf(int(job.RowsRead), "row"))
+		tagged := "column " + job.TagsColumn + " of " + job.Table
+		if notes.Junction != "" {
+			meter.printf("pgtags: note: %s\n", notes.Junction)
+			tagged = job.Table
+		}
+		meter.printf("job %d: tagging %s with model %s; %s read so far\n", job.ID, tagged, job.Model, countOf(int(job.RowsRead), "row"))
 	}
 	if c.DryRun {
 		preview, err := backfill.DryRun(ctx, upstream, options)

@@ -22,20 +22,33 @@ END $$;
 CREATE OR REPLACE VIEW pgtags.readable_backfills WITH (security_barrier) AS
 SELECT * FROM pgtags.backfills
 WHERE pgtags.may_read(target, first_name, first_oid, home_cluster, home, role, key_columns || tags_column)
-  AND (role = current_user OR NOT row_security_active(target));
+  AND (role = current_user OR NOT row_security_active(target))
+  AND storage <> ALL (ARRAY(SELECT id FROM pgtags.storages s WHERE kind = 'junction' AND NOT pgtags.may_read_junction(s)));
 
 CREATE OR REPLACE FUNCTION pgtags.may_write(s pgtags.storages) RETURNS boolean
 LANGUAGE plpgsql STABLE
 AS $$
 BEGIN
+  IF s.kind = 'junction' THEN
+    RETURN pgtags.may_write_junction(s);
+  END IF;
   RETURN has_column_privilege(s.target, (SELECT attnum FROM pg_attribute WHERE attrelid = s.target AND attname = s.tags_column::name), 'UPDATE');
 END $$;
+
+-- write_rights says what may_write asks for.
+CREATE OR REPLACE FUNCTION pgtags.write_rights(s pgtags.storages) RETURNS text
+LANGUAGE sql STABLE
+RETURN CASE s.kind
+  WHEN 'junction' THEN format('INSERT and DELETE on %s, UPDATE on some column of %s, and SELECT without row security on %s',
+    s.options ->> 'links', s.target, concat_ws(' and ', s.options ->> 'links', s.options ->> 'categories'))
+  ELSE format('UPDATE on column "%s" of %s', s.tags_column, s.target) END;
 
 -- definition is what the functions of storage.sql take.
 CREATE OR REPLACE VIEW pgtags.readable_storages WITH (security_barrier) AS
 SELECT s.*, s AS definition, (SELECT count(*)::integer FROM pgtags.lapses WHERE storage = s.id AND truncated) AS era,
   EXISTS (SELECT FROM pgtags.lapses WHERE storage = s.id AND NOT truncated) AS lapsed
-FROM pgtags.storages s WHERE pgtags.may_read(target, first_name, first_oid, home_cluster, home, role, key_columns || tags_column);
+FROM pgtags.storages s
+WHERE pgtags.may_read(target, first_name, first_oid, home_cluster, home, role, key_columns || tags_column) AND (kind <> 'junction' OR pgtags.may_read_junction(s));
 
 CREATE OR REPLACE VIEW pgtags.writable_storages WITH (security_barrier) AS
 SELECT * FROM pgtags.storages s

@@ -53,7 +53,7 @@ BEGIN
   SELECT * INTO STRICT s FROM pgtags.readable_storages WHERE id = storage;
   q := pgtags.storage_sql(s.definition);
   IF NOT pgtags.may_write(s.definition) THEN
-    RAISE insufficient_privilege USING MESSAGE = format('you need UPDATE on column "%s" of %s', s.tags_column, s.target);
+    RAISE insufficient_privilege USING MESSAGE = 'you need ' || pgtags.write_rights(s.definition);
   ELSIF EXISTS (SELECT FROM unnest(tags) tag WHERE coalesce(btrim(tag), '') = '') THEN
     RAISE invalid_parameter_value USING MESSAGE = 'a tag cannot be blank or NULL';
   END IF;
@@ -102,16 +102,17 @@ BEGIN
     ), recorded AS (
       UPDATE pgtags.writable_proposals p
       SET state = coalesce($4::pgtags.proposal_state, earlier), state_before = CASE WHEN $4 IS NOT NULL THEN earlier END, held_before = CASE WHEN $4 IS NOT NULL THEN had END,
-        was_null = began_null, version = CASE WHEN earlier = 'written' THEN coalesce(w.version, d.version) END, home = $5, era = $6
+        was_null = began_null, home = $5, era = $6,
+        version = CASE WHEN earlier <> 'written' THEN NULL WHEN $7 AND wanted = has THEN d.tag_version ELSE coalesce(w.version, d.version) END
       FROM decided d LEFT JOIN written w USING (key)
       WHERE p.entry = ANY (ARRAY(SELECT entry FROM decided)) AND p.entry = d.entry AND ($4 IS NOT NULL OR d.job IS NOT NULL OR d.score IS NOT NULL)
     ), kept AS (
       UPDATE pgtags.writable_proposals p SET version = (SELECT version FROM written LIMIT 1), home = $5
-      WHERE p.entry = ANY (ARRAY(SELECT entry FROM found JOIN written USING (key) WHERE status = 'guess' AND (NOT asked OR $4 IS NULL)))
+      WHERE p.entry = ANY (ARRAY(SELECT entry FROM found JOIN written USING (key) WHERE status = 'guess' AND (NOT asked OR $4 IS NULL))) AND NOT $7
     )
     SELECT (SELECT count(*) FROM decided), (SELECT min(key) FROM (SELECT key FROM changes EXCEPT SELECT key FROM written WHERE intact) lost)$decide$,
     pgtags.write_sql(s.definition))
-  INTO changed, refused USING storage, keys, tags, verdict, pgtags.home(), s.era;
+  INTO changed, refused USING storage, keys, tags, verdict, pgtags.home(), s.era, q.tag_version IS NOT NULL;
   PERFORM set_config('pgtags.own_write', '', true);
   IF refused IS NOT NULL THEN
     RAISE triggered_action_exception USING MESSAGE = format('a trigger on %s altered the new tags of a row, or kept it from changing', s.target);

@@ -145,6 +145,10 @@ DECLARE
   keys text[] := columns[:cardinality(columns) - 1];
   tagged text := format('old.%I IS NOT NULL', s.tags_column);
 BEGIN
+  IF s.kind = 'junction' THEN
+    RETURN QUERY SELECT * FROM pgtags.junction_triggers(s);
+    RETURN;
+  END IF;
   RETURN QUERY
   SELECT c.oid::regclass, format('pgtags_%s_%s', s.id, t.name), t.enabled::"char",
     format('AFTER %s ON %s %s EXECUTE FUNCTION pgtags.note_edit(%L, %L)', event, c.oid::regclass, clauses, s.id, s.tags_column)
@@ -182,6 +186,9 @@ DECLARE
   s record;
 BEGIN
   SELECT * INTO STRICT s FROM pgtags.readable_storages WHERE id = storage;
+  IF s.kind = 'junction' THEN
+    RETURN s.tracked <> '{}' AND NOT s.lapsed AND NOT EXISTS (SELECT FROM pgtags.junction_triggers(s.definition) WHERE NOT pgtags.has_trigger(relation, name, enabled));
+  END IF;
   RETURN s.tracked <> '{}' AND NOT s.lapsed AND s.tracked <@ pgtags.leaves_of(s.target)
     AND NOT EXISTS (SELECT FROM pgtags.edit_triggers(s.definition) t
       WHERE relation = ANY (s.tracked) AND NOT pgtags.has_trigger(relation, name, enabled))
@@ -205,6 +212,9 @@ AS $$
 DECLARE
   was_tracked boolean := pgtags.is_tracked(storage);
 BEGIN
+  IF (SELECT kind = 'junction' AND NOT pgtags.may_track_junction(definition) FROM pgtags.readable_storages WHERE id = storage) THEN
+    RAISE insufficient_privilege USING MESSAGE = 'a junction can have them only if its three tables belong to the owner of schema pgtags';
+  END IF;
   PERFORM pgtags.make_trigger(relation, name, enabled, definition) FROM pgtags.missing_edit_triggers(storage);
   UPDATE pgtags.own_storages SET tracked = '{}' WHERE id = storage AND NOT was_tracked;
 END $$;
@@ -257,6 +267,10 @@ BEGIN
 END $$;
 
 CREATE OR REPLACE FUNCTION pgtags.untrack_edits(relation regclass) RETURNS void
-LANGUAGE sql
-RETURN pgtags.drop_triggers('pgtags_', pgtags.leaves_of(relation));
+LANGUAGE plpgsql
+AS $$
+BEGIN
+  PERFORM pgtags.drop_triggers('pgtags_', pgtags.leaves_of(relation));
+  PERFORM pgtags.drop_triggers(format('pgtags_%s_', id), pgtags.junction_tables(definition)) FROM pgtags.readable_storages WHERE target = relation AND kind = 'junction';
+END $$;
 COMMENT ON FUNCTION pgtags.untrack_edits IS 'Drops the triggers by which pgtags tells its guesses from later edits.';

@@ -46,7 +46,7 @@ WITH CHECK OPTION;
 CREATE OR REPLACE FUNCTION pgtags.find_proposals(storage integer, keys text[] DEFAULT NULL)
 RETURNS TABLE (key text, tag text, status text, stale boolean, job bigint, score real, model text, was_null boolean, decided_by name, decided_at timestamptz,
   state pgtags.proposal_state, state_before pgtags.proposal_state, held_before boolean, era integer, entry tid, entry_version xid,
-  leaf oid, tid tid, version xid, name text, inputs bigint, held text[])
+  leaf oid, tid tid, version xid, name text, inputs bigint, held text[], tag_version xid)
 LANGUAGE plpgsql STABLE ROWS 100
 SET enable_nestloop = off SET jit = off SET hash_mem_multiplier = 8
 AS $$
@@ -64,18 +64,19 @@ BEGIN
         WHEN u.state = 'removed' THEN 'rejected'
         WHEN r.version IS NULL THEN 'missing'
         WHEN u.state = 'suggested' THEN CASE WHEN has OR stale THEN 'obsolete' ELSE 'suggested' END
-        WHEN (has OR u.tag = '') AND (u.version = r.version AND u.home = $3 OR unchallenged AND r.leaf = ANY ($5)) THEN 'guess'
+        WHEN (has OR u.tag = '') AND (u.version = r.tag_version AND u.home = $3 OR unchallenged AND r.leaf = ANY ($5)) THEN 'guess'
         WHEN has OR u.tag = '' AND r.held = '{}' THEN 'unsure'
         WHEN unchallenged AND u.tag <> '' AND (r.held IS NOT NULL OR $6) THEN 'rejected'
         ELSE 'obsolete'
       END,
       stale, u.job, u.score, u.model, u.was_null, u.decided_by, u.decided_at, u.state, u.state_before, u.held_before, u.era, u.entry, u.entry_version,
-      r.leaf, r.tid, r.version, r.name COLLATE "default", r.inputs, r.held COLLATE "default"
-    FROM %s LEFT JOIN LATERAL (SELECT t.tableoid, t.ctid, t.xmin, %s, %s, %s FROM %s t WHERE %s %s) r (leaf, tid, version, name, inputs, held) ON true,
+      r.leaf, r.tid, r.version, r.name COLLATE "default", r.inputs, r.held COLLATE "default", r.tag_version
+    FROM %s LEFT JOIN LATERAL (SELECT t.tableoid, t.ctid, %s, %s, %s, %s, %s FROM %s t WHERE %s %s) r (leaf, tid, version, name, inputs, held, tag_version) ON true,
       LATERAL (SELECT u.tag = ANY (r.held), (u.inputs <> r.inputs) IS TRUE, u.state = 'written' AND u.era = $4) x (has, stale, unchallenged)$query$,
     CASE WHEN keys IS NULL THEN '(SELECT * FROM pgtags.readable_proposals WHERE storage = $1) u'
       ELSE '(SELECT DISTINCT unnest($2) COLLATE "C") k (key) CROSS JOIN LATERAL (SELECT * FROM pgtags.readable_proposals WHERE storage = $1 AND key = k.key OFFSET 0) u' END,
-    q.name, q.inputs, q.tags, s.target, pgtags.has_key_sql(s.target, s.key_columns, 't'), CASE WHEN keys IS NOT NULL THEN 'OFFSET 0' END)
+    q.version, q.name, q.inputs, q.tags, coalesce(q.tag_version, q.version), s.target, pgtags.has_key_sql(s.target, s.key_columns, 't'),
+    CASE WHEN keys IS NOT NULL OR q.tag_version IS NOT NULL THEN 'OFFSET 0' END)
   USING storage, keys, pgtags.home(), s.era, CASE WHEN pgtags.is_tracked(storage) THEN s.tracked END, s.lapsed;
 END $$;
 

@@ -138,6 +138,28 @@ BEGIN
   RETURN array_to_string(items, ', ');
 END $$;
 
+-- require_tags_column is how an adapter checks the type of its column.
+CREATE OR REPLACE FUNCTION pgtags.require_tags_column(s pgtags.storages, types regtype[]) RETURNS void
+LANGUAGE plpgsql STABLE
+AS $$
+BEGIN
+  IF (pgtags.column_type(s.target, s.tags_column) = ANY (types)) IS NOT TRUE THEN
+    RAISE undefined_column USING MESSAGE = format('pgtags knows the tags of %s as a column "%s" of type %s, which it no longer has', s.target, s.tags_column, types[1]);
+  END IF;
+END $$;
+
+CREATE OR REPLACE FUNCTION pgtags.tags_may_be_null(s pgtags.storages) RETURNS boolean
+LANGUAGE sql STABLE
+RETURN (SELECT NOT (attnotnull OR typnotnull) FROM pg_attribute JOIN pg_type t ON t.oid = atttypid WHERE attrelid = s.target AND attname = s.tags_column::name);
+
+-- refuse stops the write of a row, as a constraint would.
+CREATE OR REPLACE FUNCTION pgtags.refuse(reason text) RETURNS boolean
+LANGUAGE plpgsql VOLATILE
+AS $$
+BEGIN
+  RAISE check_violation USING MESSAGE = reason;
+END $$;
+
 -- storage_sql gives expressions over row t of the table, and for a write also over row u of changes.
 --
 --   key     The row's key, as it is recorded.
@@ -147,8 +169,15 @@ END $$;
 --   edited  The value of the tags' column once one copy of each of u.removed is out and u.added are in, and NULL
 --           in place of an empty list if u.to_null. Either array may be NULL.
 --
--- Each kind of storage has an adapter that gives the last two.
-CREATE OR REPLACE FUNCTION pgtags.storage_sql(s pgtags.storages, OUT key text, OUT name text, OUT inputs text, OUT tags text, OUT edited text)
+-- Each kind of storage has an adapter that gives those two. Some kinds also differ in these:
+--
+--   version      An xid that changes whenever the row or its tags do.
+--   tag_version  The xmin of tag u.tag. NULL if all of a row's tags have the row's.
+--   writable     A query whose column "tag" has the tags that can be stored. NULL if any can be.
+--   most_tags    How many a row has room for. NULL is any number.
+--   has_empty    Whether an empty list says that no tag applies. Otherwise nobody has labelled the row.
+CREATE OR REPLACE FUNCTION pgtags.storage_sql(s pgtags.storages, OUT key text, OUT name text, OUT inputs text, OUT tags text, OUT edited text,
+                                              OUT version text, OUT tag_version text, OUT writable text, OUT most_tags integer, OUT has_empty boolean)
 LANGUAGE plpgsql STABLE
 AS $$
 BEGIN
@@ -156,8 +185,14 @@ BEGIN
   name := format(CASE WHEN jsonb_typeof(s.inputs -> 'name') = 'object' THEN 'concat_ws('' '', %s)' ELSE '%s::text' END, pgtags.input_sql(s.target, s.inputs -> 'name'));
   inputs := format('hash_record_extended(ROW(%s), 0)', (
     SELECT string_agg(concat_ws(', ', pgtags.input_sql(s.target, i.value), hashtext(i.value ->> 'sql')), ', ' ORDER BY i.key COLLATE "C") FROM jsonb_each(s.inputs) i));
+  version := 't.xmin';
+  has_empty := s.kind IN ('array', 'jsonb');
+  most_tags := CASE s.kind WHEN 'text' THEN 1 END;
   CASE s.kind
     WHEN 'array' THEN SELECT * INTO tags, edited FROM pgtags.array_adapter(s);
+    WHEN 'jsonb' THEN SELECT * INTO tags, edited FROM pgtags.jsonb_adapter(s);
+    WHEN 'text' THEN SELECT * INTO tags, edited FROM pgtags.text_adapter(s);
+    WHEN 'junction' THEN SELECT * INTO tags, version, tag_version, writable FROM pgtags.junction_adapter(s);
   END CASE;
 END $$;
 
@@ -177,6 +212,9 @@ DECLARE
 BEGIN
   IF (SELECT relkind FROM pg_class WHERE oid = s.target) = 'p' THEN -- ctids repeat among partitions
     is_row := ARRAY[is_row[1] || ' AND ' || pgtags.has_key_sql(s.target, s.key_columns, 't'), is_row[2] || ' AND ' || pgtags.has_key_sql(s.target, s.key_columns, 'l')];
+  END IF;
+  IF s.kind = 'junction' THEN
+    RETURN pgtags.junction_write_sql(s, is_row[1]);
   END IF;
   RETURN format($write$written (key, version, intact) AS (
     UPDATE %1$s t SET %2$I = %3$s FROM changes u

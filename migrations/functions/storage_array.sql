@@ -32,10 +32,7 @@ CREATE OR REPLACE FUNCTION pgtags.array_adapter(s pgtags.storages, OUT tags text
 LANGUAGE plpgsql STABLE
 AS $$
 BEGIN
-  IF (pgtags.column_type(s.target, s.tags_column) = ANY ('{text[],varchar[]}'::regtype[])) IS NOT TRUE THEN
-    RAISE undefined_column USING MESSAGE = format('pgtags knows the tags of %s as an array called "%s", which it no longer has', s.target, s.tags_column);
-  END IF;
+  PERFORM pgtags.require_tags_column(s, '{text[],varchar[]}');
   tags := format('(t.%I::text[] COLLATE "C")', s.tags_column);
-  edited := format('(pgtags.remove_guesses(t.%I::text[], u.removed, u.to_null AND %L) || u.added)', s.tags_column,
-    (SELECT NOT (attnotnull OR typnotnull) FROM pg_attribute JOIN pg_type t ON t.oid = atttypid WHERE attrelid = s.target AND attname = s.tags_column::name));
+  edited := format('(pgtags.remove_guesses(t.%I::text[], u.removed, u.to_null AND %L) || u.added)', s.tags_column, pgtags.tags_may_be_null(s));
 END $$;
