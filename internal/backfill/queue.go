@@ -118,6 +118,9 @@ func (q *queue) rows() string {
 	return fmt.Sprintf("FROM pgtags.own_backfill_chunks WHERE job = %d AND EXISTS (SELECT FROM pgtags.own_backfills WHERE id = %[1]d AND state = '%s')", q.job, q.state)
 }
 
+// A taker locks a row of the queue and gives it, or fails with pgx.ErrNoRows.
+type taker func(context.Context, session) (id int64, err error)
+
 // takeChunk locks a chunk that is due, and that no other worker has.
 func (q *queue) takeChunk(ctx context.Context, s session) (id int64, err error) {
 	// With an ORDER BY, the view's security barrier would lock every row.
@@ -125,8 +128,8 @@ func (q *queue) takeChunk(ctx context.Context, s session) (id int64, err error) 
 	return id, err
 }
 
-// step runs the task on the chunk that take gives, unless that fails with pgx.ErrNoRows.
-func (q *queue) step(ctx context.Context, s session, do task, take func(context.Context, session) (int64, error)) (progressed bool, err error) {
+// step runs the task on the chunk that take gives, if it gives one.
+func (q *queue) step(ctx context.Context, s session, do task, take taker) (progressed bool, err error) {
 	err = s.transact(ctx, func() error {
 		id, err := take(ctx, s)
 		if errors.Is(err, pgx.ErrNoRows) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/jackc/pgx/v5"
@@ -28,9 +29,11 @@ func (t *tagger) do(ctx context.Context, chunk int64) (progressed bool, err erro
 		after, through *string
 		unsplit, fresh bool
 		keys           []string
+		size           int64
 	)
 	s := t.session
-	if err := s.QueryRow(ctx, "SELECT after, through, unsplit, keys, fresh FROM "+theChunk, t.job, chunk).Scan(&after, &through, &unsplit, &keys, &fresh); err != nil {
+	if err := s.QueryRow(ctx, "SELECT after, through, unsplit, keys, fresh, coalesce(size, $3::int8) FROM "+theChunk, t.job, chunk, t.rows).
+		Scan(&after, &through, &unsplit, &keys, &fresh, &size); err != nil {
 		return false, err
 	}
 	var held bool
@@ -38,7 +41,7 @@ func (t *tagger) do(ctx context.Context, chunk int64) (progressed bool, err erro
 	case through == nil:
 		held, err = t.readListed(ctx, keys, fresh)
 	case unsplit:
-		return true, t.split(ctx, chunk, after, *through)
+		return true, t.split(ctx, chunk, after, *through, size)
 	default:
 		err = t.readRange(ctx, s, after, *through)
 	}
@@ -54,7 +57,7 @@ func (t *tagger) do(ctx context.Context, chunk int64) (progressed bool, err erro
 		return false, err
 	}
 	if t.rest != nil { // rows were inserted since the split
-		if err := t.enqueueRange(ctx, t.rest, *through, true); err != nil {
+		if err := t.enqueueRange(ctx, t.rest, *through, true, 1); err != nil {
 			return false, err
 		}
 	}
@@ -70,8 +73,9 @@ func (t *tagger) do(ctx context.Context, chunk int64) (progressed bool, err erro
 	return through != nil || len(missed) < len(keys), t.dequeue(ctx, chunk)
 }
 
-// split cuts the start of a long range into chunks.
-func (t *tagger) split(ctx context.Context, chunk int64, after *string, through string) error {
+// split cuts the start of a long range into chunks. size is an estimate of its rows.
+func (t *tagger) split(ctx context.Context, chunk int64, after *string, through string, size int64) error {
+	chunkRows := int64(t.options.ChunkRows)
 	for range chunksPerSplit {
 		var (
 			end    string
@@ -83,14 +87,14 @@ func (t *tagger) split(ctx context.Context, chunk int64, after *string, through 
 			return fmt.Errorf("read %s: %w", t.label, err)
 		}
 		if !inside {
-			return errors.Join(t.enqueueRange(ctx, after, through, false), t.dequeue(ctx, chunk))
+			return errors.Join(t.enqueueRange(ctx, after, through, false, min(size, chunkRows)), t.dequeue(ctx, chunk))
 		}
-		if err := t.enqueueRange(ctx, after, end, false); err != nil {
+		if err := t.enqueueRange(ctx, after, end, false, chunkRows); err != nil {
 			return err
 		}
-		after = &end
+		after, size = &end, size-chunkRows
 	}
-	return errors.Join(t.enqueueRange(ctx, after, through, true), t.dequeue(ctx, chunk))
+	return errors.Join(t.enqueueRange(ctx, after, through, true, size), t.dequeue(ctx, chunk))
 }
 
 // readListed reads rows by key. If they were missed before, it first tries to lock them all, so that even a
@@ -167,7 +171,7 @@ func (t *tagger) isolate(ctx context.Context, reason string) error {
 	return nil
 }
 
-func (t *tagger) enqueueRange(ctx context.Context, after *string, through string, unsplit bool) error {
-	return t.session.exec(ctx, "INSERT INTO pgtags.own_backfill_chunks (job, after, through, unsplit, size) VALUES ($1, $2, $3, $4, CASE WHEN NOT $4 THEN $5::int END)",
-		t.job, after, through, unsplit, t.options.ChunkRows)
+func (t *tagger) enqueueRange(ctx context.Context, after *string, through string, unsplit bool, size int64) error {
+	return t.session.exec(ctx, "INSERT INTO pgtags.own_backfill_chunks (job, after, through, unsplit, size) VALUES ($1, $2, $3, $4, $5)",
+		t.job, after, through, unsplit, min(max(size, 1), math.MaxInt32))
 }

@@ -2,18 +2,22 @@ package backfill
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/jackc/pgx/v5"
 )
 
-// regroup turns raw chunks of job $1 into chunks of at most $2 keys, and says whether one stood for the whole table.
-// It takes more only while they are small, so that it holds no more keys than the largest has.
+// The raw chunks of small writes are taken apart from the rest, so that neither kind waits for the other.
+const (
+	smallWrites = "raw AND size <= 100"
+	bulkWrites  = "raw AND (size > 100 OR size IS NULL)"
+)
+
+// regroup turns some raw chunks of job $1 into chunks of at most $2 keys, and says whether one stood for the whole table.
 const regroup = `
-	WITH locked AS MATERIALIZED (
-		SELECT id, size FROM pgtags.own_backfill_chunks WHERE job = $1 AND raw LIMIT 2000 FOR UPDATE SKIP LOCKED
-	), taken AS (
+	WITH taken AS (
 		DELETE FROM pgtags.own_backfill_chunks WHERE job = $1 AND id = ANY (ARRAY(
-			SELECT id FROM (SELECT id, size, sum(size) OVER (ORDER BY size, id) AS total FROM locked) l WHERE (total <= $2 OR total = size OR size IS NULL)))
+			SELECT id FROM pgtags.own_backfill_chunks WHERE job = $1 AND %s LIMIT 1000 FOR UPDATE SKIP LOCKED))
 		RETURNING keys, queued
 	), made AS (
 		INSERT INTO pgtags.own_backfill_chunks (job, keys, size, fresh, queued)
@@ -32,17 +36,21 @@ func (p *plan) serveQueue(ctx context.Context, config *pgx.ConnConfig, q *queue)
 	}
 	defer s.close()
 	do := q.newTask(s)
-	takeRaw := func(ctx context.Context, s session) (int64, error) { return p.takeRaw(ctx, s, q.job) }
+	takeRaw := func(kind string) taker {
+		return func(ctx context.Context, s session) (int64, error) { return p.takeRaw(ctx, s, q.job, kind) }
+	}
+	takers := []taker{takeRaw(smallWrites), takeRaw(bulkWrites), q.takeChunk}
+	poll := fmt.Sprintf("SELECT ARRAY[EXISTS (SELECT %s AND %s), EXISTS (SELECT %[1]s AND %[3]s), EXISTS (SELECT %[1]s AND NOT raw AND due <= now())]", q.rows(), smallWrites, bulkWrites)
 	for {
-		var hasRaw, hasOthers, progressed bool
-		err := s.QueryRow(ctx, "SELECT EXISTS (SELECT "+q.rows()+" AND raw), EXISTS (SELECT "+q.rows()+" AND NOT raw AND due <= now())").Scan(&hasRaw, &hasOthers)
-		if err == nil && hasRaw {
-			progressed, err = q.step(ctx, s, do, takeRaw)
-		}
-		if err == nil && (hasOthers || hasRaw && !progressed) {
-			var more bool
-			more, err = q.step(ctx, s, do, q.takeChunk)
-			progressed = progressed || more
+		var waiting []bool
+		progressed := false
+		err := s.QueryRow(ctx, poll).Scan(&waiting)
+		for i, take := range takers {
+			if err == nil && waiting[i] {
+				var did bool
+				did, err = q.step(ctx, s, do, take)
+				progressed = progressed || did
+			}
 		}
 		if err != nil && !isContention(err) {
 			return err
@@ -56,12 +64,12 @@ func (p *plan) serveQueue(ctx context.Context, config *pgx.ConnConfig, q *queue)
 }
 
 // takeRaw regroups raw chunks. If that makes one chunk it gives it, and more it leaves for all workers to share.
-func (p *plan) takeRaw(ctx context.Context, s session, job int64) (int64, error) {
+func (p *plan) takeRaw(ctx context.Context, s session, job int64, kind string) (int64, error) {
 	var (
 		made       []int64
 		wholeTable bool
 	)
-	if err := s.QueryRow(ctx, regroup, job, p.options.ChunkRows).Scan(&made, &wholeTable); err != nil {
+	if err := s.QueryRow(ctx, fmt.Sprintf(regroup, kind), job, p.options.ChunkRows).Scan(&made, &wholeTable); err != nil {
 		return 0, err
 	}
 	if wholeTable {
