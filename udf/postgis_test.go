@@ -71,8 +71,8 @@ func TestPostGISCallsUseEveryMechanism(t *testing.T) {
 		CREATE TABLE degrees AS SELECT id, name, hours, ST_Y(p) AS lat, ST_X(p) AS lon FROM ways, ST_Transform(way, 4326) AS p`))
 	const digest = "SELECT md5(string_agg(t::text, '' ORDER BY id)) FROM (SELECT id, %s) t"
 	for shapes, numbers := range map[string]string{
-		"tags FROM tagged": "complete_tags(name, hours, lat, lon, threshold => 0.01) FROM degrees",
-		"s.* FROM ways, tag_scores_at(way, name) s":                            "s.* FROM degrees, tag_scores(name, NULL, lat, lon) s",
+		"tags FROM tagged":                          "complete_tags(name, hours, lat, lon, threshold => 0.01) FROM degrees",
+		"s.* FROM ways, tag_scores_at(way, name) s": "s.* FROM degrees, tag_scores(name, NULL, lat, lon) s",
 		"group_score('Shop', name, hours, pgtags.lat(way), pgtags.lon(way)) FROM ways": "group_score('Shop', name, hours, lat, lon) FROM degrees",
 	} {
 		want, asked := c.run(fmt.Sprintf(digest, numbers)), s.rows("ask")

@@ -42,6 +42,8 @@ type TrainingOptions struct {
 	Architecture string `json:"architecture"`
 	Epochs       int    `json:"epochs"`
 	Seed         int64  `json:"seed"`
+	// Tree has the parents of each category of a table's junction.
+	Tree map[string][]string `json:"tree"`
 }
 
 // A TrainingJob is one call of pgtags.train.

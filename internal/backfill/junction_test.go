@@ -2,6 +2,7 @@ package backfill_test
 
 import (
 	"cmp"
+	"fmt"
 	"testing"
 )
 
@@ -112,4 +113,22 @@ func TestAJunctionFollowsThePrivilegesOfItsTables(t *testing.T) {
 	viewer.want(seen, "0")
 	keeper.backfill("undo", "places")
 	k.wantHeld("{} {} {}")
+}
+
+func TestTrainingInSQLReadsAJunction(t *testing.T) {
+	k := newDatabase(t, 0).lay(junction)
+	k.exec(`INSERT INTO places SELECT n, 'Inn ' || n FROM generate_series(4, 43) n;
+		INSERT INTO place_categories SELECT n, 2 + n % 4 FROM generate_series(4, 43) n; CREATE VIEW links AS TABLE place_categories`)
+	proxied := k.proxied()
+	const learnt = "SELECT string_agg(concat_ws('<', tag, parent), ' ' ORDER BY tag) FROM pgtags.tags WHERE model = "
+	const joined = "SELECT p.name, array_agg(c.name) AS tags FROM places p JOIN %s ON place_id = n JOIN categories c ON c.id = category_id GROUP BY n"
+	proxied.exec("CALL pgtags.train('found', 'places', epochs => 1)")
+	k.want(learnt+"'found'", "Hotel Own<Restaurant Pizza<Restaurant Restaurant")
+	k.run(adding(t, "New")...)
+	proxied.exec(fmt.Sprintf("CALL pgtags.train('joined', $$"+joined+"$$, epochs => 1)", "place_categories"))
+	k.want("SELECT array_agg(tag ORDER BY tag) FROM pgtags.tags WHERE model = 'joined'", "{Hotel,Own,Pizza,Restaurant}")
+	proxied.wantError("own guesses in place_categories", fmt.Sprintf("CALL pgtags.train('hidden', $$"+joined+"$$)", "links"))
+
+	k.exec("UPDATE categories SET parent_id = 3 WHERE name = 'Restaurant'")
+	proxied.wantError("its own ancestor", "CALL pgtags.train('circle', 'places')")
 }

@@ -85,8 +85,8 @@ func (t *target) useTags(c column) error {
 
 func (t *target) useJunction(ctx context.Context, s session, junction Junction) error {
 	t.storage.Kind = junctionKind
-	err := s.QueryRow(ctx, "SELECT key_columns, tags_column, options, coalesce(tree, '') FROM pgtags.find_junction($1::oid, $2, nullif($3, ''))",
-		t.oid, junction.Links, junction.Categories).Scan(&t.linkedKey, &t.storage.TagsColumn, &t.storage.Options, &t.treeQuery)
+	err := s.QueryRow(ctx, "SELECT key_columns, tags_column, options FROM pgtags.find_junction($1::oid, $2, nullif($3, ''))",
+		t.oid, junction.Links, junction.Categories).Scan(&t.linkedKey, &t.storage.TagsColumn, &t.storage.Options)
 	t.tags = column{Name: t.storage.TagsColumn}
 	return withoutCode(err)
 }

@@ -2,6 +2,7 @@ package backfill_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +17,8 @@ type layout struct {
 	flags  []string
 	// single says that a row has room for one tag.
 	single bool
+	// hasParents says that the categories put Pizza below Restaurant.
+	hasParents bool
 }
 
 const categoryNames = "unnest('{New,Own,Pizza,Restaurant,Hotel,Bank,Pharmacy}'::text[])"
@@ -35,11 +38,13 @@ var junction = layout{
 		CREATE TABLE categories (id serial PRIMARY KEY, slug text, name text NOT NULL, parent_id int REFERENCES categories);
 		CREATE TABLE place_categories (place_id bigint REFERENCES places ON DELETE CASCADE ON UPDATE CASCADE, category_id int REFERENCES categories,
 			added_by int REFERENCES users, PRIMARY KEY (place_id, category_id));
-		INSERT INTO categories (name) SELECT ` + categoryNames,
-	held:   "SELECT name FROM place_categories JOIN categories ON id = category_id WHERE place_id = $1",
-	put:    "INSERT INTO place_categories SELECT $1, id FROM categories WHERE name = $2",
-	take:   "DELETE FROM place_categories USING categories WHERE id = category_id AND place_id = $1 AND name = $2",
-	tables: []string{"places", "categories", "place_categories"},
+		INSERT INTO categories (name) SELECT ` + categoryNames + `;
+		UPDATE categories SET parent_id = (SELECT id FROM categories WHERE name = 'Restaurant') WHERE name IN ('Pizza', 'Own')`,
+	hasParents: true,
+	held:       "SELECT name FROM place_categories JOIN categories ON id = category_id WHERE place_id = $1",
+	put:        "INSERT INTO place_categories SELECT $1, id FROM categories WHERE name = $2",
+	take:       "DELETE FROM place_categories USING categories WHERE id = category_id AND place_id = $1 AND name = $2",
+	tables:     []string{"places", "categories", "place_categories"},
 }
 
 var layouts = map[string]layout{
@@ -61,12 +66,14 @@ var layouts = map[string]layout{
 		create: `CREATE TABLE places (n int PRIMARY KEY, name text, phone text); CREATE SCHEMA "odd %s";
 			CREATE TABLE "odd %s".locked ("A %I" int, value uuid, UNIQUE ("A %I", value));
 			CREATE TABLE "odd %s".wanted (key uuid PRIMARY KEY DEFAULT gen_random_uuid(), "it's" text, note text, up uuid);
-			INSERT INTO "odd %s".wanted ("it's") SELECT ` + categoryNames,
-		held:   `SELECT "it's" FROM "odd %s".locked JOIN "odd %s".wanted ON key = value WHERE "A %I" = $1`,
-		put:    `INSERT INTO "odd %s".locked SELECT $1, key FROM "odd %s".wanted WHERE "it's" = $2`,
-		take:   `DELETE FROM "odd %s".locked USING "odd %s".wanted WHERE key = value AND "A %I" = $1 AND "it's" = $2`,
-		tables: []string{"places", `"odd %s".locked`, `"odd %s".wanted`},
-		flags:  []string{"--junction", `"odd %s".locked(A %I, value)`, "--categories", `"odd %s".wanted(KEY, "it's", up)`},
+			INSERT INTO "odd %s".wanted ("it's") SELECT ` + categoryNames + `;
+			UPDATE "odd %s".wanted w SET up = p.key FROM "odd %s".wanted p WHERE (w."it's", p."it's") = ('Pizza', 'Restaurant')`,
+		hasParents: true,
+		held:       `SELECT "it's" FROM "odd %s".locked JOIN "odd %s".wanted ON key = value WHERE "A %I" = $1`,
+		put:        `INSERT INTO "odd %s".locked SELECT $1, key FROM "odd %s".wanted WHERE "it's" = $2`,
+		take:       `DELETE FROM "odd %s".locked USING "odd %s".wanted WHERE key = value AND "A %I" = $1 AND "it's" = $2`,
+		tables:     []string{"places", `"odd %s".locked`, `"odd %s".wanted`},
+		flags:      []string{"--junction", `"odd %s".locked(A %I, value)`, "--categories", `"odd %s".wanted(KEY, "it's", up)`},
 	},
 }
 
@@ -193,6 +200,46 @@ var storageSuite = map[string]func(kept){
 		resume()
 		k.wantHeld("{New} {} {New}")
 		k.want(statuses, "3:New:guess")
+	},
+	"watch": func(k kept) {
+		before := k.contents()
+		k.exec("UPDATE places SET name = 'Hotel Adler'")
+		_, stop := k.watch(append([]string{"places", "--workers=1"}, k.flags...)...)
+		k.await(drained)
+		k.exec("INSERT INTO places (n, name) VALUES (4, 'Hotel Luna'); UPDATE places SET name = 'City Pharmacy' WHERE n = 1")
+		k.await(drained)
+		stop()
+		k.wantHeld("{Pharmacy} {Hotel} {Hotel} {Hotel}")
+		k.exec("CALL take(4, 'Hotel')")
+		k.want("SELECT backlog FROM pgtags.watches", "1")
+		k.mustRun("watch", "stop", "places")
+		k.backfill("undo", "places")
+		k.exec("DELETE FROM places WHERE n = 4; UPDATE places SET name = 'Inn'")
+		k.wantContents(before)
+		k.want("SELECT count(*) FROM pg_trigger WHERE tgname LIKE 'pgtags%'", "0")
+	},
+	"training learns only people's tags": func(k kept) {
+		k.exec(`INSERT INTO places (n, name) SELECT n, 'Inn ' || n FROM generate_series(4, 43) n;
+			DO $$ BEGIN FOR n IN 4 .. 43 LOOP CALL put(n, CASE n % 2 WHEN 0 THEN 'Pizza' ELSE 'Bank' END); END LOOP; END $$`)
+		path, proxied := filepath.Join(k.TempDir(), "mine.pgtags"), k.proxied()
+		train := func(name string, flags ...string) {
+			k.Helper()
+			k.mustRun(append([]string{"train", "--table=places", "--epochs=1", "--out", path}, flags...)...)
+			k.mustRun("models", "push", name, path)
+		}
+		train("before", k.flags...)
+		if k.flags == nil {
+			proxied.exec("CALL pgtags.train('before in SQL', 'places', epochs => 1)")
+		}
+		k.run(adding(k.T, "New")...)
+		train("after", k.flags...)
+		proxied.exec("CALL pgtags.train('after in SQL', 'places', epochs => 1)")
+		k.want("SELECT string_agg(DISTINCT tag, ' ') FROM pgtags.tags WHERE model <> 'starter'", "Bank Pizza")
+		k.want("SELECT array_agg(DISTINCT examples) FROM pgtags.models WHERE name <> 'starter'", "{40}")
+		if k.hasParents {
+			k.want("SELECT bool_and(parent IS NOT DISTINCT FROM 'Restaurant') FROM pgtags.tags WHERE tag = 'Pizza' AND model IN ('before', 'after')", "true")
+		}
+		k.exec("SELECT pgtags.delete_model(name) FROM pgtags.models WHERE name <> 'starter'")
 	},
 	"a locked row waits its turn": func(k kept) {
 		other := k.another()

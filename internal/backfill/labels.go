@@ -13,10 +13,17 @@ import (
 	"github.com/pgtags/pgtags/internal/table"
 )
 
-// findStorage gives a table with the storage that its jobs have used. If names are given, or
-// there is not just one, it finds the columns as a job would, and the storage has no key yet.
-func findStorage(ctx context.Context, s session, name string, names table.Names) (*target, error) {
-	t, err := describe(ctx, s, name)
+// A Source is a table, and what the user says of its columns.
+type Source struct {
+	Table    string
+	Columns  table.Names
+	Junction Junction
+}
+
+// findStorage gives a table with the storage that its jobs have used. If the source says more, or
+// there is not just one, it finds the columns as a job would, and the storage has no ID yet.
+func findStorage(ctx context.Context, s session, source Source) (*target, error) {
+	t, err := describe(ctx, s, source.Table)
 	if err != nil {
 		return nil, err
 	}
@@ -24,28 +31,41 @@ func findStorage(ctx context.Context, s session, name string, names table.Names)
 	if err != nil {
 		return nil, err
 	}
-	if len(recorded) == 1 && len(names) == 0 {
+	if len(recorded) == 1 && len(source.Columns) == 0 && source.Junction == (Junction{}) {
 		t.storage = recorded[0]
 		return t, nil
 	}
 	t.storage.KeyColumns = []string{}
-	p := &plan{target: t, options: Options{Table: name, Columns: names}, inputs: map[table.Column]column{}}
-	return t, p.findColumns(ctx, s)
+	p := &plan{target: t, options: Options{Table: source.Table, Columns: source.Columns, Junction: source.Junction}, inputs: map[table.Column]column{}}
+	if err := p.findColumns(ctx, s); err != nil || t.storage.Kind != junctionKind {
+		return t, err
+	}
+	err = t.useKey(ctx, s, nil) // links are found by it
+	t.storage.ID = 0
+	return t, err
 }
 
-// LabelsQuery gives the query of a table's places as people have labelled them: without guesses, and with the tags that were rejected.
-func LabelsQuery(ctx context.Context, config *pgx.ConnConfig, name string, names table.Names) (query string, err error) {
+// Labels are a table's places as people have labelled them: without guesses, and with the tags that were rejected.
+type Labels struct {
+	Query string
+	// Parents has those of each category. It is nil unless they are in a junction's table of categories.
+	Parents map[string][]string
+}
+
+// FindLabels reads only the catalog and the categories.
+func FindLabels(ctx context.Context, config *pgx.ConnConfig, source Source) (labels Labels, err error) {
 	s, err := open(ctx, config, 0)
 	if err != nil {
-		return "", err
+		return labels, err
 	}
 	defer s.close()
-	t, err := findStorage(ctx, s, name, names)
+	t, err := findStorage(ctx, s, source)
 	if err != nil {
-		return "", err
+		return labels, err
 	}
-	err = s.QueryRow(ctx, "SELECT pgtags.labels_sql("+definition+")", t.oid, t.storage.json()).Scan(&query)
-	return query, err
+	err = s.QueryRow(ctx, "SELECT pgtags.labels_sql(s), pgtags.tree_of(s, nullif($3, '')) FROM "+definition+" s",
+		t.oid, t.storage.json(), source.Junction.Categories).Scan(&labels.Query, &labels.Parents)
+	return labels, err
 }
 
 // WithoutGuesses gives a query that reads what another does, but for the guesses. It passes warnings on.

@@ -26,9 +26,8 @@ type target struct {
 	// keyParts has, for each key column, the SQL that takes its value from keyMark.
 	keyParts []string
 	tags     column
-	// linkedKey is the key that a junction refers to, and treeQuery gives each of its categories and the parent.
+	// linkedKey is the key that a junction refers to.
 	linkedKey []string
-	treeQuery string
 }
 
 type column struct {

@@ -7,13 +7,11 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-
-	"github.com/pgtags/pgtags/internal/table"
 )
 
 // findKeyedStorage is findStorage for a command that names rows.
-func findKeyedStorage(ctx context.Context, s session, name string, names table.Names) (*target, error) {
-	t, err := findStorage(ctx, s, name, names)
+func findKeyedStorage(ctx context.Context, s session, source Source) (*target, error) {
+	t, err := findStorage(ctx, s, source)
 	if err != nil {
 		return nil, err
 	}
@@ -26,20 +24,20 @@ func findKeyedStorage(ctx context.Context, s session, name string, names table.N
 
 // PendingQuery gives the query of the places whose proposals await a verdict, in the order of their keys.
 // Its first columns are the key, and JSON arrays of the proposed tags and of their scores. Its tags are the rest of the row's.
-func PendingQuery(ctx context.Context, config *pgx.ConnConfig, name string, names table.Names) (query string, err error) {
+func PendingQuery(ctx context.Context, config *pgx.ConnConfig, source Source) (query string, err error) {
 	s, err := open(ctx, config, 0)
 	if err != nil {
 		return "", err
 	}
 	defer s.close()
-	t, err := findKeyedStorage(ctx, s, name, names)
+	t, err := findKeyedStorage(ctx, s, source)
 	if err != nil {
 		return "", err
 	}
 	if t.storage.ID == 0 {
 		return "", fmt.Errorf(`pgtags has proposed nothing for %s: run "pgtags backfill --suggest" on it`, t.label)
 	}
-	inputs, err := t.selectInputs(ctx, s, t.storage, len(names) > 0)
+	inputs, err := t.selectInputs(ctx, s, t.storage, len(source.Columns) > 0)
 	if err != nil {
 		return "", err
 	}
@@ -74,21 +72,21 @@ type Decided struct {
 }
 
 // Decide applies verdicts to a table in one transaction, as pgtags.accept and pgtags.reject do.
-func Decide(ctx context.Context, config *pgx.ConnConfig, name string, names table.Names, verdicts []Verdict) (decided Decided, err error) {
+func Decide(ctx context.Context, config *pgx.ConnConfig, source Source, verdicts []Verdict) (decided Decided, err error) {
 	s, err := open(ctx, config, time.Minute)
 	if err != nil {
 		return decided, err
 	}
 	defer s.close()
 	err = s.transact(ctx, func() error {
-		t, err := findKeyedStorage(ctx, s, name, names)
+		t, err := findKeyedStorage(ctx, s, source)
 		if err == nil && t.storage.ID == 0 {
 			err = t.saveStorage(ctx, s)
 		}
 		if err != nil {
 			return err
 		}
-		placeNames, err := t.lockNames(ctx, s, verdicts, len(names) > 0)
+		placeNames, err := t.lockNames(ctx, s, verdicts, len(source.Columns) > 0)
 		if err != nil {
 			return err
 		}

@@ -74,6 +74,7 @@ func (f *sourceFlags) Validate() error {
 // dataFlags name the labelled places of train and evaluate.
 type dataFlags struct {
 	sourceFlags
+	junctionFlags
 	Table string `placeholder:"NAME" help:"Read the places from this table instead: without its guesses, and with the tags that people rejected."`
 	Dev   string `placeholder:"FILE" help:"Other labelled places, on which the threshold is chosen."`
 }
@@ -86,6 +87,9 @@ func (f *dataFlags) Validate() error {
 	if f.Table == "" && (len(f.Data) == 0) == (f.Query == "") || f.Table != "" && (len(f.Data) > 0 || f.Query != "") {
 		return errors.New("give either --data FILE or --query SQL or --table NAME")
 	}
+	if f.Table == "" && f.junctionFlags != (junctionFlags{}) {
+		return errors.New("--junction and --categories need --table")
+	}
 	return nil
 }
 
@@ -96,7 +100,9 @@ type inputs struct {
 	options table.Options
 	// cultures are those of the model that will score the places, if there is just one.
 	cultures *vectorize.OwnCultures
-	closers  []func()
+	// parents are those of the categories of --table.
+	parents map[string][]string
+	closers []func()
 }
 
 func newInputs(streams Streams) *inputs {
@@ -160,8 +166,9 @@ func (in *inputs) openLabels(ctx context.Context, flags *dataFlags) (*table.Read
 		return nil, err
 	}
 	if flags.Table != "" {
-		source.Query, err = backfill.LabelsQuery(ctx, config, flags.Table, source.Column)
-		source.Column = nil
+		var labels backfill.Labels
+		labels, err = backfill.FindLabels(ctx, config, flags.source(flags.Table, source.Column))
+		source.Query, source.Column, in.parents = labels.Query, nil, labels.Parents
 	} else {
 		source.Query, err = backfill.WithoutGuesses(ctx, config, source.Query, func(warning string) { in.meter.printf("pgtags: warning: %s\n", warning) })
 	}

@@ -1,6 +1,9 @@
 package cli
 
-import "github.com/pgtags/pgtags/internal/backfill"
+import (
+	"github.com/pgtags/pgtags/internal/backfill"
+	"github.com/pgtags/pgtags/internal/table"
+)
 
 // junctionFlags say where a table's tags are, if its foreign keys do not.
 type junctionFlags struct {
@@ -10,4 +13,8 @@ type junctionFlags struct {
 
 func (f junctionFlags) junction() backfill.Junction {
 	return backfill.Junction{Links: f.Junction, Categories: f.Categories}
+}
+
+func (f junctionFlags) source(name string, columns table.Names) backfill.Source {
+	return backfill.Source{Table: name, Columns: columns, Junction: f.junction()}
 }

@@ -19,6 +19,7 @@ import (
 
 type reviewCommand struct {
 	curatorFlags
+	junctionFlags
 	Table  string `placeholder:"NAME" help:"Draw a new sheet from the suggestions and guesses of this table."`
 	Apply  string `placeholder:"TABLE" env:"-" help:"Accept and reject tags in this table, by the sheet's verdicts."`
 	Sheet  string `default:"review.csv" placeholder:"FILE" help:"The sample and its verdicts (${default}). --table, --data or --query makes a new one."`

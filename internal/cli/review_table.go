@@ -18,7 +18,7 @@ func (c *reviewCommand) drawFromTable(ctx context.Context, in *inputs) (*review.
 	if err != nil {
 		return nil, err
 	}
-	query, err := backfill.PendingQuery(ctx, config, c.Table, c.Column)
+	query, err := backfill.PendingQuery(ctx, config, c.source(c.Table, c.Column))
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +57,7 @@ func (c *reviewCommand) apply(ctx context.Context, streams Streams) error {
 	if err != nil {
 		return err
 	}
-	decided, err := backfill.Decide(ctx, config, c.Apply, c.Column, verdicts)
+	decided, err := backfill.Decide(ctx, config, c.source(c.Apply, c.Column), verdicts)
 	if err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ type trainCommand struct {
 	Out         string `required:"" placeholder:"FILE" help:"Where to write the model."`
 	Arch        string `enum:"${architectures}" default:"default" placeholder:"NAME" help:"What to train: ${enum}."`
 	From        string `placeholder:"NAME|FILE" help:"Start from the name features of starter, a model file or a stored model, which helps with few rows."`
-	Tree        string `placeholder:"FILE" help:"A CSV file of tag and parent. The model keeps it, for its groups of tags. By default it keeps the tree of --from."`
+	Tree        string `placeholder:"FILE" help:"A CSV file of tag and parent. The model keeps it, for its groups of tags. By default it keeps that of --table's categories, or else of --from."`
 	Checkpoint  string `placeholder:"FILE" help:"Keep the state in this file, so that the same command resumes after an interruption."`
 	Batch       uint16 `placeholder:"N" help:"Rows for each step. By default this follows from the architecture and the number of rows."`
 	Seed        uint64 `default:"1" help:"The same seed and data give the same model."`
@@ -61,6 +61,11 @@ func (c *trainCommand) Run(ctx context.Context, streams Streams) error {
 	data, dev, err := in.labelled(ctx, &c.dataFlags)
 	if err != nil {
 		return err
+	}
+	if tree == nil {
+		if tree, err = trainer.TreeOfCategories(in.parents); err != nil {
+			return fmt.Errorf("%w: mend them, or give --tree", err)
+		}
 	}
 	sharingTags(&data, &dev)
 	trained, err := train.Train(ctx, data, train.Options{
@@ -151,6 +156,8 @@ func (c *trainCommand) commandLine() string {
 	add("--encoding", c.Encoding.name)
 	add("--query", c.Query)
 	add("--table", c.Table)
+	add("--junction", c.Junction)
+	add("--categories", c.Categories)
 	add("--dev", c.Dev)
 	for _, ours := range slices.Sorted(maps.Keys(c.Column)) {
 		add("--column", ours+"="+c.Column[ours])

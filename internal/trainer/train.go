@@ -13,6 +13,7 @@ import (
 	"github.com/pgtags/pgtags/internal/registry"
 	"github.com/pgtags/pgtags/internal/table"
 	"github.com/pgtags/pgtags/model"
+	"github.com/pgtags/pgtags/model/tagtree"
 	"github.com/pgtags/pgtags/model/train"
 	"github.com/pgtags/pgtags/sql"
 	"github.com/pgtags/pgtags/udf"
@@ -35,8 +36,12 @@ func Train(ctx context.Context, job udf.TrainingJob) (file []byte, description j
 	if missing := rows.MissingInputs(); len(missing) > 0 {
 		progress.say("the query has no column for %s", strings.Join(missing, ", "))
 	}
+	tree, err := TreeOfCategories(job.Tree)
+	if err != nil {
+		return nil, nil, err
+	}
 	m, err := train.Train(ctx, progress.reading(rows, examples), train.Options{
-		Architecture: job.Architecture, From: job.From, Seed: uint64(job.Seed), Epochs: job.Epochs, Command: callOf(job.TrainingOptions),
+		Architecture: job.Architecture, From: job.From, Tree: tree, Seed: uint64(job.Seed), Epochs: job.Epochs, Command: callOf(job.TrainingOptions),
 		Profiled: func(profile model.Profile) { progress.say("%s", profile) }, Progress: progress.fitting,
 	})
 	if err != nil {
@@ -57,6 +62,17 @@ func Train(ctx context.Context, job udf.TrainingJob) (file []byte, description j
 	progress.say("storing %.1f MB", float64(len(file))/1e6)
 	description, err = registry.Describe(file)
 	return file, description, err
+}
+
+// TreeOfCategories takes what pgtags.tree_of gives. It is nil if that is.
+func TreeOfCategories(parents map[string][]string) (tree *tagtree.Tree, err error) {
+	if len(parents) > 0 {
+		tree, err = tagtree.New(parents)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the parents of the categories: %w", err)
+	}
+	return tree, nil
 }
 
 // TreeNote says which of a new model's tags its own tree lacks. It is blank if there are none.

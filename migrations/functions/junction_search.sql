@@ -58,9 +58,8 @@ AS $$
   WHERE rank IS NOT NULL OR texts = 1 ORDER BY rank LIMIT 1
 $$;
 
--- find_categories gives the options for the table that a junction's column refers to, or none. tree is a
--- query of each category's name and its parent's, if they have parents.
-CREATE OR REPLACE FUNCTION pgtags.find_categories(links regclass, tag_column text, written text, OUT options jsonb, OUT tree text)
+-- find_categories gives the options for the table that a junction's column refers to, or none.
+CREATE OR REPLACE FUNCTION pgtags.find_categories(links regclass, tag_column text, written text, OUT options jsonb)
 LANGUAGE plpgsql STABLE
 AS $$
 DECLARE
@@ -68,8 +67,6 @@ DECLARE
   categories regclass;
   key text;
   name text;
-  parent text;
-  parent_key text;
 BEGIN
   SELECT referenced, referenced_columns[1] INTO categories, key FROM pgtags.foreign_keys()
   WHERE relation = links AND columns = ARRAY[tag_column] AND referenced = coalesce(given.relation, referenced);
@@ -80,13 +77,7 @@ BEGIN
   END IF;
   key := coalesce(given.columns[1], key,
     (SELECT (pgtags.column_names_of(categories, conkey))[1] FROM pg_constraint WHERE conrelid = categories AND contype = 'p' AND cardinality(conkey) = 1));
-  SELECT min(columns[1]), min(referenced_columns[1]) INTO parent, parent_key FROM pgtags.foreign_keys()
-  WHERE relation = categories AND referenced = categories AND cardinality(columns) = 1 AND columns[1] ~* 'parent|super|broader|group' HAVING count(*) = 1;
-  IF given.columns[3] IS DISTINCT FROM parent AND given.columns[3] IS NOT NULL OR parent IS NULL THEN
-    parent_key := key;
-    parent := coalesce(given.columns[3], (SELECT 'parent_id' WHERE pgtags.column_type(categories, 'parent_id') IS NOT NULL));
-  END IF;
-  name := coalesce(given.columns[2], pgtags.name_column(categories, array_remove(ARRAY[parent], NULL)));
+  name := coalesce(given.columns[2], pgtags.name_column(categories, '{}'));
   IF key IS NULL OR name IS NULL OR cardinality(given.columns) > 3 THEN
     RAISE undefined_column USING MESSAGE = format('cannot tell the names of the categories in column "%s" of %s: give --categories ''%s(KEY, NAME, PARENT)'', where PARENT may be left out',
       tag_column, links, coalesce(categories::text, 'TABLE'));
@@ -94,16 +85,34 @@ BEGIN
     RAISE object_not_in_prerequisite_state USING MESSAGE = format('column "%s" of %s needs a unique index, to be the key of the categories', key, categories);
   END IF;
   options := jsonb_build_object('categories', (pg_identify_object('pg_class'::regclass, categories, 0)).identity, 'category_key', key, 'category_name', name);
+END $$;
+
+-- tree_of gives the parents of each of a storage's categories, or NULL if none has one. written is as for find_categories.
+CREATE OR REPLACE FUNCTION pgtags.tree_of(s pgtags.storages, written text DEFAULT NULL, OUT tree jsonb)
+LANGUAGE plpgsql STABLE
+AS $$
+DECLARE
+  categories regclass := (pgtags.junction_tables(s))[2];
+  parent text := coalesce((pgtags.read_table(written)).columns[3], (
+    SELECT min(columns[1]) FROM pgtags.foreign_keys()
+    WHERE relation = categories AND referenced = categories AND cardinality(columns) = 1 AND columns[1] ~* 'parent|super|broader|group' HAVING count(*) = 1),
+    CASE WHEN pgtags.column_type(categories, 'parent_id') IS NOT NULL THEN 'parent_id' END);
+  key text := coalesce(
+    (SELECT min(referenced_columns[1]) FROM pgtags.foreign_keys() WHERE relation = categories AND referenced = categories AND columns = ARRAY[parent]),
+    s.options ->> 'category_key');
+BEGIN
   IF parent IS NOT NULL THEN
-    tree := format('SELECT c.%1$I::text AS tag, p.%1$I::text AS parent FROM %2$s c LEFT JOIN %2$s p ON p.%3$I = c.%4$I AND p.%1$I <> c.%1$I',
-      name, options ->> 'categories', parent_key, parent);
+    EXECUTE format($query$SELECT jsonb_object_agg(tag, parents) FROM (
+        SELECT btrim(c.%1$I::text) AS tag, array_remove(array_agg(btrim(p.%1$I::text) ORDER BY p.%1$I), NULL) AS parents
+        FROM %2$s c LEFT JOIN %2$s p ON p.%3$I = c.%4$I GROUP BY 1) t
+      WHERE tag <> '' HAVING bool_or(parents <> '{}')$query$, s.options ->> 'category_name', categories, key, parent) INTO tree;
   END IF;
 END $$;
 
 -- find_junction describes the storage of a table's junction. junction and categories are as read_table
 -- takes them, or NULL. key_columns is NULL if no foreign key gives it.
 CREATE OR REPLACE FUNCTION pgtags.find_junction(target regclass, junction text, categories text,
-                                                OUT key_columns text[], OUT tags_column text, OUT options jsonb, OUT tree text)
+                                                OUT key_columns text[], OUT tags_column text, OUT options jsonb)
 LANGUAGE plpgsql STABLE
 AS $$
 DECLARE
@@ -125,8 +134,8 @@ BEGIN
   IF coalesce(place_columns, '{}') = '{}' OR tag_column IS NULL OR links = target THEN
     RAISE undefined_column USING MESSAGE = format('cannot tell how %s gives the tags of %s: name its columns with --junction ''%1$s(PLACE_KEY, CATEGORY)''', links, target);
   END IF;
-  SELECT * INTO options, tree FROM pgtags.find_categories(links, tag_column, categories);
-  options := options || jsonb_build_object('links', (pg_identify_object('pg_class'::regclass, links, 0)).identity, 'place_columns', place_columns::text, 'tag_column', tag_column);
+  options := pgtags.find_categories(links, tag_column, categories)
+    || jsonb_build_object('links', (pg_identify_object('pg_class'::regclass, links, 0)).identity, 'place_columns', place_columns::text, 'tag_column', tag_column);
   tags_column := (SELECT relname FROM pg_class WHERE oid = links);
 END $$;
 

@@ -28,7 +28,12 @@ BEGIN
     RAISE wrong_object_type USING MESSAGE = format('%s is not a table', pg_typeof(source)),
       HINT = 'Name the table that was backfilled, as in pgtags.without_guesses(NULL::places).';
   END IF;
-  FOR s IN SELECT * FROM pgtags.storages_in(relation) LOOP
+  FOR s IN SELECT (definition).* FROM pgtags.readable_storages WHERE kind = 'junction' AND pgtags.table_called(options ->> 'links') = relation LOOP
+    rows_sql := format($layer$SELECT l.* FROM (%s) l WHERE NOT EXISTS (
+        SELECT FROM pgtags.find_proposals(%s) u WHERE status = 'guess' AND (u.key, u.tag) = ((SELECT %s FROM (SELECT l.*) t), %s))$layer$,
+      rows_sql, s.id, pgtags.key_sql(relation, (s.options ->> 'place_columns')::text[]), (pgtags.junction_sql(s)).tag);
+  END LOOP;
+  FOR s IN SELECT * FROM pgtags.storages_in(relation) WHERE kind <> 'junction' LOOP
     -- A list that is empty only because its guesses were rejected does not say that no tag applies.
     rows_sql := format($layer$
       SELECT t.pgtags_leaf, t.pgtags_tid, %s FROM (%s) t LEFT JOIN (
@@ -49,6 +54,9 @@ CREATE OR REPLACE FUNCTION pgtags.labels_sql(s pgtags.storages) RETURNS text
 LANGUAGE plpgsql STABLE
 AS $$
 DECLARE
+  q record := pgtags.storage_sql(s);
+  -- Some kinds have no NULL for a row that nobody has labelled, and some a value for what is no list.
+  unlabelled text[] := CASE WHEN q.has_empty THEN '{{NULL}}' ELSE '{}' END;
   ids integer[] := ARRAY(SELECT id FROM pgtags.storages_in(s.target) WHERE (tags_column, kind, options) = (s.tags_column, s.kind, s.options));
   others jsonb := (SELECT coalesce(jsonb_object_agg(attname, attname), '{}') FROM pg_attribute WHERE attrelid = s.target AND attname IN ('unlabelled', 'source'));
 BEGIN
@@ -59,8 +67,8 @@ BEGIN
       SELECT leaf, tid, bool_or(was_null) AS was_null, array_agg(tag ORDER BY tag) FILTER (WHERE status <> 'rejected' AND tag <> '') AS undecided,
         array_agg(tag ORDER BY tag) FILTER (WHERE status = 'rejected' AND (tag = ANY (held)) IS NOT TRUE) AS rejected
       FROM unnest(%L::integer[]) id, pgtags.find_proposals(id) WHERE status IN ('guess', 'unsure', 'rejected') GROUP BY leaf, tid
-    ) p ON (p.leaf, p.tid) = (t.tableoid, t.ctid), LATERAL (SELECT pgtags.remove_guesses(%s, p.undecided, false)) o (tags)$query$,
-    pgtags.inputs_sql(s.target, others || s.inputs, s.id IS NULL), pgtags.qualified(s.target), ids, (pgtags.storage_sql(s)).tags);
+    ) p ON (p.leaf, p.tid) = (t.tableoid, t.ctid), LATERAL (SELECT pgtags.remove_guesses(tags, p.undecided, false) FROM (SELECT nullif(%s, %L) OFFSET 0) h (tags)) o (tags)$query$,
+    pgtags.inputs_sql(s.target, others || s.inputs, s.id IS NULL), pgtags.qualified(s.target), ids, q.tags, unlabelled);
 END $$;
 
 CREATE OR REPLACE FUNCTION pgtags.qualified(relation regclass) RETURNS text
@@ -83,26 +91,48 @@ BEGIN
     WHERE relname = (scan ->> 'Relation Name')::name AND nspname = (scan ->> 'Schema')::name);
 END $$;
 
+-- table_in gives the table whose name stands in place of a query, or NULL.
+CREATE OR REPLACE FUNCTION pgtags.table_in(query text) RETURNS regclass
+LANGUAGE sql STABLE
+RETURN CASE WHEN query ~ '^\s*((\w+|("[^"]+")+)\.)?(\w+|("[^"]+")+)\s*$' THEN btrim(query, E' \t\r\n')::regclass END;
+
+-- training_storage gives the storage that a table's jobs have used, or else that of its junction, whose inputs
+-- are NULL. If the table has neither, or has a column for tags, so is the kind.
+CREATE OR REPLACE FUNCTION pgtags.training_storage(relation regclass, OUT s pgtags.storages)
+LANGUAGE plpgsql STABLE
+AS $$
+DECLARE
+  junctions regclass[] := pgtags.junctions_of(relation);
+BEGIN
+  IF EXISTS (SELECT FROM pgtags.readable_storages WHERE target = relation) THEN
+    s := (SELECT definition FROM pgtags.readable_storages WHERE id = pgtags.storage_of(relation, NULL));
+  ELSIF cardinality(junctions) = 1 AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = relation AND attname ~* '^(tags?|categor(y|ies)|labels?)$') THEN
+    SELECT relation, 'junction', j.* INTO s.target, s.kind, s.key_columns, s.tags_column, s.options FROM pgtags.find_junction(relation, junctions[1]::text, NULL) j;
+  END IF;
+END $$;
+
 -- training_query gives what to run in place of a query, or of a table's name, so that no guess is learnt. Where
 -- the query names a table with guesses, a common table expression of that name stands in for it.
 CREATE OR REPLACE FUNCTION pgtags.training_query(query text) RETURNS text
 LANGUAGE plpgsql
 AS $$
 DECLARE
-  relation regclass;
+  relation regclass := pgtags.table_in(query);
+  s pgtags.storages := pgtags.training_storage(relation);
   guessed regclass[];
   read regclass[];
   shadowed text;
 BEGIN
-  IF query ~ '^\s*((\w+|("[^"]+")+)\.)?(\w+|("[^"]+")+)\s*$' THEN
-    relation := btrim(query, E' \t\r\n');
-    IF EXISTS (SELECT FROM pgtags.readable_storages WHERE target = relation) THEN
-      RETURN (SELECT pgtags.labels_sql(definition) FROM pgtags.readable_storages WHERE id = pgtags.storage_of(relation, NULL));
-    END IF;
+  IF s.id IS NOT NULL THEN
+    RETURN pgtags.labels_sql(s);
+  ELSIF s.kind IS NOT NULL THEN
+    RETURN format($sql$SELECT *, nullif(%s, '{}') AS tags FROM %s t$sql$, (pgtags.junction_adapter(s)).tags, pgtags.qualified(relation));
+  ELSIF relation IS NOT NULL THEN
     query := 'SELECT * FROM ' || pgtags.qualified(relation);
   END IF;
   guessed := ARRAY(
-    SELECT DISTINCT target FROM pgtags.readable_storages s WHERE EXISTS (SELECT FROM pgtags.readable_proposals WHERE storage = s.id AND state = 'written'));
+    SELECT DISTINCT CASE kind WHEN 'junction' THEN pgtags.table_called(options ->> 'links') ELSE target END FROM pgtags.readable_storages r
+    WHERE EXISTS (SELECT FROM pgtags.readable_proposals WHERE storage = r.id AND state = 'written'));
   IF guessed = '{}' OR query IS NULL THEN
     RETURN (query);
   END IF;

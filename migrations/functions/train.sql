@@ -112,7 +112,8 @@ LANGUAGE plpgsql
 AS $$
 BEGIN
   PERFORM pgtags.begin_training(name, from_model,
-    pg_catalog.jsonb_build_object('query', query, 'architecture', architecture, 'epochs', epochs, 'seed', seed));
+    pg_catalog.jsonb_build_object('query', query, 'architecture', architecture, 'epochs', epochs, 'seed', seed,
+      'tree', pgtags.tree_of(pgtags.training_storage(pgtags.table_in(query)))));
   PERFORM pgtags.send_query(pgtags.training_query(query));
   PERFORM pgtags.finish_training(name);
 END $$;

@@ -50,9 +50,14 @@ BEGIN
   ELSIF TG_LEVEL = 'ROW' THEN
     queued := set_config(counter, (queued + 1)::text, true);
   END IF;
-  SELECT id, target, key_columns INTO b FROM pgtags.backfills WHERE id = TG_ARGV[0]::bigint AND state = 'watching';
-  IF NOT FOUND OR TG_RELID <> b.target AND pgtags.is_part_of(TG_RELID, b.target) IS NOT TRUE THEN
+  SELECT id, target, key_columns, storage INTO b FROM pgtags.backfills WHERE id = TG_ARGV[0]::bigint AND state = 'watching';
+  IF NOT FOUND THEN
     RETURN NULL;
+  ELSIF TG_RELID <> b.target AND pgtags.is_part_of(TG_RELID, b.target) IS NOT TRUE THEN
+    b.key_columns := (SELECT options ->> 'place_columns' FROM pgtags.storages WHERE id = b.storage AND pgtags.table_called(options ->> 'links') = TG_RELID);
+    IF b.key_columns IS NULL THEN
+      RETURN NULL;
+    END IF;
   END IF;
   BEGIN
     IF TG_LEVEL = 'STATEMENT' THEN
@@ -99,6 +104,13 @@ BEGIN
     format('pgtags_watch_%s_%s', job, t.name) n (name)
   WHERE c.oid = ANY (s.target || ARRAY(SELECT relid FROM pg_partition_tree(s.target))) AND relkind IN ('r', 'p') AND wanted
     AND NOT pgtags.has_trigger(c.oid, n.name, t.enabled::"char");
+  -- A junction's links stand for the column of tags.
+  RETURN QUERY
+  SELECT links, n.name, 'O'::"char", format($sql$AFTER %s ON %s REFERENCING %s TABLE AS pgtags_rows
+    WHEN (current_setting('pgtags.job_write', true) IS DISTINCT FROM %L OR pg_trigger_depth() > 0) EXECUTE FUNCTION pgtags.queue_rows(%L)$sql$, event, links, side, s.id, job)
+  FROM pgtags.table_called(s.options ->> 'links') links, (VALUES ('link', 'INSERT', 'NEW'), ('unlink', 'DELETE', 'OLD'), ('relink', 'UPDATE', 'NEW')) t (name, event, side),
+    format('pgtags_watch_%s_%s', job, t.name) n (name)
+  WHERE links IS NOT NULL AND NOT pgtags.has_trigger(links, n.name, 'O');
 END $$;
 
 -- make_watch_triggers also queues the whole table, since rows may have come while they were missing.
