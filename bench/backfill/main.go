@@ -29,9 +29,9 @@ type bench struct {
 	*rig.Bed
 	peer peer.Peer
 
-	data, flags, fresh     string
-	rows, rounds, labelled int
-	short, watch           bool
+	data, flags, fresh, storage string
+	rows, rounds, labelled      int
+	short, watch                bool
 }
 
 func main() {
@@ -44,6 +44,7 @@ func main() {
 	flag.BoolVar(&b.short, "short", false, "leave out the script")
 	flag.BoolVar(&b.watch, "watch", false, "time pgtags watch instead")
 	flag.StringVar(&b.fresh, "fresh", "", "measure retraining on verdicts instead, by the suggestions for the places of this `file`")
+	flag.StringVar(&b.storage, "storage", "", "time these `kinds` instead, each beside its plain statement: array,jsonb,text,junction")
 	flag.IntVar(&b.labelled, "labelled", 20_000, "with --fresh, the rows whose tags are not hidden")
 	flag.Parse()
 	if b.data == "" || b.rows < 1 || b.rounds < 1 {
@@ -65,6 +66,8 @@ func (b *bench) run(ctx context.Context, bed *rig.Bed) error {
 	switch {
 	case b.fresh != "":
 		return b.measureVerdicts(ctx, b.fresh, b.labelled)
+	case b.storage != "":
+		return b.raceLayouts(ctx, b.storage, ours)
 	case b.watch:
 		return b.timeWatch(ctx, ours)
 	case b.short:
