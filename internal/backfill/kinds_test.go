@@ -241,6 +241,15 @@ var storageSuite = map[string]func(kept){
 		}
 		k.exec("SELECT pgtags.delete_model(name) FROM pgtags.models WHERE name <> 'starter'")
 	},
+	"a trigger that drops the tag is noticed": func(k kept) {
+		k.exec(`CREATE OR REPLACE FUNCTION keep_first() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+			RETURN CASE WHEN NEW::text LIKE '(1,%' THEN OLD ELSE NEW END; END $$`)
+		for _, table := range k.tables {
+			k.exec("CREATE TRIGGER keep_first BEFORE INSERT OR UPDATE ON " + table + " FOR EACH ROW EXECUTE FUNCTION keep_first()")
+		}
+		wantText(k.T, k.run(adding(k.T, "New")...), "2 changed, 1 rejected")
+		k.want(statuses, "2:New:guess 3:New:guess")
+	},
 	"a locked row waits its turn": func(k kept) {
 		other := k.another()
 		other.exec("BEGIN; UPDATE places SET phone = '1' WHERE n = 1")
@@ -275,7 +284,7 @@ func TestJSONThatIsNoListOfStringsIsLeftAlone(t *testing.T) {
 	wantText(t, k.backfill("rejects", "places"), "not a list of strings")
 	k.want("SELECT tags FROM places WHERE n = 4", `["b", "a\\\"", "b", "New"]`)
 	k.want("SELECT array_agg(t::text ORDER BY t::text) FROM pgtags.without_guesses(NULL::places) t", before)
-	k.wantError("kept it from changing", "SELECT pgtags.accept('places', 1, 'New')")
+	k.wantError("not a list of strings", "SELECT pgtags.accept('places', 1, 'New')")
 	k.backfill("undo", "places")
 	k.wantContents(before)
 }

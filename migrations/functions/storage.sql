@@ -209,6 +209,8 @@ AS $$
 DECLARE
   q record := pgtags.storage_sql(s);
   is_row text[] := ARRAY['t.ctid = u.tid', 'l.ctid = u.tid'];
+  -- These adapters write the tags or refuse them, and reading them back is slow.
+  is_exact text := format('(SELECT %L AND NOT bool_or(pgtags.has_before_trigger(leaf)) FROM unnest(pgtags.leaves_of(%s::oid)) leaf)', s.kind IN ('jsonb', 'text'), s.target::oid);
 BEGIN
   IF (SELECT relkind FROM pg_class WHERE oid = s.target) = 'p' THEN -- ctids repeat among partitions
     is_row := ARRAY[is_row[1] || ' AND ' || pgtags.has_key_sql(s.target, s.key_columns, 't'), is_row[2] || ' AND ' || pgtags.has_key_sql(s.target, s.key_columns, 'l')];
@@ -219,8 +221,8 @@ BEGIN
   RETURN format($write$written (key, version, intact) AS (
     UPDATE %1$s t SET %2$I = %3$s FROM changes u
     WHERE %4$s AND t.xmin = u.version AND (t.xmax = '0' OR EXISTS (SELECT FROM %1$s l WHERE %5$s FOR NO KEY UPDATE SKIP LOCKED))
-    RETURNING u.key, t.xmin, (u.added IS NULL OR %6$s @> u.added) IS TRUE AND coalesce(cardinality(%6$s), 0) = u.size)$write$,
-    (pg_identify_object('pg_class'::regclass, s.target, 0)).identity, s.tags_column, q.edited, is_row[1], is_row[2], q.tags);
+    RETURNING u.key, t.xmin, %7$s OR (u.added IS NULL OR %6$s @> u.added) IS TRUE AND coalesce(cardinality(%6$s), 0) = u.size)$write$,
+    (pg_identify_object('pg_class'::regclass, s.target, 0)).identity, s.tags_column, q.edited, is_row[1], is_row[2], q.tags, is_exact);
 END $$;
 
 -- in_degrees transforms a PostGIS geometry to WGS 84, or says why it cannot. The type gives

@@ -11,7 +11,9 @@ BEGIN
   PERFORM pgtags.require_tags_column(s, '{jsonb}');
   -- Two dimensions are how the job knows a value that is no list of tags.
   tags := format($sql$(CASE WHEN %s THEN '{{NULL}}' ELSE %s END COLLATE "C")$sql$, is_other, list);
-  edited := format($sql$CASE WHEN %s OR u.removed IS NULL AND u.added IS NULL THEN %s
-    ELSE coalesce(to_jsonb(pgtags.remove_guesses(%s, u.removed, u.to_null) || u.added), %L) END$sql$,
-    is_other, value, list, CASE WHEN NOT pgtags.tags_may_be_null(s) THEN 'null' END);
+  edited := format($sql$CASE WHEN u.removed IS NULL AND u.added IS NULL THEN %1$s
+    WHEN %1$s IS NULL THEN to_jsonb(u.added)
+    WHEN %2$s THEN CASE WHEN u.added IS NULL OR pgtags.refuse('the tags are not a list of strings') THEN %1$s END
+    ELSE coalesce(to_jsonb(pgtags.remove_guesses(%3$s, u.removed, u.to_null) || u.added), %4$L) END$sql$,
+    value, is_other, list, CASE WHEN NOT pgtags.tags_may_be_null(s) THEN 'null' END);
 END $$;

@@ -16,7 +16,8 @@ DECLARE
 BEGIN
   PERFORM pgtags.require_tags_column(s, '{text,varchar}');
   tags := format($sql$(CASE WHEN %1$s <> '' THEN ARRAY[%1$s] WHEN %1$s IS NULL OR %2$L THEN '{}' END)$sql$, value, NOT nullable);
-  edited := format($sql$CASE WHEN u.removed IS NULL AND u.added IS NULL THEN %s
-    ELSE coalesce(pgtags.only_tag(pgtags.remove_guesses(%s, u.removed, false) || u.added), CASE WHEN u.to_null OR %L THEN '' END) END$sql$,
+  edited := format($sql$CASE WHEN u.removed IS NULL AND u.added IS NULL THEN %1$s
+    WHEN %1$s IS NULL AND cardinality(u.added) = 1 THEN u.added[1]
+    ELSE coalesce(pgtags.only_tag(pgtags.remove_guesses(%2$s, u.removed, false) || u.added), CASE WHEN u.to_null OR %3$L THEN '' END) END$sql$,
     value, tags, NOT nullable);
 END $$;
