@@ -132,3 +132,12 @@ func TestTrainingInSQLReadsAJunction(t *testing.T) {
 	k.exec("UPDATE categories SET parent_id = 3 WHERE name = 'Restaurant'")
 	proxied.wantError("its own ancestor", "CALL pgtags.train('circle', 'places')")
 }
+
+func TestAJunctionsGuessesSurviveARestore(t *testing.T) {
+	k := newDatabase(t, 0).lay(junction)
+	k.run(adding(t, "New")...)
+	k.database = k.restored()
+	k.each("CALL take(1, 'New'); CALL put(1, 'New')")
+	k.backfill("undo", "places")
+	k.wantHeld("{New} {} {}")
+}

@@ -2,6 +2,7 @@ package backfill_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -271,6 +272,53 @@ func TestEveryKindOfStorage(t *testing.T) {
 				t.Run(name, func(t *testing.T) { test(db.in(t).lay(l)) })
 			}
 		})
+	}
+}
+
+// spell writes a person's edit as a statement of its own, as the triggers need to know an append.
+func spell(edit string, n int, tag string) string {
+	return strings.NewReplacer("$1", fmt.Sprint(n), "$2", "'"+tag+"'::text").Replace(edit)
+}
+
+func TestRandomEditsEndAlikeInEveryKind(t *testing.T) {
+	const steps, places = 60, 5
+	names := []string{"Hotel Adler", "City Pharmacy", "Pizzeria Roma", "Banca Intesa", ""}
+	tags := []string{"Hotel", "Pharmacy", "Pizza", "Restaurant", "Bank", "Own"}
+	const state = `SELECT string_agg(tags_of(n)::text, ' ' ORDER BY n) || ' ' ||
+		(SELECT coalesce(string_agg(concat_ws(':', key, tag, status), ' ' ORDER BY key, tag), '') FROM pgtags.proposals) FROM places`
+	var all []kept
+	for _, name := range []string{"array", "jsonb", "junction"} {
+		k := newDatabase(t, 0).lay(layouts[name])
+		// Nobody edits the last, whose guess keeps the triggers in place.
+		k.exec("INSERT INTO places (n, name) VALUES (4, 'Pizzeria Roma'), (5, 'Hotel Adler'), (6, 'Hotel Adler')")
+		k.exec("DO $$ BEGIN INSERT INTO categories (name) SELECT tag FROM pgtags.tags EXCEPT SELECT name FROM categories; EXCEPTION WHEN undefined_table THEN END $$")
+		k.run("places")
+		all = append(all, k)
+	}
+	random := rand.New(rand.NewPCG(uint64(*firstSeed), 1))
+	for step := range steps {
+		n, tag, name, action := 1+random.IntN(places), tags[random.IntN(len(tags))], names[random.IntN(len(names))], random.IntN(12)
+		for _, k := range all {
+			holds := k.text(spell("SELECT $2 = ANY (tags_of($1))", n, tag)) == "true"
+			switch {
+			case action < 2:
+				k.run("places", "--workers=1", fmt.Sprint("--suggest=", action == 0))
+			case action < 5:
+				k.exec(spell("UPDATE places SET name = $2 WHERE n = $1", n, name))
+			case action < 8:
+				k.exec(spell("SELECT pgtags."+[]string{"accept", "reject", "undo_decision"}[action-5]+"('places', $1, $2)", n, tag))
+			case holds:
+				k.exec(spell(k.take, n, tag))
+			default:
+				k.exec(spell(k.put, n, tag))
+			}
+		}
+		want := all[0].text(state)
+		for _, k := range all[1:] {
+			if got := k.text(state); got != want {
+				t.Fatalf("after step %d, action %d on %d with %s, %s have\n%s, and an array has\n%s", step, action, n, tag, k.tables, got, want)
+			}
+		}
 	}
 }
 

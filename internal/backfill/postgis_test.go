@@ -5,6 +5,7 @@ package backfill_test
 import (
 	"fmt"
 	"math"
+	"path/filepath"
 	"testing"
 
 	"github.com/pgtags/pgtags/internal/table"
@@ -87,4 +88,27 @@ func TestAQueryReadsPostGISAsBackfillDoes(t *testing.T) {
 	}
 	_, err := table.Query(t.Context(), &db.config.Config, "TABLE t", nil)
 	wantText(t, fmt.Sprint(err), `"depot" and "door"`, "--column geometry=NAME")
+}
+
+func TestPostGISColumnsAreWatchedAndTrainedOn(t *testing.T) {
+	for name, c := range map[string]struct{ shape, flag string }{
+		"geography":  {"%s::geography", "--column=hours="},
+		"outline":    {"ST_Transform(ST_Expand(%s, 0.25), 32633)", "--column=hours="},
+		"expression": {"ST_Transform(%s, 3857)", `--column=geometry="G%s".ST_Envelope(way)`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			db := withPostGIS(t, 0)
+			rome, athens := fmt.Sprintf(c.shape, "ST_Point(12.5, 41.9, 4326)"), fmt.Sprintf(c.shape, "ST_Point(23.7, 38, 4326)")
+			db.exec(`DROP TABLE places; CREATE TABLE places AS SELECT n, 'Inn ' || n AS name, CASE n % 2 WHEN 0 THEN ` + rome + ` ELSE ` + athens + ` END AS way,
+				(ARRAY['Osteria', 'Taverna'])[1 + n % 2] AS category FROM generate_series(1, 400) n; ALTER TABLE places ADD PRIMARY KEY (n)`)
+			path := filepath.Join(t.TempDir(), "mine.pgtags")
+			wantText(t, db.mustRun("train", "--table=places", c.flag, "--out", path), "countries: 2", "with a position: 100%")
+			db.watch("places", c.flag, "--model", path)
+			for _, edit := range [][2]string{{"INSERT INTO places VALUES (0, 'Inn', " + rome + ")", "Osteria"}, {"UPDATE places SET way = " + athens + " WHERE n = 0", "Taverna"}} {
+				db.exec(edit[0])
+				db.await(drained)
+				db.want("SELECT category FROM places WHERE n = 0", edit[1])
+			}
+		})
+	}
 }

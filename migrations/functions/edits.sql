@@ -20,7 +20,7 @@ BEGIN
     substring(statement FROM '(?i)\mupdate\s+\S+\s+(?:as\s+)?(\w+)'));
   -- Parentheses and casts may surround the column.
   rest := regexp_replace(statement, format(
-    '\m%1$s\s*=\s*(?:(?:array_append|array_cat|array_remove|array_replace|coalesce)?\s*\(\s*)*(?:(?:\w+\.)?(?:%2$s)\.)?%1$s(?:[\s)]|::[\w ()]+\[\])*(?:,|\|\|)',
+    '\m%1$s\s*=\s*(?:(?:array_append|array_cat|array_remove|array_replace|coalesce)?\s*\(\s*)*(?:(?:\w+\.)?(?:%2$s)\.)?%1$s(?:[\s)]|::[\w ()]+\[\])*(?:,|\|\||-\s*[''$])',
     tags_column, own_names), '', 'gi');
   RETURN rest <> statement AND rest !~* format('\m%s\s*[=[]|\mset\s*\(', tags_column);
 END $$;
@@ -71,7 +71,7 @@ BEGIN
     -- The verdict is kept for the statement's other rows.
     IF substr(current_setting('pgtags.statement', true), 2) IS DISTINCT FROM statement THEN
       how := CASE WHEN NOT pgtags.builds_on_own(current_query(), ARRAY[TG_TABLE_NAME::text, (parse_ident(pg_partition_root(TG_RELID)::text))[2]], TG_ARGV[1]) THEN 's'
-        WHEN current_query() ~* 'array_re(move|place)' THEN 'r' ELSE 'a' END;
+        WHEN current_query() ~* 'array_re(move|place)|-\s*[''$]' THEN 'r' ELSE 'a' END;
       how := set_config('pgtags.statement', how || statement, true);
     END IF;
     how := left(current_setting('pgtags.statement'), 1);
