@@ -18,8 +18,8 @@ var functionFiles embed.FS
 var topics = []string{
 	"transaction", "call", "seal", "receive", "hidden", "channel", "restore", "staging", "read_ahead", "answer",
 	"predict", "rights", "groups", "postgis", "stream", "models", "insights", "train", "osm_mapping", "osm",
-	"storage", "storage_array", "storage_jsonb", "storage_text", "storage_junction", "junction_search",
-	"backfill", "edits", "junction_edits", "proposals", "decisions", "watch", "labels", "retired",
+	"storage", "storage_array", "storage_jsonb", "storage_text", "storage_junction", "junction_search", "storage_osm",
+	"backfill", "edits", "junction_edits", "proposals", "decisions", "watch", "labels", "osm_changes", "retired",
 }
 
 func script(topic string) string {

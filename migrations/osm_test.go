@@ -63,10 +63,8 @@ func TestEachStarterTagHasOneTermThatLeadsBackToIt(t *testing.T) {
 		err := conn.QueryRow(t.Context(), `
 			SELECT pgtags.osm_term(tag), string_agg(status, ','), pgtags.tags_from_osm(jsonb_object_agg(key, value))
 			FROM pgtags.osm_terms WHERE tag = $1 AND status <> 'synonym' GROUP BY tag`, tag).Scan(&term, &status, &back)
-		inGo, proposed := model.OSMTermOf(tag)
-		agrees := proposed && status == "canonical" && term == inGo.Key+"="+inGo.Value || !proposed && status == "deprecated"
-		if err != nil || !agrees || !slices.Equal(back, []string{tag}) {
-			t.Errorf("%s is %s (%s) in SQL, %v in Go, and comes back as %q, %v", tag, term, status, inGo, back, err)
+		if err != nil || status != "canonical" && status != "deprecated" || !slices.Equal(back, []string{tag}) {
+			t.Errorf("%s is %s (%s), and comes back as %q, %v", tag, term, status, back, err)
 		}
 	}
 	for _, condition := range []string{

@@ -46,25 +46,6 @@ var tagsByOSM = sync.OnceValue(func() map[string]map[string]string {
 	return tags
 })
 
-// An OSMTerm is a key and a value of OpenStreetMap.
-type OSMTerm struct{ Key, Value string }
-
-// OSMTermOf returns the canonical term of a starter tag, unless that is deprecated.
-func OSMTermOf(tag string) (term OSMTerm, found bool) {
-	term, found = osmTermsByTag()[tag]
-	return term, found
-}
-
-var osmTermsByTag = sync.OnceValue(func() map[string]OSMTerm {
-	terms := map[string]OSMTerm{}
-	for _, record := range osmRecords() {
-		if key, value, _ := strings.Cut(record[0], "="); record[3] == "canonical" {
-			terms[record[1]] = OSMTerm{key, value}
-		}
-	}
-	return terms
-})
-
 func osmRecords() [][]string {
 	records, err := csv.NewReader(strings.NewReader(osmTags)).ReadAll()
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/pgtags/pgtags/internal/table"
 	"github.com/pgtags/pgtags/model"
 )
 
@@ -44,6 +45,8 @@ type found struct {
 	// inputs is a hash of all that the model reads, but for the tags.
 	inputs    [8]byte
 	proposals []proposal
+	// osmValues has the value of each of pgtags.osm_keys, in a place of OpenStreetMap.
+	osmValues []*string
 }
 
 type span struct{ from, to int }
@@ -57,6 +60,7 @@ const (
 	xminField
 	hashField
 	tagsField
+	osmField
 	nameField
 	hoursField
 	cultureField
@@ -66,10 +70,14 @@ const (
 )
 
 func (b *batch) selectList(inside string) string {
-	items := []string{inside, b.filter(), "pgtags_key", "ctid", "pgtags_version", "pgtags_hash", "pgtags_tags"}
+	items := []string{inside, b.filter(), "pgtags_key", "ctid", "pgtags_version", "pgtags_hash", "pgtags_tags", "pgtags_values"}
 	// An input may be part of the key, and ORDER BY would take its output column.
 	for _, role := range inputRoles {
-		items = append(items, b.input(role)+" AS pgtags_"+role.String())
+		input := b.input(role)
+		if role == table.Geometry && b.storage.Kind == osmKind { // most rows are buildings and roads without a name
+			input = fmt.Sprintf("CASE WHEN %s IS NOT NULL THEN %s END", b.input(table.Name), input)
+		}
+		items = append(items, input+" AS pgtags_"+role.String())
 	}
 	return "SELECT " + strings.Join(items, ", ")
 }
@@ -104,7 +112,7 @@ func (b *batch) read(ctx context.Context, s session, result *pgconn.ResultReader
 		if b.rowsRead++; b.rowsRead == limit {
 			b.rest = new(string(values[keyField]))
 		}
-		if values[wantedField][0] == 0 {
+		if values[wantedField][0] == 0 || b.storage.Kind == osmKind && values[osmField] == nil {
 			continue
 		}
 		if err := b.keep(values, result.FieldDescriptions()); err != nil {
@@ -137,6 +145,11 @@ func (b *batch) keep(values [][]byte, fields []pgconn.FieldDescription) (err err
 		return err
 	}
 	row.key, row.name = b.keepText(values[keyField]), b.keepText(values[nameField])
+	if b.storage.Kind == osmKind {
+		if row.osmValues = readOSMValues(values[osmField]); len(row.osmValues) == 0 {
+			row.name = span{} // it is no place, so it only loses its stale guesses
+		}
+	}
 	row.hours, row.culture = b.keepText(values[hoursField]), b.keepText(values[cultureField])
 	row.known.from = len(b.known)
 	for tag := range elementsOf(tags) {

@@ -37,6 +37,9 @@ func (p *plan) checkContents(ctx context.Context, s session) error {
 		if p.options.AllowOtherTags {
 			return nil
 		}
+		if err := p.checkKinds(ctx, s); err != nil {
+			return err
+		}
 		return p.checkOverlap(ctx, s)
 	})
 }

@@ -21,6 +21,7 @@ const (
 	jsonbKind    = "jsonb"
 	textKind     = "text"
 	junctionKind = "junction"
+	osmKind      = "osm"
 )
 
 var kindOfType = map[uint32]string{
@@ -74,7 +75,7 @@ func (p *plan) findTags(ctx context.Context, s session, found *table.Columns) er
 func (t *target) useTags(c column) error {
 	switch {
 	case kindOfType[c.Base] == "":
-		return t.errType(c, "tags must be text[], a jsonb list, or text for a single one")
+		return t.errType(c, "tags must be text[], a jsonb list, text for a single one, or OpenStreetMap's keys and values in hstore or jsonb")
 	case c.Generated:
 		return fmt.Errorf("column %q of %s is generated, so it cannot be updated", c.Name, t.label)
 	}
@@ -138,7 +139,10 @@ func (p *plan) checkJunction(ctx context.Context, s session) error {
 }
 
 // fit leaves out the added tags that the storage has no category or no room for.
-func (b *batch) fit(c *change) {
+func (b *batch) fit(c *change, row *found) {
+	if b.storage.Kind == osmKind {
+		b.fitOSM(c, row)
+	}
 	if b.unwritable != nil {
 		c.added = slices.DeleteFunc(c.added, func(tag model.ScoredTag) bool { return b.unwritable[tag.Tag] })
 	}

@@ -110,6 +110,9 @@ func (p *plan) inspect(ctx context.Context, s session) (err error) {
 	if err := p.useKey(ctx, s, key); err != nil {
 		return err
 	}
+	if err := p.loadOSM(ctx, s); err != nil {
+		return err
+	}
 	p.recordIsEmpty.Store(p.storage.ID == 0 && !p.watches)
 	// In WHERE, an aggregate or a function that returns a set is an error.
 	if err := s.exec(ctx, "SELECT FROM "+p.name+" WHERE "+p.filter()+" LIMIT 0"); err != nil {
@@ -140,6 +143,10 @@ func (p *plan) findColumns(ctx context.Context, s session) error {
 	if err := p.addExpressions(ctx, s); err != nil {
 		return err
 	}
+	isOSM, err := p.findOSM(ctx, s)
+	if err != nil {
+		return err
+	}
 	header, err := p.header()
 	if err != nil {
 		return err
@@ -148,8 +155,10 @@ func (p *plan) findColumns(ctx context.Context, s session) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", p.label, err)
 	}
-	if err := p.findTags(ctx, s, found); err != nil {
-		return err
+	if !isOSM {
+		if err := p.findTags(ctx, s, found); err != nil {
+			return err
+		}
 	}
 	return p.findInputs(ctx, s, found)
 }

@@ -16,6 +16,7 @@ const (
 	suggested = "suggested"
 	guess     = "guess"
 	unsure    = "unsure"
+	accepted  = "accepted"
 	rejected  = "rejected"
 	obsolete  = "obsolete"
 )

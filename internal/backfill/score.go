@@ -99,7 +99,7 @@ func (b *batch) propose(key string, row *found, answer []model.ScoredTag, namele
 			}
 		}
 	}
-	b.fit(&c)
+	b.fit(&c, row)
 	c.toNull = c.wasNull && (nameless || !b.sql.hasEmpty && len(c.added) == 0)
 	// A row can have only one entry for a NULL that was filled.
 	if blank := slices.IndexFunc(row.proposals, func(p proposal) bool { return p.tag == "" }); blank >= 0 && c.fillsNull() && !suggests {

@@ -1,6 +1,7 @@
 package backfill
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -93,6 +94,6 @@ func (t *target) saveStorage(ctx context.Context, s session) error {
 
 // from is a FROM list of the table, under its own name as a filter may use it, and of the storage's view of each row.
 func (t *target) from(sampling string) string {
-	return fmt.Sprintf(" FROM %s %s, LATERAL (SELECT %s, %s, %s, %s FROM (SELECT %[1]s.*, %[1]s.xmin) t) pgtags_row (pgtags_key, pgtags_hash, pgtags_tags, pgtags_version)",
-		t.name, sampling, t.sql.key, t.sql.inputs, t.sql.tags, t.sql.version)
+	return fmt.Sprintf(" FROM %s %s, LATERAL (SELECT %s, %s, %s, %s, %s FROM (SELECT %[1]s.*, %[1]s.xmin) t) pgtags_row (pgtags_key, pgtags_hash, pgtags_tags, pgtags_version, pgtags_values)",
+		t.name, sampling, t.sql.key, t.sql.inputs, t.sql.tags, t.sql.version, cmp.Or(t.osm.values, "NULL::text[]"))
 }

@@ -28,6 +28,7 @@ type target struct {
 	tags     column
 	// linkedKey is the key that a junction refers to.
 	linkedKey []string
+	osm       osmTable
 }
 
 type column struct {
@@ -126,6 +127,9 @@ func (t *target) useKey(ctx context.Context, s session, pinned []string) error {
 	rows, _ := s.Query(ctx, describeKeys, t.oid) // CollectRows reports it
 	keys, err := pgx.CollectRows(rows, pgx.RowTo[[]string])
 	if err != nil {
+		return err
+	}
+	if keys, err = t.withOSMID(ctx, s, keys); err != nil {
 		return err
 	}
 	recorded, err := t.recorded(ctx, s)

@@ -44,6 +44,7 @@ type root struct {
 	Predict    predictCommand    `cmd:"" help:"Print a places file as CSV, with a last column of predicted tags."`
 	Backfill   backfillCommand   `cmd:"" help:"Add predicted tags to a large table in short transactions, or undo that."`
 	Watch      watchCommand      `cmd:"" help:"Keep a table tagged as it changes."`
+	Export     exportCommand     `cmd:"" help:"Print the values proposed for a table of osm2pgsql, as CSV or a MapRoulette challenge."`
 	Report     reportCommand     `cmd:"" help:"Write a page that shows what a model would change in your places."`
 	Review     reviewCommand     `cmd:"" help:"Judge a sample of a model's errors, and project its true precision."`
 	Cultures   culturesCommand   `cmd:"" help:"Show how often the same places get each tag in different cultures."`

@@ -32,7 +32,7 @@ BEGIN
   IF s.kind = 'junction' THEN
     RETURN pgtags.may_write_junction(s);
   END IF;
-  RETURN has_column_privilege(s.target, (SELECT attnum FROM pg_attribute WHERE attrelid = s.target AND attname = s.tags_column::name), 'UPDATE');
+  RETURN (SELECT bool_and(has_column_privilege(s.target, attnum, 'UPDATE')) FROM pg_attribute WHERE attrelid = s.target AND attname = ANY (pgtags.tag_columns(s)::name[]));
 END $$;
 
 -- write_rights says what may_write asks for.
@@ -41,7 +41,7 @@ LANGUAGE sql STABLE
 RETURN CASE s.kind
   WHEN 'junction' THEN format('INSERT and DELETE on %s, UPDATE on some column of %s, and SELECT without row security on %s',
     s.options ->> 'links', s.target, concat_ws(' and ', s.options ->> 'links', s.options ->> 'categories'))
-  ELSE format('UPDATE on column "%s" of %s', s.tags_column, s.target) END;
+  ELSE format('UPDATE on column "%s" of %s', array_to_string(pgtags.tag_columns(s), '", "'), s.target) END;
 
 -- definition is what the functions of storage.sql take.
 CREATE OR REPLACE VIEW pgtags.readable_storages WITH (security_barrier) AS

@@ -70,7 +70,7 @@ BEGIN
   IF TG_OP = 'UPDATE' AND TG_NAME LIKE '%set_tags' AND pg_trigger_depth() = 1 THEN
     -- The verdict is kept for the statement's other rows.
     IF substr(current_setting('pgtags.statement', true), 2) IS DISTINCT FROM statement THEN
-      how := CASE WHEN NOT pgtags.builds_on_own(current_query(), ARRAY[TG_TABLE_NAME::text, (parse_ident(pg_partition_root(TG_RELID)::text))[2]], TG_ARGV[1]) THEN 's'
+      how := CASE WHEN TG_ARGV[1] = '' OR NOT pgtags.builds_on_own(current_query(), ARRAY[TG_TABLE_NAME::text, (parse_ident(pg_partition_root(TG_RELID)::text))[2]], TG_ARGV[1]) THEN 's'
         WHEN current_query() ~* 'array_re(move|place)|-\s*[''$]' THEN 'r' ELSE 'a' END;
       how := set_config('pgtags.statement', how || statement, true);
     END IF;
@@ -139,11 +139,11 @@ CREATE OR REPLACE FUNCTION pgtags.edit_triggers(s pgtags.storages) RETURNS TABLE
 LANGUAGE plpgsql STABLE
 AS $$
 DECLARE
-  columns text[] := ARRAY(SELECT quote_ident(unnest(s.key_columns || s.tags_column)));
+  columns text[] := ARRAY(SELECT quote_ident(unnest(s.key_columns || pgtags.tag_columns(s))));
   not_ours text := format($sql$(current_setting('pgtags.own_write', true) IS DISTINCT FROM %L OR pg_trigger_depth() > 0)$sql$, s.id);
   differ text := 'record_image_ne(ROW(old.%s), ROW(new.%s))';
-  keys text[] := columns[:cardinality(columns) - 1];
-  tagged text := format('old.%I IS NOT NULL', s.tags_column);
+  keys text[] := columns[:cardinality(s.key_columns)];
+  tagged text := CASE s.kind WHEN 'osm' THEN 'true' ELSE format('old.%I IS NOT NULL', s.tags_column) END;
 BEGIN
   IF s.kind = 'junction' THEN
     RETURN QUERY SELECT * FROM pgtags.junction_triggers(s);
@@ -151,9 +151,10 @@ BEGIN
   END IF;
   RETURN QUERY
   SELECT c.oid::regclass, format('pgtags_%s_%s', s.id, t.name), t.enabled::"char",
-    format('AFTER %s ON %s %s EXECUTE FUNCTION pgtags.note_edit(%L, %L)', event, c.oid::regclass, clauses, s.id, s.tags_column)
+    format('AFTER %s ON %s %s EXECUTE FUNCTION pgtags.note_edit(%L, %L)', event, c.oid::regclass, clauses, s.id,
+      CASE s.kind WHEN 'osm' THEN '' ELSE s.tags_column END) -- adding to keys and values may set any of them again
   FROM pg_class c, LATERAL (VALUES
-    ('set_tags', 'A', format('UPDATE OF %I', s.tags_column), format('FOR EACH ROW WHEN (%s)', concat_ws(' AND ', tagged, not_ours)), true),
+    ('set_tags', 'A', 'UPDATE OF ' || array_to_string(columns[cardinality(keys) + 1:], ', '), format('FOR EACH ROW WHEN (%s)', concat_ws(' AND ', tagged, not_ours)), true),
     ('set_key', 'A', 'UPDATE OF ' || array_to_string(keys, ', '),
       format('FOR EACH ROW WHEN (%s AND %s)', tagged, format(differ, array_to_string(keys, ', old.'), array_to_string(keys, ', new.'))), true),
     ('change', 'A', 'UPDATE',
@@ -193,7 +194,7 @@ BEGIN
     AND NOT EXISTS (SELECT FROM pgtags.edit_triggers(s.definition) t
       WHERE relation = ANY (s.tracked) AND NOT pgtags.has_trigger(relation, name, enabled))
     -- The names still mean the columns that the triggers watch.
-    AND s.key_columns || s.tags_column <@ ARRAY(
+    AND s.key_columns || pgtags.tag_columns(s.definition) <@ ARRAY(
       SELECT attname::text COLLATE "default" FROM pg_trigger t JOIN pg_attribute ON attrelid = tgrelid AND attnum = ANY (tgattr)
       WHERE tgrelid = s.tracked[1] AND tgname IN (format('pgtags_%s_set_tags', storage)::name, format('pgtags_%s_set_key', storage)::name));
 END $$;

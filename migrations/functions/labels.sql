@@ -39,8 +39,8 @@ BEGIN
       SELECT t.pgtags_leaf, t.pgtags_tid, %s FROM (%s) t LEFT JOIN (
         SELECT leaf, tid, NULL::text[] AS added, array_remove(array_agg(CASE status WHEN 'guess' THEN tag ELSE '' END), '') AS removed, bool_or(was_null) AS to_null
         FROM pgtags.find_proposals(%s) WHERE status IN ('guess', 'rejected') GROUP BY leaf, tid) u ON (u.leaf, u.tid) = (t.pgtags_leaf, t.pgtags_tid)$layer$,
-      (SELECT string_agg(CASE attname WHEN s.tags_column::name THEN format('%s::%s AS ', (pgtags.storage_sql(s)).edited, format_type(atttypid, atttypmod)) ELSE 't.' END
-         || quote_ident(attname), ', ' ORDER BY attnum) FROM pg_attribute WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped),
+      (SELECT string_agg(coalesce(e.edited || format('::%s AS ', format_type(atttypid, atttypmod)), 't.') || quote_ident(attname), ', ' ORDER BY attnum)
+       FROM pg_attribute LEFT JOIN pgtags.column_edits(s) e ON e.name::name = attname WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped),
       rows_sql, s.id);
   END LOOP;
   RETURN QUERY EXECUTE format('SELECT %s FROM (%s) t',
@@ -62,13 +62,16 @@ DECLARE
 BEGIN
   RETURN format($query$
     SELECT %s, CASE WHEN o.tags <> '{}' OR p.undecided IS NULL AND p.was_null IS NOT TRUE AND p.rejected IS NULL THEN o.tags WHEN p.rejected IS NOT NULL THEN '{}' END AS tags,
-      p.rejected AS rejected_tags, p.undecided AS undecided_tags
+      p.rejected AS rejected_tags, p.undecided AS undecided_tags %s
     FROM %s t LEFT JOIN (
       SELECT leaf, tid, bool_or(was_null) AS was_null, array_agg(tag ORDER BY tag) FILTER (WHERE status <> 'rejected' AND tag <> '') AS undecided,
         array_agg(tag ORDER BY tag) FILTER (WHERE status = 'rejected' AND (tag = ANY (held)) IS NOT TRUE) AS rejected
       FROM unnest(%L::integer[]) id, pgtags.find_proposals(id) WHERE status IN ('guess', 'unsure', 'rejected') GROUP BY leaf, tid
-    ) p ON (p.leaf, p.tid) = (t.tableoid, t.ctid), LATERAL (SELECT pgtags.remove_guesses(tags, p.undecided, false) FROM (SELECT nullif(%s, %L) OFFSET 0) h (tags)) o (tags)$query$,
-    pgtags.inputs_sql(s.target, others || s.inputs, s.id IS NULL), pgtags.qualified(s.target), ids, q.tags, unlabelled);
+    ) p ON (p.leaf, p.tid) = (t.tableoid, t.ctid), LATERAL (SELECT pgtags.remove_guesses(tags, p.undecided, false) FROM (SELECT nullif(%s, %L) OFFSET 0) h (tags)) o (tags) %s$query$,
+    pgtags.inputs_sql(s.target, others || s.inputs, s.id IS NULL),
+    CASE WHEN s.kind = 'osm' AND NOT others ? 'unlabelled' THEN format(', %s AS unlabelled', pgtags.osm_unlabelled_sql(s)) END,
+    pgtags.qualified(s.target), ids, q.tags, unlabelled,
+    CASE WHEN s.kind = 'osm' THEN format('WHERE %s AND (cardinality(o.tags) > 0 OR p.rejected IS NOT NULL)', pgtags.osm_place_sql(s)) END);
 END $$;
 
 CREATE OR REPLACE FUNCTION pgtags.qualified(relation regclass) RETURNS text
@@ -96,8 +99,8 @@ CREATE OR REPLACE FUNCTION pgtags.table_in(query text) RETURNS regclass
 LANGUAGE sql STABLE
 RETURN CASE WHEN query ~ '^\s*((\w+|("[^"]+")+)\.)?(\w+|("[^"]+")+)\s*$' THEN btrim(query, E' \t\r\n')::regclass END;
 
--- training_storage gives the storage that a table's jobs have used, or else that of its junction, whose inputs
--- are NULL. If the table has neither, or has a column for tags, so is the kind.
+-- training_storage gives the storage that a table's jobs have used, or else that of its OpenStreetMap keys, or else that of its
+-- junction, whose inputs are NULL. If the table has none of these, or has a column for tags, so is the kind.
 CREATE OR REPLACE FUNCTION pgtags.training_storage(relation regclass, OUT s pgtags.storages)
 LANGUAGE plpgsql STABLE
 AS $$
@@ -106,6 +109,8 @@ DECLARE
 BEGIN
   IF EXISTS (SELECT FROM pgtags.readable_storages WHERE target = relation) THEN
     s := (SELECT definition FROM pgtags.readable_storages WHERE id = pgtags.storage_of(relation, NULL));
+  ELSIF pgtags.holds_osm(relation, 'tags') THEN
+    s := pgtags.osm_storage(relation);
   ELSIF cardinality(junctions) = 1 AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = relation AND attname ~* '^(tags?|categor(y|ies)|labels?)$') THEN
     SELECT relation, 'junction', j.* INTO s.target, s.kind, s.key_columns, s.tags_column, s.options FROM pgtags.find_junction(relation, junctions[1]::text, NULL) j;
   END IF;
@@ -123,7 +128,7 @@ DECLARE
   read regclass[];
   shadowed text;
 BEGIN
-  IF s.id IS NOT NULL THEN
+  IF s.id IS NOT NULL OR s.kind = 'osm' THEN
     RETURN pgtags.labels_sql(s);
   ELSIF s.kind IS NOT NULL THEN
     RETURN format($sql$SELECT *, nullif(%s, '{}') AS tags FROM %s t$sql$, (pgtags.junction_adapter(s)).tags, pgtags.qualified(relation));

@@ -63,7 +63,7 @@ BEGIN
         WHEN u.state IN ('accepted', 'rejected') THEN u.state::text
         WHEN u.state = 'removed' THEN 'rejected'
         WHEN r.version IS NULL THEN 'missing'
-        WHEN u.state = 'suggested' THEN CASE WHEN has OR stale THEN 'obsolete' ELSE 'suggested' END
+        WHEN u.state = 'suggested' THEN CASE WHEN has OR stale OR NOT r.fits THEN 'obsolete' ELSE 'suggested' END
         WHEN (has OR u.tag = '') AND (u.version = r.tag_version AND u.home = $3 OR unchallenged AND r.leaf = ANY ($5)) THEN 'guess'
         WHEN has OR u.tag = '' AND r.held = '{}' THEN 'unsure'
         WHEN unchallenged AND u.tag <> '' AND (r.held IS NOT NULL OR $6) THEN 'rejected'
@@ -71,12 +71,14 @@ BEGIN
       END,
       stale, u.job, u.score, u.model, u.was_null, u.decided_by, u.decided_at, u.state, u.state_before, u.held_before, u.era, u.entry, u.entry_version,
       r.leaf, r.tid, r.version, r.name COLLATE "default", r.inputs, r.held COLLATE "default", r.tag_version
-    FROM %s LEFT JOIN LATERAL (SELECT t.tableoid, t.ctid, %s, %s, %s, %s, %s FROM %s t WHERE %s %s) r (leaf, tid, version, name, inputs, held, tag_version) ON true,
+    FROM %s LEFT JOIN LATERAL (SELECT t.tableoid, t.ctid, %s, %s, %s, %s, %s, %s FROM %s t WHERE %s %s)
+      r (leaf, tid, version, name, inputs, held, tag_version, fits) ON true,
       LATERAL (SELECT u.tag = ANY (r.held), (u.inputs <> r.inputs) IS TRUE, u.state = 'written' AND u.era = $4) x (has, stale, unchallenged)$query$,
     CASE WHEN keys IS NULL THEN '(SELECT * FROM pgtags.readable_proposals WHERE storage = $1) u'
       ELSE '(SELECT DISTINCT unnest($2) COLLATE "C") k (key) CROSS JOIN LATERAL (SELECT * FROM pgtags.readable_proposals WHERE storage = $1 AND key = k.key OFFSET 0) u' END,
-    q.version, q.name, q.inputs, q.tags, coalesce(q.tag_version, q.version), s.target, pgtags.has_key_sql(s.target, s.key_columns, 't'),
-    CASE WHEN keys IS NOT NULL OR q.tag_version IS NOT NULL THEN 'OFFSET 0' END)
+    q.version, q.name, q.inputs, q.tags, coalesce(q.tag_version, q.version), coalesce(q.fits, 'true'), s.target, pgtags.has_key_sql(s.target, s.key_columns, 't'),
+    -- An update by osm2pgsql may split an element into rows that share its id.
+    CASE WHEN s.kind = 'osm' THEN 'LIMIT 1' WHEN keys IS NOT NULL OR q.tag_version IS NOT NULL THEN 'OFFSET 0' END)
   USING storage, keys, pgtags.home(), s.era, CASE WHEN pgtags.is_tracked(storage) THEN s.tracked END, s.lapsed;
 END $$;
 

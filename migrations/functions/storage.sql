@@ -64,6 +64,11 @@ BEGIN
     array_to_string(pgtags.key_parts(relation, key_columns, 'u.key'), ', '));
 END $$;
 
+-- hstore_schema is NULL for any other type. Only a superuser can make a base type.
+CREATE OR REPLACE FUNCTION pgtags.hstore_schema(type regtype) RETURNS regnamespace
+LANGUAGE sql STABLE
+RETURN (SELECT typnamespace FROM pg_type WHERE oid = type AND typname = 'hstore' AND typtype = 'b');
+
 -- read_sql writes a column of row t, or what some keys lead to in it, in a type that can be hashed. One that has gone is NULL.
 CREATE OR REPLACE FUNCTION pgtags.read_sql(relation regclass, path text[]) RETURNS text
 LANGUAGE plpgsql STABLE
@@ -73,8 +78,7 @@ DECLARE
   hstore regnamespace;
 BEGIN
   IF cardinality(path) > 1 THEN
-    -- Only a superuser can make a base type.
-    hstore := (SELECT typnamespace FROM pg_type WHERE oid = base AND typname = 'hstore' AND typtype = 'b');
+    hstore := pgtags.hstore_schema(base);
     IF hstore IS NOT NULL THEN
       RETURN format('%1$s.fetchval(t.%2$I::%1$s.hstore, %3$L::text)', hstore, path[1], path[2]);
     ELSIF base = ANY ('{json,jsonb}'::regtype[]) THEN
@@ -127,7 +131,7 @@ BEGIN
         FROM pg_type WHERE oid = pgtags.column_type(relation, input.name)), 'NULL::text');
     ELSIF own THEN
       item := format(E'(SELECT (\n%s\n) FROM (SELECT t.*) %I)', input.sql, (SELECT relname FROM pg_class WHERE oid = relation));
-    ELSIF input.sql ~ $path$^\s*(\w+|"[^"]+")(\s*->>?\s*'[^']*')+\s*\Z$path$ THEN
+    ELSIF input.sql ~ $path$^\s*(\w+|"[^"]+")(\s*(->>?|OPERATOR\(.+\.->\))\s*'[^']*')+\s*\Z$path$ THEN
       item := (SELECT pgtags.read_sql(relation, path) FROM pgtags.input_paths(input.value) path LIMIT 1);
     ELSE
       RAISE feature_not_supported USING MESSAGE = format(
@@ -176,8 +180,9 @@ END $$;
 --   writable     A query whose column "tag" has the tags that can be stored. NULL if any can be.
 --   most_tags    How many a row has room for. NULL is any number.
 --   has_empty    Whether an empty list says that no tag applies. Otherwise nobody has labelled the row.
+--   fits         Whether the row can take u.tag without losing a value. NULL if it always can.
 CREATE OR REPLACE FUNCTION pgtags.storage_sql(s pgtags.storages, OUT key text, OUT name text, OUT inputs text, OUT tags text, OUT edited text,
-                                              OUT version text, OUT tag_version text, OUT writable text, OUT most_tags integer, OUT has_empty boolean)
+                                              OUT version text, OUT tag_version text, OUT writable text, OUT most_tags integer, OUT has_empty boolean, OUT fits text)
 LANGUAGE plpgsql STABLE
 AS $$
 BEGIN
@@ -192,8 +197,26 @@ BEGIN
     WHEN 'array' THEN SELECT * INTO tags, edited FROM pgtags.array_adapter(s);
     WHEN 'jsonb' THEN SELECT * INTO tags, edited FROM pgtags.jsonb_adapter(s);
     WHEN 'text' THEN SELECT * INTO tags, edited FROM pgtags.text_adapter(s);
+    WHEN 'osm' THEN SELECT * INTO tags, edited, fits FROM pgtags.osm_adapter(s);
     WHEN 'junction' THEN SELECT * INTO tags, version, tag_version, writable FROM pgtags.junction_adapter(s);
   END CASE;
+END $$;
+
+-- tag_columns lists the columns that a write sets. Only OpenStreetMap's keys may have columns of their own.
+CREATE OR REPLACE FUNCTION pgtags.tag_columns(s pgtags.storages) RETURNS text[]
+LANGUAGE plpgsql STABLE
+AS $$
+BEGIN
+  RETURN s.tags_column || CASE WHEN s.kind = 'osm' THEN pgtags.osm_columns(s, pgtags.osm_keys()) END;
+END $$;
+
+-- column_edits gives each of those with its value after a write.
+CREATE OR REPLACE FUNCTION pgtags.column_edits(s pgtags.storages) RETURNS TABLE (name text, edited text)
+LANGUAGE plpgsql STABLE
+AS $$
+BEGIN
+  RETURN QUERY SELECT s.tags_column, (pgtags.storage_sql(s)).edited
+  UNION ALL SELECT key, format('pgtags.osm_edited(%1$L, t.%1$I::text, u.added, u.removed)', key) FROM unnest(pgtags.tag_columns(s)) key WHERE key <> s.tags_column;
 END $$;
 
 -- write_sql gives the common table expression "written", which applies the one called "changes":
@@ -219,10 +242,11 @@ BEGIN
     RETURN pgtags.junction_write_sql(s, is_row[1]);
   END IF;
   RETURN format($write$written (key, version, intact) AS (
-    UPDATE %1$s t SET %2$I = %3$s FROM changes u
-    WHERE %4$s AND t.xmin = u.version AND (t.xmax = '0' OR EXISTS (SELECT FROM %1$s l WHERE %5$s FOR NO KEY UPDATE SKIP LOCKED))
-    RETURNING u.key, t.xmin, %7$s OR (u.added IS NULL OR %6$s @> u.added) IS TRUE AND coalesce(cardinality(%6$s), 0) = u.size)$write$,
-    (pg_identify_object('pg_class'::regclass, s.target, 0)).identity, s.tags_column, q.edited, is_row[1], is_row[2], q.tags, is_exact);
+    UPDATE %1$s t SET %2$s FROM changes u
+    WHERE %3$s AND t.xmin = u.version AND (t.xmax = '0' OR EXISTS (SELECT FROM %1$s l WHERE %4$s FOR NO KEY UPDATE SKIP LOCKED))
+    RETURNING u.key, t.xmin, %6$s OR (u.added IS NULL OR %5$s @> u.added) IS TRUE AND coalesce(cardinality(%5$s), 0) = u.size)$write$,
+    (pg_identify_object('pg_class'::regclass, s.target, 0)).identity, (SELECT string_agg(format('%I = %s', name, edited), ', ') FROM pgtags.column_edits(s)),
+    is_row[1], is_row[2], q.tags, is_exact);
 END $$;
 
 -- in_degrees transforms a PostGIS geometry to WGS 84, or says why it cannot. The type gives
