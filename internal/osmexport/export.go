@@ -29,7 +29,7 @@ type Totals struct{ Elements, Values int }
 // An element that is in several tables gets one task, with one value for each key but cuisine.
 // The condition has lines of its own, since it may end in a comment.
 const changesQuery = `
-	SELECT element, min(name), min(lat), min(lon), json_agg(json_build_object(
+	SELECT element, coalesce(min(name), ''), min(lat), min(lon), json_agg(json_build_object(
 		'key', key, 'value', value, 'status', status, 'score', round(score::numeric, 3)) ORDER BY key, score DESC, value)
 	FROM (
 		SELECT DISTINCT ON (element, key, CASE key WHEN 'cuisine' THEN value END) c.*
