@@ -109,12 +109,12 @@ func (t *target) inside(ctx context.Context, s session, c column, path string) (
 	if c.Base != pgtype.JSONOID && c.Base != pgtype.JSONBOID {
 		return column{}, t.errType(c, "only JSON has keys such as "+path+": give an SQL expression")
 	}
-	keys := strings.Split(strings.ReplaceAll(path, "'", "''"), ".")
-	text := quote(c.Name)
-	for _, key := range keys[:len(keys)-1] {
-		text += "->'" + key + "'"
+	steps := []string{quote(c.Name)}
+	for key := range strings.SplitSeq(path, ".") {
+		steps = append(steps, "'"+strings.ReplaceAll(key, "'", "''")+"'")
 	}
-	return t.describeExpression(ctx, s, text+"->>'"+keys[len(keys)-1]+"'")
+	last := len(steps) - 1
+	return t.describeExpression(ctx, s, strings.Join(steps[:last], "->")+"->>"+steps[last])
 }
 
 // findInputs follows findTags.

@@ -50,6 +50,12 @@ func TestGuessesFollowWhatAnExpressionReads(t *testing.T) {
 	}
 }
 
+func TestAConstantIsAnExpression(t *testing.T) {
+	db := newDatabase(t, 3)
+	wantText(t, db.backfill("places", "--column=culture='Narnia'"), "3 rejected")
+	wantText(t, db.backfill("places", "--column=culture='IT'"), "0 rejected")
+}
+
 func TestOnlyAJobRunsItsExpressions(t *testing.T) {
 	db := newDatabase(t, 20)
 	db.exec("CREATE FUNCTION tidy(name text) RETURNS text RETURN name")

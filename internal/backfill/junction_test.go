@@ -9,17 +9,17 @@ import (
 func TestJunctionTriggersFollowWhatApplicationsDo(t *testing.T) {
 	db := newDatabase(t, 0)
 	for edit, want := range map[string]string{
-		"CALL take(1, 'New'); CALL put(1, 'New')":                                                "unsure guess accepted",
-		"CALL take(3, 'New'); CALL put(3, 'New')":                                                "guess guess accepted",
-		"CALL take(1, 'New'); COMMIT; CALL put(1, 'New')":                                        "accepted guess accepted",
-		"DELETE FROM place_categories":                                                           "rejected rejected rejected",
-		"DELETE FROM places; INSERT INTO places VALUES (1), (3)":                                 "accepted",
-		"CALL take(1, 'New'); DELETE FROM places WHERE n = 1; INSERT INTO places VALUES (1)":     "guess accepted",
-		"UPDATE places SET n = 9 WHERE n = 1; INSERT INTO places VALUES (1)":                     "guess accepted",
-		"UPDATE place_categories SET category_id = 2 WHERE place_id = 3":                         "guess guess rejected",
-		"INSERT INTO users VALUES (1); UPDATE place_categories SET added_by = 1":                 "guess guess accepted",
-		"UPDATE categories SET name = 'Newer' WHERE name = 'New'":                                "guess guess accepted",
-		"SET LOCAL session_replication_role = replica; CALL take(1, 'New'); CALL take(3, 'New')": "rejected guess rejected",
+		"CALL take(1, 'New'); CALL put(1, 'New')":                                                    "unsure guess accepted",
+		"CALL take(3, 'New'); CALL put(3, 'New')":                                                    "guess guess accepted",
+		"CALL take(1, 'New'); COMMIT; CALL put(1, 'New')":                                            "accepted guess accepted",
+		"DELETE FROM place_categories":                                                               "rejected rejected rejected",
+		"DELETE FROM places; INSERT INTO places VALUES (1), (3)":                                     "accepted",
+		"CALL take(1, 'New'); DELETE FROM places WHERE n = 1; INSERT INTO places VALUES (1)":         "guess accepted",
+		"UPDATE places SET n = 9 WHERE n = 1; INSERT INTO places VALUES (1)":                         "guess accepted",
+		"UPDATE place_categories SET category_id = 2 WHERE place_id = 3":                             "guess guess rejected",
+		"INSERT INTO users VALUES (1); UPDATE place_categories SET added_by = 1 WHERE place_id <> 2": "unsure guess accepted",
+		"UPDATE categories SET name = 'Newer' WHERE name = 'New'":                                    "guess guess accepted",
+		"SET LOCAL session_replication_role = replica; CALL take(1, 'New'); CALL take(3, 'New')":     "rejected guess rejected",
 		"ALTER TABLE categories RENAME name TO x; DELETE FROM place_categories WHERE place_id = 1; " +
 			"ALTER TABLE categories RENAME x TO name; CALL put(1, 'New')": "unsure guess accepted",
 	} {

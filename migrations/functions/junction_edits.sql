@@ -11,7 +11,7 @@ BEGIN
     WHERE p.oid = 'pgtags.note_links'::regproc AND c.oid = ANY (pgtags.junction_tables(s) || s.target || ARRAY(SELECT relid FROM pg_partition_tree(s.target))));
 END $$;
 
--- note_links_sql updates the entries of storage $3 for some links that came or went.
+-- note_links_sql updates the entries of storage $3 for some links that came, went or were edited.
 --
 -- Applications often delete a place's links, and then write them again or delete the place. So a guess that
 -- is rejected here takes the transaction as its version, and is only unsure if that transaction goes on so.
@@ -50,13 +50,27 @@ AS $$
 DECLARE
   s pgtags.storages := (SELECT storage FROM pgtags.storages storage WHERE id = TG_ARGV[0]::integer AND kind = 'junction');
   tables regclass[];
+  has_entries boolean;
   changed text := CASE TG_LEVEL WHEN 'STATEMENT' THEN 'pgtags_rows' ELSE '(SELECT ($1).* UNION ALL SELECT ($2).*)' END;
 BEGIN
+  IF s.id IS NULL THEN
+    RETURN NULL;
+  END IF;
   BEGIN
     tables := pgtags.junction_tables(s);
-    IF (TG_RELID::regclass = ANY (tables) OR pgtags.is_part_of(TG_RELID, s.target)) IS FALSE OR s.id IS NULL THEN
+    IF (TG_RELID::regclass = ANY (tables) OR pgtags.is_part_of(TG_RELID, s.target)) IS FALSE THEN
       RETURN NULL;
-    ELSIF NOT pgtags.may_track_junction(s) THEN
+    END IF;
+    -- Most places have no entries, which is far quicker to find out than the rest.
+    IF TG_NAME !~ '(truncate|rename)$' THEN
+      EXECUTE format('SELECT EXISTS (SELECT FROM %s t, LATERAL (SELECT FROM pgtags.proposed_tags WHERE storage = $3 AND key = %s LIMIT 1) p)', changed,
+        pgtags.key_sql(TG_RELID, CASE WHEN TG_NAME LIKE '%link%' THEN (s.options ->> 'place_columns')::text[] ELSE s.key_columns END))
+      INTO has_entries USING coalesce(OLD, NEW), coalesce(NEW, OLD), s.id;
+      IF NOT has_entries THEN
+        RETURN NULL;
+      END IF;
+    END IF;
+    IF NOT pgtags.may_track_junction(s) THEN
       RAISE insufficient_privilege;
     ELSIF TG_OP = 'TRUNCATE' THEN
       INSERT INTO pgtags.lapses (storage, truncated) VALUES (s.id, true);
@@ -82,10 +96,7 @@ LANGUAGE plpgsql STABLE
 AS $$
 DECLARE
   tables regclass[] := pgtags.junction_tables(s);
-  columns text[] := ARRAY(SELECT quote_ident(unnest((s.options ->> 'place_columns')::text[] || (s.options ->> 'tag_column'))));
-  category_name text := quote_ident(s.options ->> 'category_name');
   not_ours text := format($sql$WHEN (current_setting('pgtags.own_write', true) IS DISTINCT FROM %L OR pg_trigger_depth() > 0)$sql$, s.id);
-  differ text := 'FOR EACH ROW WHEN (record_image_ne(ROW(old.%s), ROW(new.%s)))';
 BEGIN
   RETURN QUERY
   SELECT t.relation, format('pgtags_%s_%s', s.id, t.name), t.enabled::"char",
@@ -93,10 +104,11 @@ BEGIN
   FROM (VALUES
       (tables[1], 'link', 'O', 'INSERT', 'REFERENCING NEW TABLE AS pgtags_rows ' || not_ours),
       (tables[1], 'unlink', 'O', 'DELETE', 'REFERENCING OLD TABLE AS pgtags_rows ' || not_ours),
-      (tables[1], 'link_row', 'R', 'INSERT OR DELETE', 'FOR EACH ROW ' || not_ours),
-      (tables[1], 'relink', 'A', 'UPDATE', format(differ, array_to_string(columns, ', old.'), array_to_string(columns, ', new.'))),
+      (tables[1], 'relink_from', 'O', 'UPDATE', 'REFERENCING OLD TABLE AS pgtags_rows'),
+      (tables[1], 'relink_to', 'O', 'UPDATE', 'REFERENCING NEW TABLE AS pgtags_rows'),
+      (tables[1], 'link_row', 'R', 'INSERT OR UPDATE OR DELETE', 'FOR EACH ROW ' || not_ours),
       (tables[1], 'truncate', 'A', 'TRUNCATE', ''),
-      (tables[2], 'rename', 'A', 'UPDATE', format(differ, category_name, category_name))
+      (tables[2], 'rename', 'A', 'UPDATE', format('FOR EACH ROW WHEN (record_image_ne(ROW(old.%1$s), ROW(new.%1$s)))', quote_ident(s.options ->> 'category_name')))
     UNION ALL
     SELECT c.oid, d.name, d.enabled, 'DELETE', clauses FROM pg_class c, LATERAL (VALUES
       ('delete', 'O', 'REFERENCING OLD TABLE AS pgtags_rows', NOT relispartition),

@@ -8,9 +8,13 @@
 
 -- table_called finds a qualified name, also in a schema that the role may not use.
 CREATE OR REPLACE FUNCTION pgtags.table_called(name text) RETURNS regclass
-LANGUAGE sql STABLE STRICT
-RETURN (SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-        WHERE nspname = (parse_ident(name))[1]::name AND relname = (parse_ident(name))[2]::name AND relkind = 'r');
+LANGUAGE plpgsql STABLE STRICT
+AS $$
+DECLARE
+  parts name[] := parse_ident(name);
+BEGIN
+  RETURN (SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = parts[1] AND relname = parts[2] AND relkind = 'r');
+END $$;
 
 -- junction_tables gives the links, and then the categories if there are any. One that has gone is NULL.
 CREATE OR REPLACE FUNCTION pgtags.junction_tables(s pgtags.storages) RETURNS regclass[]
