@@ -64,6 +64,23 @@ func reportOn(t *testing.T, trained, places string) (r report.Report, stdout str
 	return r, stdout
 }
 
+// additionsAt lists the additions that the page shows at a threshold, each as its name, stored tags and new tag.
+func additionsAt(r *report.Report, step int) (additions []string) {
+	for _, tag := range r.Tags {
+		for i, place := range tag.Candidates {
+			if withheld := r.Places.Withheld[place]; tag.Scores[i] >= 10*step && (step < withheld[0] || step > withheld[1]) {
+				additions = append(additions, nameAndTags(r, place)+" "+tag.Name)
+			}
+		}
+	}
+	slices.Sort(additions)
+	return additions
+}
+
+func nameAndTags(r *report.Report, place int) string {
+	return r.Places.Names[place] + " " + r.Places.TagLists[r.Places.Stored[place]]
+}
+
 func evaluateOn(t *testing.T, args ...string) (result eval.Evaluation) {
 	t.Helper()
 	if err := json.Unmarshal([]byte(succeed(t, append([]string{"evaluate", "--json"}, args...)...)), &result); err != nil {
@@ -104,16 +121,14 @@ Kumo 2,,{Cobbler}
 
 	t.Run("report", func(t *testing.T) {
 		r, _ := reportOn(t, trained, placesToComplete+"Lumpo 1,Cobbler\n")
-		var added []string
-		for _, a := range r.Additions {
-			if a.Name != "Lumpo 1" {
-				added = append(added, a.Name+" "+a.Predicted)
+		added := slices.DeleteFunc(additionsAt(&r, 50), func(addition string) bool { return strings.HasPrefix(addition, "Lumpo 1") })
+		expect(t, strings.Join(added, "; "), `^Kumo 1 Diner, Our Own Noodles; Kumo 2  Cobbler$`)
+		for step := r.LowestStep; step < 100; step++ {
+			if listed, counted := len(additionsAt(&r, step)), r.Summary.Additions.At(float64(step)/100); listed != counted {
+				t.Errorf("at %d hundredths, %d additions are listed and %d counted", step, listed, counted)
 			}
 		}
-		if slices.Sort(added); !slices.Equal(added, []string{"Kumo 1 Noodles", "Kumo 2 Cobbler"}) || r.Summary.AdditionsCurve[49].Additions != len(r.Additions) {
-			t.Errorf("additions: %+v; at 0.5: %+v", r.Additions, r.Summary.AdditionsCurve[49])
-		}
-		if d := r.Doubts; len(d) != 1 || d[0].Name != "Lumpo 1" || d[0].Doubted != "Cobbler" || d[0].Predicted != "Loom" || !r.Categories.HasTree {
+		if d := r.Doubts; len(d) != 1 || r.Places.Names[d[0].Place] != "Lumpo 1" || d[0].Doubted != "Cobbler" || d[0].Likelier != "Loom" || !r.Categories.HasTree {
 			t.Errorf("doubts: %+v; tree: %v", d, r.Categories.HasTree)
 		}
 	})
@@ -129,18 +144,17 @@ Kumo 2,,{Cobbler}
 		succeed(t, "import", "--upstream", proxied.ConnString(), "--table", "curated", writePlaces(t, places))
 		succeed(t, "models", "push", "own", trained, "--upstream", proxied.ConnString())
 		r, _ := reportOn(t, trained, places)
-		var additions, doubts []string
-		for _, a := range r.Additions {
-			additions = append(additions, a.Name+a.Stored+a.Predicted)
-		}
+		var doubts []string
 		for _, d := range r.Doubts {
-			doubts = append(doubts, d.Name+d.Stored+d.Doubted+d.Predicted)
+			doubts = append(doubts, nameAndTags(&r, d.Place)+" "+d.Doubted+d.Likelier)
 		}
-		const row, call = "name, array_to_string(tags, ', '), tag", "(name, hours, lat, lon, known => tags, model => 'own')"
-		for query, got := range map[string][]string{
-			"SELECT concat(" + row + ") FROM curated, unnest(complete_tags" + call + ") tag WHERE array_position(tags, tag) IS NULL": additions,
-			"SELECT concat(" + row + ", instead) FROM curated, tag_conflicts" + call:                                                 doubts,
-		} {
+		const row, call = "name, ' ', array_to_string(tags, ', '), ' ', tag", "(name, hours, lat, lon, known => tags, model => 'own'"
+		queries := map[string][]string{"SELECT concat(" + row + ", instead) FROM curated, tag_conflicts" + call + ")": doubts}
+		for _, step := range []int{10, 50, 90} {
+			query := "SELECT concat(%s) FROM curated, unnest(complete_tags%s, threshold => 0.%d)) tag WHERE array_position(tags, tag) IS NULL"
+			queries[fmt.Sprintf(query, row, call, step)] = additionsAt(&r, step)
+		}
+		for query, got := range queries {
 			var want []string
 			if err := pgtest.Connect(t, proxied).QueryRow(t.Context(), "SELECT ARRAY("+query+")").Scan(&want); err != nil {
 				t.Fatal(err)
@@ -183,8 +197,8 @@ Kumo 2,,{Cobbler}
 		if got := evaluateOn(t, "--model", trained, "--data", path).Completion.Default; got.Wrong != 1 {
 			t.Errorf("evaluate: %+v", got)
 		}
-		if r, _ := reportOn(t, trained, places); r.Summary.Additions != 3 || r.Summary.Completion.Wrong != 1 {
-			t.Errorf("report: %d additions, %+v", r.Summary.Additions, r.Summary.Completion.Counts)
+		if r, _ := reportOn(t, trained, places); r.Summary.Additions.At(0.5) != 3 || r.Summary.Completion.Wrong.At(0.5) != 1 {
+			t.Errorf("report: %d additions, %+v", r.Summary.Additions.At(0.5), r.Summary.Completion)
 		}
 		expect(t, succeed(t, "review", "--model", trained, "--data", path, "--sheet", filepath.Join(t.TempDir(), "review.csv")), `Additions +1\n`)
 		for _, pair := range [][]string{{ignoring, trained}, {trained, ignoring}} {

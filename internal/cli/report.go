@@ -29,7 +29,7 @@ func (c *reportCommand) Run(ctx context.Context, streams Streams) error {
 	// The page gets passed around, so it names no folder and no query.
 	options := report.Options{
 		Title: c.Title, ModelName: "the starter model",
-		Model: opened.model, Scorer: opened.scorer, Threshold: c.Threshold, Seed: c.Seed,
+		Model: opened.model, Scorer: opened.scorer, Threshold: c.Threshold, Seed: c.Seed, ID: opened.id,
 	}
 	if options.Title == "" {
 		options.Title = "Places from " + filepath.Base(opened.name)
@@ -56,15 +56,24 @@ func (c *reportCommand) Run(ctx context.Context, streams Streams) error {
 	}
 	summary := &built.Summary
 	warnOfUnreadableHours(streams.Err, summary.UnreadableHours)
+	if opened.id == nil {
+		fmt.Fprintf(streams.Err, "pgtags: warning: %s has no column called id, so the page's sheets cannot be applied to a table\n", opened.name)
+	}
 	_, err = fmt.Fprintf(streams.Out, "Wrote %s: completion would add %s to %d of %s.\n%s",
-		c.Out, countOf(summary.Additions, "tag"), summary.PlacesGaining, countOf(summary.Rows, "place"), additionsRightText(summary.Completion))
+		c.Out, countOf(summary.Additions.At(c.Threshold), "tag"), summary.PlacesGaining.At(c.Threshold), countOf(summary.Rows, "place"),
+		additionsRightText(summary.Completion, c.Threshold))
 	return err
 }
 
-func additionsRightText(test *report.Test) string {
-	if test == nil || test.Right+test.Wrong == 0 {
+func additionsRightText(test *report.Test, threshold float64) string {
+	if test == nil {
+		return ""
+	}
+	right := test.Right.At(threshold)
+	made := right + test.Wrong.At(threshold)
+	if made == 0 {
 		return ""
 	}
 	return fmt.Sprintf("With some stored tags hidden as a test, %d of %s were right (%s).\n",
-		test.Right, countOf(test.Right+test.Wrong, "addition"), percent(test.Precision))
+		right, countOf(made, "addition"), percent(float64(right)/float64(made)))
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -34,6 +35,15 @@ func TestReportAndReviewWithOnesOwnModel(t *testing.T) {
 				t.Errorf("the page gives away %s", source[1])
 			}
 		}
+	})
+
+	t.Run("the report has each row's id, or warns that it has none", func(t *testing.T) {
+		r, _ := reportOn(t, trained, "name,tags,ID\nLumpo 1,Loom,007\nLumpo 2,Ferry,008\n")
+		if !slices.Equal(r.Places.IDs, []string{"008"}) {
+			t.Errorf("got %q", r.Places.IDs)
+		}
+		_, stderr, _ := run(t, "report", "--model", trained, "--data", data, "--out", filepath.Join(t.TempDir(), "report.html"))
+		expect(t, stderr, "has no column called id")
 	})
 
 	t.Run("a model without a tree groups similar tags", func(t *testing.T) {
@@ -102,6 +112,7 @@ func TestReportAndReviewRefuseBadInput(t *testing.T) {
 		"whole hundredth":                   {"report", "--out", out, "--data", data, "--threshold", "0.505"},
 		"overwrite its own data":            {"report", "--out", data, "--data", data},
 		"no places to report on":            {"report", "--out", out, "--data", writePlaces(t, "name\n")},
+		"place 1 has an id of 1001 bytes":   {"report", "--out", out, "--data", writePlaces(t, "name,id\nLumpo,"+strings.Repeat("x", 1001)+"\n")},
 		"there is no sheet":                 {"review", "--sheet", out},
 		`has no column "predicted"`:         {"review", "--sheet", data},
 		"nothing to review":                 {"review", "--sheet", out, "--data", writePlaces(t, "name,tags\nBank,Bank\n")},

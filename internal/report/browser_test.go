@@ -14,18 +14,38 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
+
+	"github.com/pgtags/pgtags/internal/test/pgtest"
 )
+
+// chromium is shared by the tests, since it takes longer to start than most of them do to run.
+var chromium context.Context
+
+func TestMain(m *testing.M) {
+	path, err := exec.LookPath("chromium")
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "these tests need Chromium:", err)
+		os.Exit(1)
+	}
+	ctx, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path),
+		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))...)
+	defer stop()
+	chromium, stop = chromedp.NewContext(ctx)
+	defer stop()
+	pgtest.Main(m)
+}
 
 // A tab fails its test on any console message, dialog, or request for anything but its own file.
 type tab struct {
 	testing.TB
-	ctx context.Context
+	ctx   context.Context
+	touch bool // whether the next page opens on a touch screen
 
 	mutex      sync.Mutex
 	url        string
@@ -35,16 +55,12 @@ type tab struct {
 
 func newTab(t testing.TB) *tab {
 	t.Helper()
-	path, err := exec.LookPath("chromium")
-	if err != nil {
-		t.Fatalf("these tests need Chromium: %v", err)
+	if err := chromedp.Do(chromium); err != nil { // starts it, the first time
+		t.Fatal(err)
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(t.Context()), 4*time.Minute)
+	ctx, cancel := chromedp.NewContext(chromium)
 	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path),
-		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))...)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewContext(ctx)
+	ctx, cancel = context.WithTimeout(ctx, 4*time.Minute)
 	t.Cleanup(cancel)
 
 	b := &tab{TB: t, ctx: ctx}
@@ -94,7 +110,11 @@ func (b *tab) open(html []byte, width int64) {
 	b.mutex.Lock()
 	b.url = "file://" + path
 	b.mutex.Unlock()
-	b.do(chromedp.EmulateViewport(width, 800), chromedp.Navigate("file://"+path))
+	var device []chromedp.EmulateViewportOption
+	if b.touch {
+		device = append(device, chromedp.EmulateMobile, chromedp.EmulateTouch)
+	}
+	b.do(chromedp.EmulateViewport(width, 800, device...), chromedp.Navigate("file://"+path))
 	evaluate[bool](b, "true")
 }
 
@@ -113,12 +133,58 @@ func evaluate[T any](b *tab, expression string, selector ...string) T {
 	return value
 }
 
+// eventually allows for what a browser does in its own time, such as saving a file.
+func eventually(holds func() bool) bool {
+	for deadline := time.Now().Add(10 * time.Second); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			return false
+		}
+	}
+	return true
+}
+
 // expect looks for text in an element, with each run of white space as one space.
 func (b *tab) expect(selector, want string) {
 	b.Helper()
-	if got := strings.Join(strings.Fields(evaluate[string](b, "$.innerText", selector)), " "); !strings.Contains(got, want) {
+	var got string
+	if !eventually(func() bool {
+		got = strings.Join(strings.Fields(evaluate[string](b, `$?.innerText ?? ""`, selector)), " ")
+		return strings.Contains(got, want)
+	}) {
 		b.Errorf("%s reads %q, want %q in it", selector, got, want)
 	}
+}
+
+func (b *tab) expectTrue(expression, selector string) {
+	b.Helper()
+	if !eventually(func() bool { return evaluate[bool](b, expression, selector) }) {
+		b.Errorf("%s does not hold of %s", expression, selector)
+	}
+}
+
+// expectFit checks that neither the page nor a table has to be scrolled sideways.
+func (b *tab) expectFit(width int64) {
+	b.Helper()
+	b.expectTrue(fmt.Sprintf("$.scrollWidth <= %d", width), "html")
+	b.expectTrue(`[...$.querySelectorAll(".scrolls, td")].every(e => e.scrollWidth <= e.clientWidth + 8)`, "main")
+}
+
+// download presses a button, and returns the file of the given name that it saves.
+func (b *tab) download(h hand, selector, name string) (contents []byte) {
+	b.Helper()
+	folder := b.TempDir()
+	params := browser.SetDownloadBehaviorParams{Behavior: browser.SetDownloadBehaviorBehaviorAllow, DownloadPath: folder}
+	if _, err := chromedp.CallBrowser(b.ctx, browser.SetDownloadBehavior, params); err != nil {
+		b.Fatal(err)
+	}
+	h.press(selector)
+	if !eventually(func() bool {
+		contents, _ = os.ReadFile(filepath.Join(folder, name))
+		return len(contents) > 0
+	}) {
+		b.Fatalf("%s saved no %s", selector, name)
+	}
+	return contents
 }
 
 // centre scrolls to an element, and finds its middle on the screen.
@@ -127,30 +193,6 @@ func (b *tab) centre(selector string) (x, y float64) {
 	evaluate[bool](b, `($.scrollIntoView({block: "center"}), true)`, selector)
 	box := evaluate[struct{ X, Y, Width, Height float64 }](b, "$.getBoundingClientRect().toJSON()", selector)
 	return box.X + box.Width/2, box.Y + box.Height/2
-}
-
-func (b *tab) click(selector string) {
-	b.Helper()
-	b.do(chromedp.MouseClickXY(b.centre(selector)))
-}
-
-func (b *tab) hover(selector string) {
-	b.Helper()
-	x, y := b.centre(selector)
-	b.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, x, y))
-}
-
-func (b *tab) wheel(selector string) {
-	b.Helper()
-	x, y := b.centre(selector)
-	b.do(chromedp.MouseEvent(input.DispatchMouseEventTypeMouseWheel, x, y, func(p *input.DispatchMouseEventParams) { p.DeltaX, p.DeltaY = 1, -300 }))
-}
-
-// typeInto replaces the text of a field, or picks an option by its first letters.
-func (b *tab) typeInto(selector, text string) {
-	b.Helper()
-	evaluate[bool](b, "($.focus(), $.select?.(), true)", selector)
-	b.do(chromedp.KeyEvent(text))
 }
 
 func (b *tab) zoom(canvas string) float64 {

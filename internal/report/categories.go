@@ -31,8 +31,9 @@ type Categories struct {
 
 // Cluster is a sample of one tag's places, and their median.
 type Cluster struct {
-	Tag    string `json:"tag"`
-	Family string `json:"family"` // gives its colour: its root in the tree, blank if that lacks it, or a group of similar tags
+	Tag    string   `json:"tag"`
+	Family string   `json:"family"`         // gives its colour: its root in the tree, blank if that lacks it, or a group of similar tags
+	Path   []string `json:"path,omitempty"` // from its root in the tree
 	Point
 	Places []NamedPoint `json:"places"`
 }
@@ -48,6 +49,7 @@ const planeWidth, planeHeight = 1000, 780
 // NamedPoint is one place.
 type NamedPoint struct {
 	Name string `json:"name"`
+	ID   string `json:"id,omitempty"`
 	Point
 }
 
@@ -111,14 +113,17 @@ func (c clusterSamples) draw(ctx context.Context, r *Report, tags []string, opti
 			r.facts.TagsNotInTree++
 		}
 		// Computing these again costs less than holding those of every tag.
-		places := inputsOf(c[tags[i]].Items())
-		activations, err := options.Model.Activations(places)
+		kept := c[tags[i]].Items()
+		activations, err := options.Model.Activations(inputsOf(kept))
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
 		cluster := Cluster{Tag: tags[i], Family: family}
+		if options.Tree != nil {
+			cluster.Path = pathTo(tags[i], options.Tree)
+		}
 		for _, j := range mostTypical(activations, centres[i], r.facts.CategoryQuota) {
-			cluster.Places, vectors = append(cluster.Places, NamedPoint{Name: clip(places[j].Name)}), append(vectors, direction(activations[j]))
+			cluster.Places, vectors = append(cluster.Places, NamedPoint{Name: clip(kept[j].Name), ID: kept[j].id}), append(vectors, direction(activations[j]))
 		}
 		r.Categories.Clusters = append(r.Categories.Clusters, cluster)
 	}

@@ -2,30 +2,38 @@ package report
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/pgtags/pgtags/internal/sample"
 	"github.com/pgtags/pgtags/model"
 )
 
-const mostDoubts = 300
+// mostDoubts leaves room for chains, whose branches the page shows as one line.
+const mostDoubts = 15_000
 
 // Doubt is a stored tag that the place's name contradicts, and the tag that it suggests: a row of tag_conflicts.
+// Scores are in thousandths.
 type Doubt struct {
-	Addition
-	Doubted      string  `json:"doubted"`
-	DoubtedScore float64 `json:"doubtedScore"`
+	Place        int    `json:"place"` // an index into [Places]
+	Doubted      string `json:"doubted"`
+	DoubtedScore int    `json:"doubtedScore"`
+	Likelier     string `json:"likelier"`
+	Score        int    `json:"score"`
+}
+
+type placeConflict struct {
+	*keptPlace
+	model.Conflict
 }
 
 type doubtList struct {
 	tags      []string // the model's
-	queue     *model.Queue[*place]
-	strongest *sample.Lowest[Doubt]
+	queue     *model.Queue[*keptPlace]
+	count     int
+	strongest *sample.Lowest[placeConflict]
 }
 
 func newDoubtList(options *Options) *doubtList {
-	const roomForChains = 50
-	d := &doubtList{tags: options.Model.Tags(), strongest: sample.NewLowest[Doubt](roomForChains * mostDoubts)}
+	d := &doubtList{tags: options.Model.Tags(), strongest: sample.NewLowest[placeConflict](mostDoubts)}
 	d.queue = model.NewQueue(options.Scorer, d.keep)
 	return d
 }
@@ -36,27 +44,24 @@ func (d *doubtList) add(p *place) error {
 	if len(p.Tags) == 0 || !slices.ContainsFunc(p.Alone.At(model.DefaultThreshold), isNew) {
 		return nil
 	}
-	return d.queue.Add(p, model.Query{Place: p.keep().Place, Known: p.Tags, Threshold: model.DefaultThreshold, Kind: model.Conflicts})
+	return d.queue.Add(p.keep(), model.Query{Place: p.keep().Place, Known: p.Tags, Threshold: model.DefaultThreshold, Kind: model.Conflicts})
 }
 
-func (d *doubtList) keep(p *place, answer model.Answer) error {
+func (d *doubtList) keep(p *keptPlace, answer model.Answer) error {
 	for _, conflict := range answer.Conflicts {
-		doubt := Doubt{
-			Addition: p.addition(gain{d.tags[conflict.Instead.Tag], conflict.Instead.Score}),
-			Doubted:  d.tags[conflict.Known.Tag], DoubtedScore: float64(conflict.Known.Score),
-		}
-		d.strongest.Add(doubt.DoubtedScore-doubt.Score, doubt)
+		d.count++
+		d.strongest.Add(float64(conflict.Known.Score)-float64(conflict.Instead.Score), placeConflict{p, conflict})
 	}
 	return nil
 }
 
-// fill shows one branch of a chain that is tagged the same everywhere.
 func (d *doubtList) fill(r *Report) {
-	r.Doubts, r.facts.MostDoubts = []Doubt{}, mostDoubts
-	shown := map[[3]string]bool{}
-	for _, doubt := range d.strongest.Items() {
-		if kind := [3]string{strings.ToLower(doubt.Name), doubt.Stored, doubt.Doubted}; !shown[kind] && len(r.Doubts) < mostDoubts {
-			r.Doubts, shown[kind] = append(r.Doubts, doubt), true
-		}
+	r.Doubts, r.facts.Doubts = []Doubt{}, d.count
+	for _, c := range d.strongest.Items() {
+		r.Doubts = append(r.Doubts, Doubt{
+			Place:   r.Places.indexOf(c.keptPlace),
+			Doubted: d.tags[c.Known.Tag], DoubtedScore: thousandths(c.Known.Score),
+			Likelier: d.tags[c.Instead.Tag], Score: thousandths(c.Instead.Score),
+		})
 	}
 }

@@ -65,15 +65,19 @@ func inventedTree(t testing.TB) *tagtree.Tree {
 	return tree
 }
 
+// idOf gives the key of a row, from 1. A spreadsheet would take the zeros off.
+func idOf(row int) string { return fmt.Sprintf("%03d", row) }
+
 func build(t testing.TB, places []model.Example, tree *tagtree.Tree) *report.Report {
 	t.Helper()
 	starter, err := model.Starter()
 	if err != nil {
 		t.Fatal(err)
 	}
+	rows := 0
 	built, err := report.Build(t.Context(), scoredtest.Source(places), report.Options{
 		Title: "<i>Places</i>", ModelName: "a rule", Model: starter, Scorer: scoredtest.Scorer{Tags: starter.Tags(), Rule: rule},
-		Threshold: 0.5, Tree: tree,
+		Threshold: 0.5, Tree: tree, ID: func() string { rows++; return idOf(rows) },
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -1,8 +1,9 @@
 package report
 
 import (
+	"cmp"
 	"math"
-	"strings"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -11,52 +12,44 @@ import (
 )
 
 const (
-	mostPairs = 40
 	// farSteps passes over siblings (2) and a parent's siblings (3).
 	farSteps = 4
-	// pairsOfOneTag keeps one vague tag from filling the list.
-	pairsOfOneTag = 2
+	// pairsOfOneTag is how many of its closest tags each tag brings to the list.
+	pairsOfOneTag = 3
 )
 
 // Pair is two tags that the model treats alike.
 type Pair struct {
 	Tags       [2]string `json:"tags"`
 	Similarity float64   `json:"similarity"`
-	Paths      []string  `json:"paths,omitempty"` // from the root of the tree
-	Distance   int       `json:"distance"`        // in the tree
+	Distance   int       `json:"distance"` // in the tree
 }
 
-// closePairs compares the tags' standardized mean activations, not their positions on the
-// plane, whose distances t-SNE distorts.
+// closePairs gives each tag's closest, most alike first. It compares the tags' standardized
+// mean activations, not their positions on the plane, whose distances t-SNE distorts.
 func closePairs(tags []string, centres [][]float64, tree *tagtree.Tree) []Pair {
-	closest := sample.NewLowest[Pair](20 * mostPairs)
-	for i, a := range tags {
-		for j, b := range tags[:i] {
-			pair := Pair{Tags: [2]string{b, a}, Similarity: floats.Dot(centres[i], centres[j])}
-			if pair.Similarity > 0 && closest.Wants(-pair.Similarity) && (tree == nil || pair.placeIn(tree)) {
+	pairs := []Pair{}
+	for i := range tags {
+		closest := sample.NewLowest[Pair](pairsOfOneTag)
+		for j := range tags {
+			pair := Pair{Tags: [2]string{tags[min(i, j)], tags[max(i, j)]}, Similarity: round(floats.Dot(centres[i], centres[j]), 4)}
+			if i != j && pair.Similarity > 0 && closest.Wants(-pair.Similarity) && (tree == nil || pair.placeIn(tree)) {
 				closest.Add(-pair.Similarity, pair)
 			}
 		}
+		pairs = append(pairs, closest.Items()...)
 	}
-	pairs, uses := []Pair{}, map[string]int{}
-	for _, pair := range closest.Items() {
-		if a, b := pair.Tags[0], pair.Tags[1]; max(uses[a], uses[b]) < pairsOfOneTag {
-			pairs = append(pairs, pair)
-			uses[a]++
-			uses[b]++
-		}
-	}
-	return firstOf(pairs, mostPairs)
+	slices.SortFunc(pairs, func(a, b Pair) int {
+		return cmp.Or(cmp.Compare(b.Similarity, a.Similarity), slices.Compare(a.Tags[:], b.Tags[:]))
+	})
+	return slices.Compact(pairs)
 }
 
-// placeIn fills in the pair from the tree, and reports whether the two are far apart there.
+// placeIn fills in the pair's distance in the tree, and reports whether the two are far apart there.
 func (p *Pair) placeIn(tree *tagtree.Tree) bool {
 	a, b := p.Tags[0], p.Tags[1]
-	if p.Distance, _ = tree.Distance(a, b); p.Distance < farSteps || tree.IsAncestor(a, b) || tree.IsAncestor(b, a) {
-		return false
-	}
-	p.Paths = []string{strings.Join(pathTo(a, tree), " › "), strings.Join(pathTo(b, tree), " › ")}
-	return true
+	p.Distance, _ = tree.Distance(a, b)
+	return p.Distance >= farSteps && !tree.IsAncestor(a, b) && !tree.IsAncestor(b, a)
 }
 
 // pathTo runs from a root down to the tag, through the first parent where there are several.

@@ -2,10 +2,13 @@ package report
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"strings"
 	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/pgtags/pgtags/model/insight"
 	"github.com/pgtags/pgtags/vectorize/geo"
@@ -14,14 +17,16 @@ import (
 const (
 	leastWithWord    = 5 // places in a country
 	mostWords        = 3000
-	countriesOfAWord = 6
+	spellingsOfAWord = 4
 	tagsOfAWord      = 5
 )
 
 // Word is the poster's Figure 1: the tags, by country, of the places with a word in their names.
 type Word struct {
-	Word      string          `json:"word"`
-	Countries []WordInCountry `json:"countries"` // those with most places first
+	// Spellings differ only in their accents. The commonest is first.
+	Spellings []string `json:"spellings"`
+	// Countries has the one with most places first, then those that differ most from it, then the rest by size.
+	Countries []WordInCountry `json:"countries"`
 	// Contrast is high if the word clearly means one thing in one country and another elsewhere.
 	Contrast float64 `json:"contrast"`
 }
@@ -33,38 +38,74 @@ type WordInCountry struct {
 	Tags    []Count `json:"tags"`
 }
 
-func countWords(places []*keptPlace) []Word {
-	type use struct {
-		word    string
-		country geo.Country
-	}
-	users := map[use][]*keptPlace{}
+// fold takes the accents off a word, as the page does to what is typed.
+func fold(word string) string {
+	return strings.Map(func(r rune) rune {
+		if r >= '\u0300' && r <= '\u036f' {
+			return -1
+		}
+		return r
+	}, norm.NFD.String(word))
+}
+
+type wordUse struct {
+	word    string // folded
+	country geo.Country
+}
+
+// findWords returns the places that use each word, and how often it is spelt in each way.
+func findWords(places []*keptPlace) (users map[wordUse][]*keptPlace, spellings map[string]int) {
+	users, spellings = map[wordUse][]*keptPlace{}, map[string]int{}
 	for _, p := range places {
 		if len(p.tags) == 0 {
 			continue
 		}
-		for _, word := range slices.Compact(slices.Sorted(slices.Values(insight.Words(strings.ToLower(p.Name))))) {
+		for _, word := range insight.Words(norm.NFC.String(strings.ToLower(p.Name))) {
 			// Two Latin letters are an article or an initial; two Chinese ones are six bytes.
-			if len(word) > 2 && strings.ContainsFunc(word, unicode.IsLetter) {
-				users[use{word, p.country}] = append(users[use{word, p.country}], p)
+			if len(word) <= 2 || !strings.ContainsFunc(word, unicode.IsLetter) {
+				continue
+			}
+			spellings[word]++
+			use := wordUse{fold(word), p.country}
+			if earlier := users[use]; len(earlier) == 0 || earlier[len(earlier)-1] != p {
+				users[use] = append(earlier, p)
 			}
 		}
 	}
+	return users, spellings
+}
+
+func countWords(places []*keptPlace) []Word {
+	users, spellings := findWords(places)
 	byWord, totals := map[string][]WordInCountry{}, map[string]int{}
-	for u, places := range users {
+	for use, places := range users {
 		if len(places) >= leastWithWord {
-			byWord[u.word] = append(byWord[u.word], WordInCountry{Country: u.country.String(), Places: len(places), Tags: tagsOf(places)})
-			totals[u.word] += len(places)
+			byWord[use.word] = append(byWord[use.word], WordInCountry{Country: use.country.String(), Places: len(places), Tags: tagsOf(places)})
+			totals[use.word] += len(places)
 		}
+	}
+	maps.DeleteFunc(spellings, func(spelling string, _ int) bool { return totals[fold(spelling)] == 0 })
+	spellingsOf := map[string][]string{}
+	for _, spelling := range commonest(spellings) {
+		word := fold(spelling.Name)
+		spellingsOf[word] = append(spellingsOf[word], spelling.Name)
 	}
 	words := []Word{}
 	for _, word := range firstOf(commonest(totals), mostWords) {
-		countries := byWord[word.Name]
-		slices.SortFunc(countries, func(a, b WordInCountry) int { return cmp.Or(b.Places-a.Places, cmp.Compare(a.Country, b.Country)) })
-		countries = firstOf(countries, countriesOfAWord)
-		words = append(words, Word{Word: word.Name, Countries: countries, Contrast: round(contrast(countries), 2)})
+		words = append(words, newWord(firstOf(spellingsOf[word.Name], spellingsOfAWord), byWord[word.Name]))
 	}
 	return words
+}
+
+func newWord(spellings []string, countries []WordInCountry) Word {
+	slices.SortFunc(countries, func(a, b WordInCountry) int { return cmp.Or(b.Places-a.Places, cmp.Compare(a.Country, b.Country)) })
+	largest, others := &countries[0], countries[1:]
+	slices.SortStableFunc(others, func(a, b WordInCountry) int { return cmp.Compare(contrast(largest, &b), contrast(largest, &a)) })
+	word := Word{Spellings: spellings, Countries: countries}
+	if len(others) > 0 {
+		word.Contrast = round(contrast(largest, &others[0]), 2)
+	}
+	return word
 }
 
 func tagsOf(places []*keptPlace) []Count {
@@ -77,16 +118,12 @@ func tagsOf(places []*keptPlace) []Count {
 	return firstOf(commonest(counts), tagsOfAWord)
 }
 
-// contrast compares the first country with each other: how far the favourite tag
-// of each leads that of the other, weighted by the evidence.
-func contrast(countries []WordInCountry) (most float64) {
-	first := &countries[0]
-	for _, other := range countries[1:] {
-		ours, theirs := first.Tags[0].Name, other.Tags[0].Name
-		lead := min(first.share(ours)-first.share(theirs), other.share(theirs)-other.share(ours))
-		most = max(most, lead*math.Log(float64(other.Places)/leastWithWord))
-	}
-	return most
+// contrast is how far the favourite tag of each country leads that of the other, weighted
+// by the evidence. It is 0 if they have the same favourite.
+func contrast(largest, other *WordInCountry) float64 {
+	ours, theirs := largest.Tags[0].Name, other.Tags[0].Name
+	lead := min(largest.share(ours)-largest.share(theirs), other.share(theirs)-other.share(ours))
+	return lead * math.Log(float64(other.Places)/(leastWithWord-1))
 }
 
 func (w *WordInCountry) share(tag string) float64 {

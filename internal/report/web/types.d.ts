@@ -3,10 +3,10 @@
 // Report, in Go; the DOM has taken that name.
 interface ReportData {
   threshold: number;
+  lowestStep: number;
   summary: Summary;
   tags: TagRow[];
-  additions: Addition[];
-  maps: TagMap[];
+  places: Places;
   categories: Categories;
   weeks: WeekOfTag[];
   cultures: Cultures;
@@ -15,22 +15,19 @@ interface ReportData {
 }
 
 interface Count { name: string; count: number }
-interface Rates { precision: number; recall: number; f1: number }
-interface RatesAt extends Rates { threshold: number }
-interface AdditionsAt { threshold: number; additions: number }
-interface Test extends Rates { right: number; wrong: number; truths: number; curve: RatesAt[] }
+type Curve = number[];
+interface Test { right?: Curve; wrong?: Curve; truths: number }
 
 interface Summary {
   rows: number;
   withHours: number;
   withPosition: number;
   storedTags: number;
-  additions: number;
-  placesGaining: number;
-  firstTags: number;
+  additions?: Curve;
+  placesGaining?: Curve;
+  firstTags?: Curve;
   completion: Test | null;
   classification: Test | null;
-  additionsCurve: AdditionsAt[];
   tagsPerPlace: Count[];
   countries: Count[];
   scripts: Count[];
@@ -40,19 +37,29 @@ interface TagRow {
   name: string;
   inModel: boolean;
   stored: number;
-  gains: number;
-  additionsRight: number | null;
-  precision: number | null;
-  recall: number | null;
-  f1: number | null;
+  gains?: Curve;
+  completion?: Test;
+  classification?: Test;
+  holders?: number[];
+  candidates?: number[];
+  scores?: number[];
 }
 
-interface TagMap { tag: string; has: Layer; gains: Layer }
-interface Layer { total: number; names: string[]; stored: string[]; lats: number[]; lons: number[]; scores?: number[] }
+// If there are no places, the lists are null.
+interface Places {
+  ids: string[];
+  names: string[] | null;
+  countries: string[];
+  lats: number[];
+  lons: number[];
+  stored: number[];
+  tagLists: string[];
+  withheld: Record<number, [number, number]>;
+}
 
 interface Categories { clusters: Cluster[]; whyEmpty: string; pairs: Pair[]; hasTree: boolean }
-interface Cluster extends Point { tag: string; family: string; places: (Point & { name: string })[] }
-interface Pair { tags: [string, string]; similarity: number; paths?: string[]; distance: number }
+interface Cluster extends Point { tag: string; family: string; path?: string[]; places: (Point & { name: string; id?: string })[] }
+interface Pair { tags: [string, string]; similarity: number; distance: number }
 
 interface WeekOfTag { tag: string; country: string; places: number; open: number[] }
 
@@ -60,19 +67,10 @@ interface Cultures { places: number; cultures: string[]; rows: CultureRow[] }
 interface CultureRow { tag: string; cells: CultureCell[] }
 interface CultureCell { share: number; mark: number }
 
-interface Word { word: string; countries: WordInCountry[]; contrast: number }
+interface Word { spellings: string[]; countries: WordInCountry[]; contrast: number }
 interface WordInCountry { country: string; places: number; tags: Count[] }
 
-interface Addition {
-  name: string;
-  country: string;
-  position: string;
-  stored: string;
-  predicted: string;
-  score: number;
-}
-
-interface Doubt extends Addition { doubted: string; doubtedScore: number }
+interface Doubt { place: number; doubted: string; doubtedScore: number; likelier: string; score: number }
 
 type Atlas = import("topojson-specification").Topology<{
   countries: import("topojson-specification").GeometryCollection<{ name: string }>;

@@ -17,15 +17,41 @@ function colourClusters(clusters) {
   return clusters.map((cluster) => scale(cluster.family));
 }
 
-/** @param {Categories} categories @param {(tags: string[]) => void} highlight */
-function showPairs({ pairs, hasTree }, highlight) {
-  if (pairs.length === 0) return showNothing("pairs", "No pair of tags qualifies.");
-  for (const { tags, paths, similarity, distance } of pairs) {
-    const steps = hasTree ? `, ${distance} steps apart` : "";
-    const lines = [...(paths ?? []), `Similarity ${formatScore(similarity)}${steps}`];
-    const link = button(tags.join(" · "), () => highlight(tags), "link");
-    byId("pairs").append(element("li", "", link, ...lines.map((line) => element("div", "note", line))));
-  }
+/** Keeps one vague tag from filling the list. @param {Pair[]} pairs */
+function variedPairs(pairs) {
+  /** @type {Map<string, number>} */
+  const uses = new Map();
+  return pairs.filter(({ tags }) => {
+    if (tags.some((tag) => uses.get(tag) === 2)) return false;
+    tags.forEach((tag) => uses.set(tag, (uses.get(tag) ?? 0) + 1));
+    return true;
+  });
+}
+
+/**
+ * @param {Categories} categories @param {(tags: string[]) => void} highlight
+ * @returns {(wanted: string) => void} A function that lists the pairs of the tags that match a folded text.
+ */
+function showPairs({ pairs, clusters, hasTree }, highlight) {
+  const paths = new Map(clusters.map(({ tag, path }) => [tag, path?.join(" › ") ?? ""]));
+  let matching = pairs;
+  const draw = () => {
+    const items = pager.cut(matching).map(({ tags, similarity, distance }) => {
+      const lines = [...tags.map((tag) => paths.get(tag) ?? ""), `Similarity ${formatScore(similarity)}${hasTree ? `, ${distance} steps apart` : ""}`];
+      return element("li", "", button(tags.join(" · "), () => highlight(tags), "link"), ...lines.map((line) => element("div", "note", line)));
+    });
+    byId("pairs").replaceChildren(...items);
+  };
+  const pager = new Pager(byId("pairs"), 6, 30, draw);
+  byId("pairs").after(pager.element);
+  byId("pairs-download").addEventListener("click", () => {
+    const rows = matching.map(({ tags, similarity, distance }) => [...tags, similarity, hasTree ? distance : null]);
+    downloadCSV("close tags", [["Tag", "Other tag", "Similarity", "Steps apart"], ...rows]);
+  });
+  return (wanted) => {
+    matching = wanted ? pairs.filter(({ tags }) => tags.some((tag) => fold(tag).includes(wanted))) : variedPairs(pairs);
+    draw();
+  };
 }
 
 /** @param {Categories} categories */
@@ -34,20 +60,15 @@ function showCategories(categories) {
   if (clusters.length === 0) return showNothing("categories-part", categories.whyEmpty);
   const colours = colourClusters(clusters);
   const [ink, faintInk] = ["ink", "place-name"].map(colour);
-  const points = d3.shuffler(d3.randomLcg(0.5))(
-    clusters.flatMap(({ tag, places }, i) => places.map((place) => ({ ...place, tag, fill: colours[i] }))),
-  );
-  const index = indexPoints(points);
+  const points = shuffled(clusters.flatMap(({ tag, places }, i) => places.map((place) => ({ ...place, tag, fill: colours[i] }))));
   /** @type {Set<string>} */
   let chosen = new Set();
 
+  /** @type {Plane<(typeof points)[number]>} */
   const plane = new Plane(byId("category-plane"), {
     label: "Places laid out by how the model sees them",
     deepest: 200,
-    describe({ x, y }, radius) {
-      const point = index.find(x, y, radius);
-      return point ? [point.name, point.tag] : [];
-    },
+    describe: ({ name, id, tag }) => (id ? [name, `Id ${id}`, tag] : [name, tag]),
     paint(frame) {
       const { context, view } = frame;
       const radius = Math.min((points.length > 1000 ? 2.7 : 5) * Math.sqrt(view.k), 5);
@@ -72,9 +93,15 @@ function showCategories(categories) {
     chosen = new Set(tags);
     plane.fit(tags.length > 0 ? clusters.filter(({ tag }) => chosen.has(tag)) : points, 220);
   };
+  plane.setPoints(points);
   plane.setHome(points, 220);
 
   const [search, status] = [inputById("category-search"), byId("category-status")];
+  const listPairs = showPairs(categories, (tags) => {
+    status.replaceChildren(`${tags.join(" and ")} `, button("Show all", clear, "link"));
+    highlight(tags);
+    byId("category-plane").scrollIntoView({ block: "nearest" });
+  });
   const find = () => {
     const wanted = fold(search.value);
     const found = wanted ? clusters.map(({ tag }) => tag).filter((tag) => fold(tag).includes(wanted)) : [];
@@ -82,13 +109,13 @@ function showCategories(categories) {
       ? `${countOf(found.length, "tag")} found`
       : `${countOf(clusters.length, "tag")}, ${countOf(points.length, "dot")}`;
     highlight(found);
+    listPairs(wanted);
   };
+  function clear() {
+    search.value = "";
+    find();
+    byId("category-plane").querySelector("canvas")?.focus({ preventScroll: true });
+  }
   search.addEventListener("input", find);
   find();
-  showPairs(categories, (tags) => {
-    search.value = "";
-    status.replaceChildren(`${tags.join(" and ")} `, button("Show all", find, "link"));
-    highlight(tags);
-    byId("category-plane").scrollIntoView({ block: "nearest" });
-  });
 }

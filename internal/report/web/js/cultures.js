@@ -2,7 +2,7 @@
 
 /** @param {Cultures} cultures */
 function showCultureTable({ cultures, rows }) {
-  if (rows.length === 0) return showNothing("culture-table", "No tag depends measurably on culture, with this model and these places.");
+  if (rows.length === 0) return showNothing("culture-part", "No tag depends measurably on culture, with this model and these places.");
   /** @param {CultureCell} cell */
   const show = ({ share, mark }) => {
     const [className, arrow] = mark > 0 ? ["higher", "▲ "] : mark < 0 ? ["lower", "▼ "] : ["", ""];
@@ -15,7 +15,9 @@ function showCultureTable({ cultures, rows }) {
     value: (row) => row.cells[i].share,
     show: (row) => show(row.cells[i]),
   }));
-  new SortableTable(byId("culture-table"), [{ title: "Tag", value: (row) => row.tag }, ...columns], 12).show(rows);
+  const table = new SortableTable(byId("culture-table"), [{ title: "Tag", value: (row) => row.tag }, ...columns]);
+  table.show(rows);
+  byId("culture-download").addEventListener("click", () => table.download("cultures"));
 }
 
 /** @param {WordInCountry} use */
@@ -28,20 +30,33 @@ function wordPanel({ country, places, tags }) {
 function showWords(words) {
   if (words.length === 0) return showNothing("word-part", "No word occurs in enough names.");
   const search = inputById("word-search");
-  /** @param {Word[]} offered @param {string} lead */
-  const offer = (offered, lead) => {
-    const links = offered.slice(0, 10).map(({ word }) => button(word, () => choose(word), "link"));
+  /** @type {Word | undefined} */
+  let found;
+  const draw = () => byId("word-panels").replaceChildren(...pager.cut(found?.countries ?? []).map(wordPanel));
+  const pager = new Pager(byId("word-panels"), 6, Infinity, draw);
+  byId("word-panels").after(pager.element);
+  /** @type {Word[]} */
+  let offered = [];
+  /** @param {Word[]} others @param {string} lead */
+  const offer = (others, lead) => {
+    if (others === offered) return;
+    offered = others;
+    const links = offered.slice(0, 10).map(({ spellings: [word] }) => button(word, () => choose(word), "link"));
+    const hadFocus = byId("word-examples").contains(document.activeElement);
     byId("word-examples").replaceChildren(...(links.length > 0 ? [lead, ...links] : []));
+    if (hadFocus) links[0]?.focus();
   };
   const telling = d3.sort(words, (word) => -word.contrast, (word) => -word.countries[0].tags[0].count);
   const update = () => {
-    const typed = search.value.trim().toLowerCase();
-    const matches = words.filter(({ word }) => fold(word).startsWith(fold(typed)));
-    const found = matches.find(({ word }) => word === typed) ?? matches.find(({ word }) => fold(word) === fold(typed));
+    const typed = fold(search.value);
+    const matches = words.filter(({ spellings }) => foldedLabels(spellings[0]).startsWith(typed));
+    found = matches.find(({ spellings }) => foldedLabels(spellings[0]) === typed);
     if (found || !typed) offer(telling, "Try");
     else offer(matches, "Did you mean");
-    if (found) byId("word-panels").replaceChildren(...found.countries.map(wordPanel));
-    else showNothing("word-panels", typed ? `“${typed}” is not among the common words of these names.` : "Type a word.");
+    pager.element.hidden = !found;
+    byId("word-status").textContent = found ? `Names with ${found.spellings.map((word) => `“${word}”`).join(" or ")}:` : "";
+    if (found) draw();
+    else showNothing("word-panels", typed ? `“${search.value.trim()}” is not among the common words of these names.` : "Type a word.");
   };
   /** @param {string} word */
   const choose = (word) => {
@@ -49,5 +64,5 @@ function showWords(words) {
     update();
   };
   search.addEventListener("input", update);
-  choose(telling[0].word);
+  choose(telling[0].spellings[0]);
 }

@@ -16,10 +16,19 @@ function countOf(count, noun) {
   return `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-/** @param {string} code */
-function countryName(code) {
-  return code ? (regionNames.of(code) ?? code) : "No country";
+/** @template Key, Value @param {(key: Key) => Value} compute @returns {(key: Key) => Value} */
+function memoized(compute) {
+  const values = new Map();
+  return (key) => {
+    if (!values.has(key)) values.set(key, compute(key));
+    return values.get(key);
+  };
 }
+
+/** The order is the same each time that the page opens. @template Item @param {Item[]} items */
+const shuffled = (items) => d3.shuffler(d3.randomLcg(0.5))(items);
+
+const countryName = memoized((/** @type {string} */ code) => (code ? (regionNames.of(code) ?? code) : "No country"));
 
 /** Lets "cafe" find "Café". @param {string} text */
 function fold(text) {
@@ -47,6 +56,55 @@ function button(label, action, className = "") {
   const made = element("button", className, label);
   made.addEventListener("click", action);
   return made;
+}
+
+/**
+ * A real link, so that the browser's Back returns to it.
+ * @param {string} label @param {string} section @param {() => void} prepare
+ */
+function sectionLink(label, section, prepare) {
+  const link = Object.assign(element("a", "", label), { href: `#${section}` });
+  link.addEventListener("click", () => {
+    prepare();
+    // A link to the section that is in the address already would leave no entry in the history.
+    if (location.hash === link.hash) history.replaceState(null, "", "#summary");
+    const from = location.hash;
+    const refocus = () => {
+      if (location.hash !== from) return;
+      link.focus({ preventScroll: true });
+      removeEventListener("hashchange", refocus);
+    };
+    addEventListener("hashchange", refocus);
+  });
+  return link;
+}
+
+/** @param {HTMLElement} target @param {Record<string, (event: KeyboardEvent) => void>} actions By the name of the key. */
+function onKeys(target, actions) {
+  target.addEventListener("keydown", (event) => {
+    // The browser keeps its own short cuts, such as those for Back and for its zoom.
+    if (!actions[event.key] || event.altKey || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    actions[event.key](event);
+  });
+}
+
+/** @param {(right: number, down: number) => void} move */
+function arrowKeys(move) {
+  return { ArrowLeft: () => move(-1, 0), ArrowRight: () => move(1, 0), ArrowUp: () => move(0, -1), ArrowDown: () => move(0, 1) };
+}
+
+/** Returns a function that runs action before the next frame, however often it is called. @param {() => void} action */
+function oncePerFrame(action) {
+  let waiting = false;
+  return () => {
+    if (waiting) return;
+    waiting = true;
+    requestAnimationFrame(() => {
+      waiting = false;
+      action();
+    });
+  };
 }
 
 /** @param {string} id */
@@ -87,9 +145,17 @@ function showTooltip(event, lines) {
   tooltip.style.transform = `translate(${left}px, ${above > 0 ? above : event.clientY + gap}px)`;
 }
 
-/** Gives an element a tooltip, for a mouse or a tap. @param {Element} target @param {(event: MouseEvent) => string[]} describe */
+function hideTooltip() {
+  byId("tooltip").hidden = true;
+}
+
+/**
+ * Gives an element a tooltip for the mouse. What it says must also be within reach of a finger and the keyboard.
+ * @param {HTMLElement} target @param {(event: MouseEvent) => string[]} describe
+ */
 function addTooltip(target, describe) {
-  d3.select(target)
-    .on("mousemove.tip click.tip", (event) => showTooltip(event, describe(event)))
-    .on("mouseleave.tip", (event) => showTooltip(event, []));
+  target.addEventListener("pointermove", (event) => {
+    if (event.pointerType === "mouse" && event.buttons === 0) showTooltip(event, describe(event));
+  });
+  target.addEventListener("pointerleave", hideTooltip);
 }

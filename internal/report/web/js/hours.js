@@ -3,22 +3,60 @@
 const weekdays = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"];
 const openColour = d3.scaleSequential([0, 100], d3.interpolateRgbBasis(["#f1f5f9", "#9ecae1", "#3182bd", "#08306b"]));
 
-/** @param {WeekOfTag} week */
+/** The mouse, a tap or the arrow keys choose the hour that is spelt out below it. @param {WeekOfTag} week */
 function heatMap({ open }) {
   const clock = d3.format("02d");
-  const grid = element("div", "week");
-  Object.assign(grid, { role: "img", ariaLabel: "Share of places open, by day and hour" });
-  weekdays.forEach((day, d) => {
-    grid.append(element("span", "day", day.slice(0, 3)));
-    open.slice(24 * d, 24 * (d + 1)).forEach((percent, hour) => {
-      const cell = element("span", "hour");
-      cell.style.background = openColour(percent);
-      addTooltip(cell, () => [`${day}, ${clock(hour)}:00 to ${clock(hour + 1)}:00`, `${percent}% open`]);
-      grid.append(cell);
-    });
+  const [grid, readout] = [element("div", "week"), element("p", "note")];
+  Object.assign(grid, { tabIndex: 0, role: "application", ariaLabel: "Share of places open, by day and hour. The arrow keys choose an hour." });
+  readout.role = "status";
+  const cells = open.map((percent) => {
+    const cell = element("span", "hour");
+    cell.style.background = openColour(percent);
+    return cell;
   });
+  weekdays.forEach((day, d) => grid.append(element("span", "day", day.slice(0, 3)), ...cells.slice(24 * d, 24 * (d + 1))));
   grid.append(element("span", ""), ...d3.range(0, 24, 3).map((hour) => element("span", "tick", clock(hour))));
-  return grid;
+
+  let chosen = 0;
+  /** @param {number} hourOfWeek */
+  const choose = (hourOfWeek) => {
+    cells[chosen].classList.remove("chosen");
+    chosen = (hourOfWeek + cells.length) % cells.length;
+    cells[chosen].classList.add("chosen");
+    const hour = chosen % 24;
+    readout.textContent = `${weekdays[Math.floor(chosen / 24)]}, ${clock(hour)}:00 to ${clock(hour + 1)}:00: ${open[chosen]}% open`;
+  };
+  /** @param {MouseEvent} event */
+  const chooseNearest = ({ clientX, clientY }) => {
+    const boxes = cells.map((cell) => cell.getBoundingClientRect());
+    choose(d3.minIndex(boxes, ({ x, y, width, height }) => Math.hypot(x + width / 2 - clientX, y + height / 2 - clientY)));
+  };
+  grid.addEventListener("mousemove", chooseNearest);
+  grid.addEventListener("click", chooseNearest);
+  onKeys(grid, arrowKeys((right, down) => choose(chosen + right + 24 * down)));
+  choose(d3.maxIndex(open));
+  return [grid, readout];
+}
+
+/** @param {string} country Blank for all. */
+const areaName = (country) => (country ? countryName(country) : "All countries");
+
+/** @param {WeekOfTag[]} choices @param {string} first @param {(country: string) => void} remember */
+function countryPanel(choices, first, remember) {
+  const options = choices.map(({ country, places }) => new Option(`${areaName(country)} (${countOf(places, "place")})`, country));
+  if (!choices.some(({ country }) => country === first)) options.push(new Option(`${areaName(first)} (too few places)`, first));
+  const select = Object.assign(element("select", "", ...options), { ariaLabel: "Country", value: first });
+  const host = element("div", "");
+  const draw = () => {
+    const week = choices.find(({ country }) => country === select.value);
+    host.replaceChildren(...(week ? heatMap(week) : [element("p", "nothing", "Too few places there have this tag and readable hours.")]));
+  };
+  select.addEventListener("change", () => {
+    remember(select.value);
+    draw();
+  });
+  draw();
+  return element("div", "", select, host);
 }
 
 /** @param {WeekOfTag[]} weeks Those of most places first. */
@@ -28,24 +66,20 @@ function showHours(weeks) {
   const byTag = d3.group(weeks, (week) => week.tag);
   const select = selectById("hours-tag");
 
-  /** @param {WeekOfTag[]} choices @param {WeekOfTag} first */
-  const panel = (choices, first) => {
-    const options = choices.map(
-      (week) => new Option(`${week.country ? countryName(week.country) : "All countries"} (${countOf(week.places, "place")})`),
-    );
-    const country = Object.assign(element("select", "", ...options), { ariaLabel: "Country" });
-    const host = element("div", "", heatMap(first));
-    country.selectedIndex = choices.indexOf(first);
-    country.addEventListener("change", () => host.replaceChildren(heatMap(choices[country.selectedIndex])));
-    return element("div", "", country, host);
-  };
+  // When the tag changes, a country that the user chose stays. One that the page chose stays if it has the tag.
+  /** @type {{ country: string, byUser: boolean }[]} */
+  let panels = [];
   const update = () => {
-    const groups = byTag.get(select.value) ?? [];
-    const countries = groups.filter((week) => week.country);
+    const choices = byTag.get(select.value) ?? [];
+    const countries = choices.filter((week) => week.country);
     // If one country has all the places, "All countries" would repeat it.
-    const choices = countries[0]?.places === groups[0].places ? countries : groups;
-    const shown = (countries.length > 1 ? countries : choices).slice(0, 2);
-    byId("hours-panels").replaceChildren(...shown.map((week) => panel(choices, week)));
+    const defaults = (countries.length > 1 || countries[0]?.places === choices[0].places ? countries : choices).map((week) => week.country);
+    const kept = [0, 1].map((i) => (panels[i]?.byUser || defaults.includes(panels[i]?.country) ? panels[i] : undefined));
+    const spare = defaults.filter((country) => !kept.some((panel) => panel?.country === country));
+    panels = kept.flatMap((panel) => panel ?? spare.splice(0, 1).map((country) => ({ country, byUser: false })));
+    byId("hours-panels").replaceChildren(
+      ...panels.map((panel) => countryPanel(choices, panel.country, (country) => Object.assign(panel, { country, byUser: true }))),
+    );
   };
   offerTags(select, [...byTag.keys()]);
   select.value = weeks[0].tag;

@@ -5,15 +5,20 @@ function showReport() {
   const report = JSON.parse(byId("report-data").textContent ?? "");
   /** @type {Atlas} */
   const atlas = JSON.parse(byId("atlas-data").textContent ?? "");
-  showTotals(report.summary, report.threshold);
+  const places = readPlaces(report.places);
+  const threshold = new Threshold(report);
+  threshold.watch((step) => showHeadline(report.summary, step));
+  threshold.watch((step) => showTotals(report.summary, step));
+  showCurves(report.summary, threshold);
   showDistributions(report.summary, report.tags);
-  showCurves(report.summary, report.threshold);
-  showTagTable(report.tags, showMap(report.maps, atlas));
-  showPlaces("additions", report.additions, "Completion would add nothing at this threshold.");
+  showTagTable(report.tags, threshold, {
+    additions: showAdditions(report, places, threshold),
+    map: showMap(report.tags, places, atlas, threshold),
+  });
+  showDoubts(report.doubts, places);
   showCategories(report.categories);
   showHours(report.weeks);
   showCultureTable(report.cultures);
   showWords(report.words);
-  showPlaces("doubts", report.doubts, "The model doubts no stored tags that it knows.");
-  addEventListener("scroll", () => (byId("tooltip").hidden = true), { passive: true });
+  for (const type of ["scroll", "pointerdown", "keydown"]) addEventListener(type, hideTooltip, { passive: true, capture: true });
 }

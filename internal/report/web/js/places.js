@@ -1,35 +1,47 @@
-// The two lists of places: those that would gain a tag, and those whose stored tags the model most doubts.
+// The places that the lists and the map share.
 
-/** @param {string} tags @param {number} [score] */
-function scoredTags(tags, score) {
-  if (score === undefined) return element("bdi", "", tags || "–");
-  const rounded = score < 0.01 ? "<0.01" : score > 0.99 ? ">0.99" : formatScore(score);
-  return element("span", "", element("bdi", "", tags), " ", element("span", "badge", rounded));
+/**
+ * @typedef {{ id: string, name: string, stored: string, country: string, lat: number, lon: number, withheld?: [number, number] }} Place
+ * @typedef {{ place: Place, tag: string, score: number }} Addition
+ */
+
+/** @param {Places} columns @returns {Place[]} */
+function readPlaces({ ids, names, countries, lats, lons, stored, tagLists, withheld }) {
+  return (names ?? []).map((name, i) => (
+    { id: ids[i], name, stored: tagLists[stored[i]], country: countries[i], lat: lats[i], lon: lons[i], withheld: withheld[i] }
+  ));
 }
 
-/** @param {"additions" | "doubts"} list @param {(Addition & Partial<Doubt>)[]} places @param {string} whyEmpty */
-function showPlaces(list, places, whyEmpty) {
-  if (places.length === 0) return showNothing(`${list}-part`, whyEmpty);
-  /** @param {Addition} place */
-  const where = ({ country, position }) =>
-    element("span", "", country ? countryName(country) : "", " ", element("span", "note position", position));
-  /** @type {Column<(typeof places)[number]>[]} */
-  const columns = [
-    { title: "Place", value: (place) => place.name, show: (place) => element("bdi", "strong", place.name) },
-    { title: "Stored", value: (place) => place.stored, show: (place) => scoredTags(place.stored) },
-  ];
-  if (list === "doubts") {
-    columns.push({ title: "Doubted", value: (place) => place.doubted ?? "", show: (place) => scoredTags(place.doubted ?? "", place.doubtedScore) });
-  }
-  const title = list === "doubts" ? "Likelier" : "To add";
-  columns.push({ title, value: (place) => place.predicted, show: (place) => scoredTags(place.predicted, place.score) });
-  if (places.some((place) => place.country || place.position)) {
-    columns.push({ title: "Where", value: (place) => countryName(place.country), show: where });
-  }
-  const table = new SortableTable(byId(`${list}-table`), columns, list === "doubts" ? 12 : 8);
-  const search = inputById(`${list}-search`);
-  /** @param {Addition} place */
-  const textOf = (place) => fold([place.name, place.stored, place.predicted, countryName(place.country)].join("\n"));
-  search.addEventListener("input", () => table.show(places.filter((place) => textOf(place).includes(fold(search.value)))));
-  table.show(places);
+/** Gives the places that would gain a tag at some threshold. @param {TagRow} tag @param {Place[]} places @returns {Addition[]} */
+function candidatesOf({ name, candidates = [], scores = [] }, places) {
+  return candidates.map((index, i) => ({ place: places[index], tag: name, score: scores[i] / 1000 }));
+}
+
+/** @param {Addition} addition @param {number} step */
+function isAddedAt({ place: { withheld }, score }, step) {
+  return score >= step / 100 && !(withheld && withheld[0] <= step && step <= withheld[1]);
+}
+
+/** @param {Place} place */
+const hasPosition = ({ lat, lon }) => lat !== 0 || lon !== 0;
+
+/** @param {Place} place */
+const formatPosition = ({ lat, lon }) => `${lat.toFixed(4)}, ${lon.toFixed(4)}`;
+
+/** @param {Place} place */
+const streetMapOf = (place) => (hasPosition(place) ? `https://www.openstreetmap.org/?mlat=${place.lat}&mlon=${place.lon}&zoom=18` : "");
+
+/** Rounds down, so that a score never seems to reach a threshold that it misses. @param {number} score */
+const formatTagScore = (score) => (score < 0.01 ? "<0.01" : formatScore(Math.floor(Math.round(1000 * score) / 10) / 100));
+
+const foldedNames = memoized((/** @type {Place} */ place) => fold(place.name));
+const foldedLabels = memoized(fold);
+
+/** Returns a test for what was typed: a place's id, or part of its name, country or tags. @param {string} typed */
+function placeFinder(typed) {
+  const [wanted, id] = [fold(typed), typed.trim()];
+  /** @param {Question} question */
+  return ({ place, tag }) =>
+    !wanted || place.id === id || `#${place.id}` === id || foldedNames(place).includes(wanted) ||
+    [tag, place.stored, place.country && countryName(place.country)].some((label) => foldedLabels(label).includes(wanted));
 }

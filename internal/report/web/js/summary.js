@@ -1,30 +1,43 @@
-// The summary: totals, distributions, the curves and the table of tags.
+// The summary: the headline, totals, curves and distributions.
 
-/** @param {Summary} summary @param {number} threshold */
-function showTotals(summary, threshold) {
-  const { rows, storedTags, additions, firstTags, completion, classification } = summary;
+/** @param {Summary} summary @param {number} step */
+function showHeadline(summary, step) {
+  const [additions, firstTags] = [countAt(summary.additions, step), countAt(summary.firstTags, step)];
+  const places = `${formatCount(countAt(summary.placesGaining, step))} of ${countOf(summary.rows, "place")}`;
+  /** @type {Child[]} */
+  const parts = [`At threshold ${formatStep(step)}, it would add `, element("strong", "", countOf(additions, "tag")), ` to ${places}.`];
+  /** @param {Test | null} test @param {string} method @param {string} subject */
+  const say = (test, method, subject) => {
+    const { precision } = ratesAt(test, step);
+    if (precision === null) parts.push(` The stored tags cannot tell how often ${subject} are right.`);
+    else parts.push(` With ${method} hidden as a test, `, element("strong", "", `${formatShare(precision, 0)} of ${subject} were right`), ".");
+  };
+  if (additions > firstTags) say(summary.completion, "some stored tags", firstTags > 0 ? "additions to tagged places" : "additions");
+  if (firstTags > 0) say(summary.classification, "all stored tags", "additions to untagged places");
+  byId("headline").replaceChildren(...parts);
+}
+
+/** @param {Summary} summary @param {number} step */
+function showTotals(summary, step) {
+  const { rows, storedTags, completion, classification } = summary;
+  const [additions, firstTags] = [countAt(summary.additions, step), countAt(summary.firstTags, step)];
   /** @param {string} label @param {string} figure @param {string} detail */
   const tile = (label, figure, detail) =>
     element("div", "card", element("dt", "", label), element("dd", "figure", figure), element("dd", "note", detail));
-  /** @param {string} label @param {Test | null} test @param {string} method @param {string} whyNone */
-  const testTile = (label, test, method, whyNone) => {
-    if (!test) return tile(label, "–", whyNone);
-    const tried = test.right + test.wrong;
-    if (tried === 0) return tile(label, "–", `none were made ${method}`);
-    return tile(label, formatShare(test.precision), `${formatCount(test.right)} of ${formatCount(tried)}, ${method}`);
+  /** @param {string} label @param {Test | null} test @param {string} method */
+  const testTile = (label, test, method) => {
+    if (!test) return tile(label, "–", storedTags > 0 ? "needs places with several tags; pgtags review measures it" : "needs stored tags");
+    const { right, made, precision } = ratesAt(test, step);
+    return tile(label, formatShare(precision), made > 0 ? `${formatCount(right)} of ${formatCount(made)}, ${method}` : `none were made ${method}`);
   };
-  const whyUntested = storedTags > 0 ? "needs places with several tags; pgtags review measures it" : "needs stored tags";
-  const located = `${formatShare(summary.withPosition / rows, 0)} with a position`;
-  byId("totals").append(
-    tile("Places", formatCount(rows), `${located}, ${formatShare(summary.withHours / rows, 0)} with hours`),
+  const firstMethod = `in a test that hid all stored tags; for the ${countOf(firstTags, "addition")} to untagged places`;
+  byId("totals").replaceChildren(
+    tile("Tags to add", formatCount(additions), `to ${countOf(countAt(summary.placesGaining, step), "place")}, at threshold ${formatStep(step)}`),
+    testTile("Additions right", completion, "in a test that hid some stored tags"),
+    ...(summary.firstTags && classification ? [testTile("First tags right", classification, firstMethod)] : []),
     tile("Tags a place", formatScore(storedTags / rows), `${formatScore((storedTags + additions) / rows)} after completion`),
-    tile("Tags to add", formatCount(additions), `to ${countOf(summary.placesGaining, "place")}, at threshold ${threshold}`),
-    testTile("Additions right", completion, "in a test that hid some stored tags", whyUntested),
+    tile("Places", formatCount(rows), `${formatShare(summary.withPosition / rows, 0)} with a position, ${formatShare(summary.withHours / rows, 0)} with hours`),
   );
-  if (firstTags > 0 && classification) {
-    const method = `in a test that hid all stored tags; for the ${countOf(firstTags, "addition")} to untagged places`;
-    byId("totals").append(testTile("First tags right", classification, method, whyUntested));
-  }
 }
 
 /** @param {Summary} summary @param {TagRow[]} tags */
@@ -44,58 +57,28 @@ function showDistributions(summary, tags) {
   show("size-bars", summary.tagsPerPlace);
 }
 
-/** @param {Summary} summary @param {number} threshold */
-function showCurves({ additionsCurve, completion, classification }, threshold) {
-  // The flood at the lowest thresholds would flatten the part that anyone chooses from.
-  const useful = additionsCurve.filter((point) => point.threshold >= Math.min(threshold, 0.1));
-  thresholdChart(byId("additions-chart"), {
-    curve: useful,
-    threshold,
-    series: [{ name: "Tags to add", style: "gains", value: (point) => point.additions }],
-    top: Math.max(...useful.map((point) => point.additions), 5),
+/** @param {Summary} summary @param {Threshold} threshold */
+function showCurves({ additions, completion, classification }, threshold) {
+  thresholdChart(byId("additions-chart"), threshold, {
+    series: [{ name: "Tags to add", style: "gains", value: (step) => countAt(additions, step) }],
+    top: Math.max(...(additions ?? []), 5),
     tick: d3.format("~s"),
-    format: formatCount,
+    format: (count) => formatCount(count ?? 0),
   });
   showTest("completion", completion, threshold, "This test needs places with several stored tags.");
   showTest("classification", classification, threshold, "This test needs stored tags.");
 }
 
-/** @param {"completion" | "classification"} name @param {Test | null} test @param {number} threshold @param {string} whyNone */
+/** @param {"completion" | "classification"} name @param {Test | null} test @param {Threshold} threshold @param {string} whyNone */
 function showTest(name, test, threshold, whyNone) {
   if (!test) return showNothing(`${name}-part`, whyNone);
-  thresholdChart(byId(`${name}-chart`), {
-    // Where nothing is predicted any more, precision would seem to fall to 0.
-    curve: test.curve.filter((point) => point.threshold <= threshold || point.precision > 0),
-    threshold,
+  thresholdChart(byId(`${name}-chart`), threshold, {
     series: [
-      { name: "Right", style: "has", value: (point) => point.precision },
-      { name: "Found", style: "gains dashed", value: (point) => point.recall },
-      { name: "F1", style: "muted dotted", value: (point) => point.f1 },
+      { name: "Right", style: "has", value: (step) => ratesAt(test, step).precision },
+      { name: "Hidden tags found", style: "gains dashed", value: (step) => ratesAt(test, step).recall },
     ],
     top: 1,
     tick: d3.format(".0%"),
     format: formatShare,
   });
-}
-
-/** @param {TagRow[]} tags @param {(tag: string) => Child} linkToMap */
-function showTagTable(tags, linkToMap) {
-  /** @param {string} title @param {"additionsRight" | "precision" | "recall" | "f1"} key @returns {Column<TagRow>} */
-  const score = (title, key) => ({ title, numeric: true, value: (tag) => tag[key], show: (tag) => formatShare(tag[key]) });
-  /** @param {TagRow} tag */
-  const name = (tag) => element("span", "", element("bdi", "", linkToMap(tag.name)), " ", tag.inModel ? "" : element("span", "badge", "not in the model"));
-  /** @type {Column<TagRow>[]} */
-  const columns = [
-    { title: "Tag", value: (tag) => tag.name, show: name },
-    { title: "Have it", numeric: true, value: (tag) => tag.stored, show: (tag) => formatCount(tag.stored) },
-    { title: "Would gain it", numeric: true, value: (tag) => tag.gains, show: (tag) => formatCount(tag.gains) },
-    score("Additions right", "additionsRight"),
-    score("Precision", "precision"),
-    score("Recall", "recall"),
-    score("F1", "f1"),
-  ];
-  const table = new SortableTable(byId("tag-table"), columns, 12);
-  const search = inputById("tag-search");
-  search.addEventListener("input", () => table.show(tags.filter((tag) => fold(tag.name).includes(fold(search.value)))));
-  table.show(tags);
 }
