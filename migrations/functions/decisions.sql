@@ -80,11 +80,12 @@ BEGIN
   END IF;
 
   PERFORM set_config('pgtags.own_write', storage::text, true);
+  -- The planner expects few rows, so it would join these lists by nested loops. It hashes an IN that is not a join.
   EXECUTE format($decide$
     WITH found AS MATERIALIZED (
-      SELECT f.*, (tag COLLATE "C" = ANY (held)) IS TRUE AS has, a.key IS NOT NULL AS asked,
+      SELECT f.*, (tag COLLATE "C" = ANY (held)) IS TRUE AS has, (key, tag) IN (SELECT unnest((SELECT $2)), unnest((SELECT $3))) AS asked,
         held IS NULL OR bool_or(was_null) OVER place AS began_null, bool_or(tag = '' AND status = 'guess') OVER place AS filled
-      FROM pgtags.find_proposals($1, $2) f LEFT JOIN (SELECT DISTINCT * FROM unnest($2, $3)) a (key, tag) USING (key, tag)
+      FROM pgtags.find_proposals($1, $2) f
       WINDOW place AS (PARTITION BY key)
     ), decided AS MATERIALIZED (
       SELECT *, coalesce($4 = 'accepted', had) AS wanted
@@ -103,12 +104,12 @@ BEGIN
       UPDATE pgtags.writable_proposals p
       SET state = coalesce($4::pgtags.proposal_state, earlier), state_before = CASE WHEN $4 IS NOT NULL THEN earlier END, held_before = CASE WHEN $4 IS NOT NULL THEN had END,
         was_null = began_null, home = $5, era = $6,
-        version = CASE WHEN earlier <> 'written' THEN NULL WHEN $7 AND wanted = has THEN d.tag_version ELSE coalesce(w.version, d.version) END
-      FROM decided d LEFT JOIN written w USING (key)
-      WHERE p.entry = ANY (ARRAY(SELECT entry FROM decided)) AND p.entry = d.entry AND ($4 IS NOT NULL OR d.job IS NOT NULL OR d.score IS NOT NULL)
+        version = CASE WHEN earlier <> 'written' THEN NULL WHEN $7 AND wanted = has THEN d.tag_version
+          WHEN d.key IN (SELECT key FROM written) THEN (SELECT version FROM written LIMIT 1) ELSE d.version END
+      FROM decided d WHERE p.entry = d.entry AND ($4 IS NOT NULL OR d.job IS NOT NULL OR d.score IS NOT NULL)
     ), kept AS (
       UPDATE pgtags.writable_proposals p SET version = (SELECT version FROM written LIMIT 1), home = $5
-      WHERE p.entry = ANY (ARRAY(SELECT entry FROM found JOIN written USING (key) WHERE status = 'guess' AND (NOT asked OR $4 IS NULL))) AND NOT $7
+      WHERE p.entry = ANY (ARRAY(SELECT entry FROM found WHERE (key IN (SELECT key FROM written)) IS TRUE AND status = 'guess' AND (NOT asked OR $4 IS NULL))) AND NOT $7
     )
     SELECT (SELECT count(*) FROM decided), (SELECT min(key) FROM (SELECT key FROM changes EXCEPT SELECT key FROM written WHERE intact) lost)$decide$,
     pgtags.write_sql(s.definition))

@@ -95,6 +95,7 @@ BEGIN
   END IF;
   -- The types are checked in the table that the rows come from.
   s.target := TG_RELID;
+  s.inputs := jsonb_build_object('name', s.inputs -> 'name'); -- the others would only cost time
   BEGIN
     q := pgtags.storage_sql(s);
     IF TG_LEVEL = 'STATEMENT' THEN
