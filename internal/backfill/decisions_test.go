@@ -93,6 +93,16 @@ func TestAVerdictBetweenReadAndWriteIsKept(t *testing.T) {
 	db.wantTags("{} {New} {New}")
 }
 
+// Nested loops would take minutes.
+func TestManyDecisionsTakeLinearTime(t *testing.T) {
+	db := newInns(t)
+	db.exec("INSERT INTO places SELECT generate_series(4, 20000)")
+	db.backfill(adding(t, "New")...)
+	db.exec("SET statement_timeout = '30s'")
+	db.want("SELECT pgtags.reject_where('places', 'true')", "20000")
+	db.want("SELECT count(rejected_tags) FROM ("+db.text("SELECT pgtags.training_query('places')")+") q", "20000")
+}
+
 func TestDecisionsFollowTheTablesPrivileges(t *testing.T) {
 	db := newInns(t)
 	db.backfill(adding(t, "New", "--suggest")...)

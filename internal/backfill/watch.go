@@ -48,15 +48,13 @@ type Backlog struct {
 // job if there is one. Once it has begun it outlasts every error, such as a restart of the server, by beginning again.
 func Watch(ctx context.Context, config *pgx.ConnConfig, options WatchOptions) error {
 	w := &watcher{config: config, options: options}
-	for pause := shortestRetry; ; {
+	for pause := shortestRetry; ctx.Err() == nil; {
 		began := time.Now()
 		switch err := w.run(ctx); {
-		case ctx.Err() != nil:
-			return nil
 		case errors.Is(err, errStopped):
-			options.Logger.Info("another command has stopped the job", "job", w.job)
+			options.Logger.Info("the job was stopped, or its table is gone", "job", w.job)
 			return nil
-		case errors.Is(err, errNewModel):
+		case ctx.Err() != nil, errors.Is(err, errNewModel):
 			continue
 		case w.job == 0:
 			return err
@@ -66,11 +64,10 @@ func Watch(ctx context.Context, config *pgx.ConnConfig, options WatchOptions) er
 			}
 			options.Logger.Error("cannot tag rows", "error", err, "retry", pause)
 		}
-		if sleep(ctx, pause) != nil {
-			return nil
-		}
+		_ = sleep(ctx, pause) // the loop looks at ctx
 		pause = min(2*pause, longestRetry)
 	}
+	return nil
 }
 
 func sleep(ctx context.Context, duration time.Duration) error {

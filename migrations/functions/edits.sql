@@ -242,7 +242,7 @@ BEGIN
     FROM pgtags.find_proposals(track_edits.storage) f WHERE state = 'written' AND f.era = s.era OR status = 'guess'
   ), entries AS (
     UPDATE pgtags.writable_proposals p SET state = e.state, era = s.era, inputs = coalesce(p.inputs, e.inputs) FROM settled e
-    WHERE p.storage = s.id AND p.entry = e.entry AND p.entry_version = e.entry_version AND (p.state <> e.state OR p.era <> s.era OR p.inputs IS NULL)
+    WHERE p.entry = e.entry AND p.entry_version = e.entry_version AND (p.state <> e.state OR p.era <> s.era OR p.inputs IS NULL)
   ), lapses AS (
     DELETE FROM pgtags.own_lapses l WHERE l.storage = s.id
   )

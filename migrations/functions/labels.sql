@@ -60,13 +60,15 @@ DECLARE
   ids integer[] := ARRAY(SELECT id FROM pgtags.storages_in(s.target) WHERE (tags_column, kind, options) = (s.tags_column, s.kind, s.options));
   others jsonb := (SELECT coalesce(jsonb_object_agg(attname, attname), '{}') FROM pg_attribute WHERE attrelid = s.target AND attname IN ('unlabelled', 'source'));
 BEGIN
+  -- With a WHERE on the status, the planner would expect one proposal, and might join by a nested loop.
   RETURN format($query$
     SELECT %s, CASE WHEN o.tags <> '{}' OR p.undecided IS NULL AND p.was_null IS NOT TRUE AND p.rejected IS NULL THEN o.tags WHEN p.rejected IS NOT NULL THEN '{}' END AS tags,
       p.rejected AS rejected_tags, p.undecided AS undecided_tags %s
     FROM %s t LEFT JOIN (
-      SELECT leaf, tid, bool_or(was_null) AS was_null, array_agg(tag ORDER BY tag) FILTER (WHERE status <> 'rejected' AND tag <> '') AS undecided,
+      SELECT leaf, tid, bool_or(was_null AND status IN ('guess', 'unsure', 'rejected')) AS was_null,
+        array_agg(tag ORDER BY tag) FILTER (WHERE status IN ('guess', 'unsure') AND tag <> '') AS undecided,
         array_agg(tag ORDER BY tag) FILTER (WHERE status = 'rejected' AND (tag = ANY (held)) IS NOT TRUE) AS rejected
-      FROM unnest(%L::integer[]) id, pgtags.find_proposals(id) WHERE status IN ('guess', 'unsure', 'rejected') GROUP BY leaf, tid
+      FROM unnest(%L::integer[]) id, pgtags.find_proposals(id) GROUP BY leaf, tid
     ) p ON (p.leaf, p.tid) = (t.tableoid, t.ctid), LATERAL (SELECT pgtags.remove_guesses(tags, p.undecided, false) FROM (SELECT nullif(%s, %L) OFFSET 0) h (tags)) o (tags) %s$query$,
     pgtags.inputs_sql(s.target, others || s.inputs, s.id IS NULL),
     CASE WHEN s.kind = 'osm' AND NOT others ? 'unlabelled' THEN format(', %s AS unlabelled', pgtags.osm_unlabelled_sql(s)) END,

@@ -72,7 +72,8 @@ func guideShell(t *testing.T, url string) (run func(command string) string) {
 	check(t, err)
 	check(t, os.Symlink(self, filepath.Join(folder, "pgtags")))
 	path := strings.Join([]string{folder, filepath.Dir(pgtest.Shared(t).Program("psql")), os.Getenv("PATH")}, ":")
-	environment, exports := append(pgtags(t).Env, "PATH="+path, "DB="+url, "PGCLIENTENCODING=UTF8", "PSQLRC="+os.DevNull), ""
+	environment, exports := pgtags(t).Env, ""
+	environment = append(environment, "PATH="+path, "DB="+url, "PGCLIENTENCODING=UTF8", "PSQLRC="+os.DevNull)
 	return func(command string) string {
 		if strings.HasPrefix(command, "export ") {
 			exports += command + "\n"
