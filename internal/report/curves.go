@@ -9,7 +9,7 @@ import (
 // The page counts thresholds in steps of a hundredth, and scores in thousandths.
 const (
 	steps = 100
-	// usualLowestStep is where its threshold control ends. Below it, nearly every addition is wrong.
+	// usualLowestStep is where its threshold control ends. Below it, additions are too many to list.
 	usualLowestStep = 10
 )
 

@@ -57,7 +57,7 @@ func TestACuratorCanUseEachSection(t *testing.T) {
 		b.fill(h, "#map-search", "bank of lumpo 9")
 		h.press("#map-matches .link")
 		b.expect("#map .legend", "Have it: 10 Would gain it: 1")
-		b.expect(mapReadout, "Bank of Lumpo 9 Id 070 Has Bank 52.5900, 13.4000")
+		b.expect(mapReadout, "Bank of Lumpo 9 Id 070 Has Bank Germany 52.5900, 13.4000")
 		h.press(`#map [title="Next place"]`)
 		b.expect(mapReadout, "Bank of Lumpo 8")
 		h.press(`#map [title="Reset the view"]`)
@@ -213,7 +213,7 @@ func TestNamesAndTagsStayText(t *testing.T) {
 	b.expect("h1", "<i>Places</i>")
 	b.expect("#doubts-table", markupName)
 	b.expect("#tag-table", markupTag)
-	for tag, want := range map[string]string{"Cafe": markupName + " Id 071 Has Cafe -25.0000, 134.0000", markupTag: "=cmd|' /C calc'!A0 Id 072 Has " + markupTag} {
+	for tag, want := range map[string]string{"Cafe": markupName + " Id 071 Has Cafe Australia -25.0000, 134.0000", markupTag: "=cmd|' /C calc'!A0 Id 072 Has " + markupTag} {
 		b.fill(m, "#tag-search", tag)
 		m.press("#tag-table a")
 		m.hover(mapCanvas) // the tag's one place is in the middle
@@ -262,6 +262,13 @@ func TestSparseDataSaysWhatIsMissingAndFitsAPhone(t *testing.T) {
 		}
 		b.expectFit(phone)
 	}
+}
+
+func TestAPhoneOnItsSideCutsNoFigure(t *testing.T) {
+	const width = 640
+	b := newTab(t)
+	b.open(render(t, build(t, inventedPlaces(), nil)), width)
+	b.expectFit(width)
 }
 
 func TestLongAndRightToLeftTagsKeepTheLayout(t *testing.T) {

@@ -65,7 +65,7 @@ type placeSamples struct {
 func newPlaceSamples(options *Options) *placeSamples {
 	return &placeSamples{
 		options:   options,
-		stored:    newTagSamples(5000, 80_000),
+		stored:    newTagSamples(5000, 90_000),
 		additions: newTagSamples(5000, 50_000),
 		weaker:    newTagSamples(2000, 20_000),
 	}

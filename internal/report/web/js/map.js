@@ -11,7 +11,7 @@ function spotsOf(questions) {
 function describeSpot({ place, tag, score }) {
   const lines = [place.name || "No name", place.id && `Id ${place.id}`, `Has ${place.stored || "no tags"}`];
   if (score !== undefined) lines.push(`Would gain ${tag}, at ${formatTagScore(score)}`);
-  return [...lines.filter(Boolean), formatPosition(place)];
+  return [...lines, place.country && countryName(place.country), formatPosition(place)].filter(Boolean);
 }
 
 /** Shape as well as colour tells the layers apart. @param {Frame} frame @param {Spot[]} spots @param {"has" | "gains"} kind */
@@ -131,7 +131,9 @@ function showMap(tags, places, atlas, threshold) {
   /** @param {Spot} spot */
   const reveal = (spot) => {
     choose(spot.tag);
-    plane.fit([spot], 0.05);
+    // The map has no streets, so only the neighbours show where a place is.
+    const distances = d3.sort([...shown.has, ...shown.gains].map(({ x, y }) => Math.hypot(x - spot.x, y - spot.y)));
+    plane.fit([spot], Math.max(2 * distances[Math.min(10, distances.length - 1)], 0.05));
     plane.select(spot);
     byId("map-plane").scrollIntoView({ block: "nearest" });
   };

@@ -65,8 +65,8 @@ class SortableTable {
   /** @param {HTMLElement} host @param {Column<Row>[]} columns */
   constructor(host, columns) {
     this.#columns = columns;
-    // On a phone each row is a card of several lines.
-    this.#pager = new Pager(this.#body, matchMedia("(max-width: 600px)").matches ? 5 : 10, 100, () => this.#draw());
+    // On a narrow screen each row is a card of several lines.
+    this.#pager = new Pager(this.#body, matchMedia("(max-width: 960px)").matches ? 5 : 10, 100, () => this.#draw());
     const headers = columns.map((column) => {
       const sort = () => {
         this.#descending = this.#sortedBy === column ? !this.#descending : Boolean(column.numeric);
