@@ -6,7 +6,7 @@
 // batch, the processor or the device.
 //
 // Package train makes a model, eval measures one, and insight explains one.
-// docs/model.md describes the network and the file format.
+// docs/internals/model.md describes the network and the file format.
 //
 // # Completing a place's tags
 //

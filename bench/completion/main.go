@@ -1,5 +1,5 @@
 // Command completion measures what a model adds to places that already have tags, and
-// which of their tags it contradicts. It prints Markdown. See docs/model.md.
+// which of their tags it contradicts. It prints Markdown. See docs/internals/model.md.
 package main
 
 import (

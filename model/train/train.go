@@ -1,4 +1,4 @@
-// Package train makes models from labelled places. docs/model.md describes how.
+// Package train makes models from labelled places. docs/internals/model.md describes how.
 package train
 
 import (

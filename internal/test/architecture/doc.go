@@ -1,2 +1,2 @@
-// Package architecture tests that the packages are as docs/architecture.md says.
+// Package architecture tests that the packages are as docs/internals/architecture.md says.
 package architecture

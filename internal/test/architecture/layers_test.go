@@ -22,7 +22,7 @@ const (
 type layers map[string]int
 
 func readLayers(t *testing.T) layers {
-	page, err := os.ReadFile(filepath.Join(root, "docs/architecture.md"))
+	page, err := os.ReadFile(filepath.Join(root, "docs/internals/architecture.md"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -92,7 +92,7 @@ func TestPackagesAreListedDocumentedAndImportDownwards(t *testing.T) {
 		}
 		folder := listed.folderOf(name)
 		if folder == "." {
-			t.Errorf("docs/architecture.md does not list %s", name)
+			t.Errorf("docs/internals/architecture.md does not list %s", name)
 			continue
 		}
 		found[folder] = true
@@ -104,7 +104,7 @@ func TestPackagesAreListedDocumentedAndImportDownwards(t *testing.T) {
 	}
 	for folder := range listed {
 		if !found[folder] {
-			t.Errorf("docs/architecture.md lists %s, which has no package", folder)
+			t.Errorf("docs/internals/architecture.md lists %s, which has no package", folder)
 		}
 	}
 }

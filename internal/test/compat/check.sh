@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")"
 
-name=${1:?name a check: docs/testing.md lists them}
+name=${1:?name a check: docs/internals/testing.md lists them}
 shift
 ./install.sh "$name"
 exec go test -tags compat,regress -count=1 -timeout 30m -v -run "(?i)^Test$name" "$@" .

@@ -26,8 +26,10 @@ func TestSQLExamplesInTheDocs(t *testing.T) {
 	t.Parallel()
 	pages, err := filepath.Glob("../../../docs/*.md")
 	check(t, err)
+	internals, err := filepath.Glob("../../../docs/internals/*.md")
+	check(t, err)
 	var run, marked int
-	for _, path := range append(pages, "../../../README.md") {
+	for _, path := range append(append(pages, internals...), "../../../README.md") {
 		page, err := os.ReadFile(path)
 		check(t, err)
 		found := findExamples(string(page))
