@@ -44,7 +44,7 @@ func main() {
 	flag.BoolVar(&b.short, "short", false, "leave out the script")
 	flag.BoolVar(&b.watch, "watch", false, "time pgtags watch instead")
 	flag.StringVar(&b.fresh, "fresh", "", "measure retraining on verdicts instead, by the suggestions for the places of this `file`")
-	flag.StringVar(&b.storage, "storage", "", "time these `kinds` instead, each beside its plain statement: array,jsonb,text,junction")
+	flag.StringVar(&b.storage, "storage", "", "time these `kinds` instead, each beside its plain statement: array,jsonb,text,junction,osm")
 	flag.IntVar(&b.labelled, "labelled", 20_000, "with --fresh, the rows whose tags are not hidden")
 	flag.Parse()
 	if b.data == "" || b.rows < 1 || b.rounds < 1 {

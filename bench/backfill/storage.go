@@ -16,6 +16,7 @@ import (
 type layout struct {
 	// columns are made from the array "tags". missed counts the places that lack their answer.
 	columns, more, plain, missed string
+	flags                        []string
 }
 
 func inColumn(answer, plainCondition string) layout {
@@ -30,6 +31,17 @@ var layouts = map[string]layout{
 	"array": inColumn("tags", "true"),
 	"jsonb": inColumn("to_jsonb(tags)", "true"),
 	"text":  inColumn("tags[1]", "answer IS NOT NULL"),
+	// Hours, even blank ones, make a row a place. A key gets its first term, and cuisine all of them.
+	"osm": {
+		columns: `hstore('opening_hours', coalesce(hours, '')) AS tags, hstore('opening_hours', coalesce(hours, '')) || (
+			SELECT coalesce(hstore(array_agg(key), array_agg(value)), '') FROM (
+				SELECT key, CASE key WHEN 'cuisine' THEN string_agg(value, ';' ORDER BY n) ELSE (array_agg(value ORDER BY n))[1] END AS value
+				FROM unnest(tags) WITH ORDINALITY u (tag, n) JOIN terms USING (tag) GROUP BY key) pairs) AS answer`,
+		more:   "SELECT",
+		plain:  "UPDATE places SET tags = answer WHERE tags <> answer",
+		missed: "SELECT count(*) FROM places WHERE tags <> answer",
+		flags:  []string{"--allow-other-tags"},
+	},
 	"junction": {
 		columns: "ARRAY(SELECT c.id FROM categories c WHERE c.name = ANY (tags) ORDER BY 1) AS answer",
 		more:    "CREATE TABLE place_categories (place_id int REFERENCES places, category_id int REFERENCES categories, PRIMARY KEY (place_id, category_id))",
@@ -56,7 +68,8 @@ func (b *bench) raceLayouts(ctx context.Context, names string, ours contender) e
 		return err
 	}
 	err := b.execAll(ctx, "CREATE UNLOGGED TABLE answers AS SELECT * FROM places ORDER BY id",
-		"CREATE TABLE categories (id serial PRIMARY KEY, name text UNIQUE)", "INSERT INTO categories (name) SELECT tag FROM pgtags.tags", "ANALYZE categories")
+		"CREATE TABLE categories (id serial PRIMARY KEY, name text UNIQUE)", "INSERT INTO categories (name) SELECT tag FROM pgtags.tags", "ANALYZE categories",
+		"CREATE EXTENSION hstore", "CREATE TABLE terms AS SELECT * FROM pgtags.osm_terms WHERE status = 'canonical'", "ALTER TABLE terms ADD PRIMARY KEY (tag)", "ANALYZE terms")
 	if err != nil {
 		return err
 	}
@@ -66,11 +79,11 @@ func (b *bench) raceLayouts(ctx context.Context, names string, ours contender) e
 	for name := range strings.SplitSeq(names, ",") {
 		l, known := layouts[name]
 		if !known {
-			return fmt.Errorf("%q is not array, jsonb, text or junction", name)
+			return fmt.Errorf("%q is not array, jsonb, text, junction or osm", name)
 		}
 		var results [2][]result
 		for range b.rounds {
-			for i, command := range [][]string{{b.Server.Program("psql"), "-Xqc", l.plain, b.URL()}, ours.command} {
+			for i, command := range [][]string{{b.Server.Program("psql"), "-Xqc", l.plain, b.URL()}, slices.Concat(ours.command, l.flags)} {
 				r, err := b.fill(ctx, l, command)
 				if err != nil {
 					return fmt.Errorf("%s: %w", name, err)

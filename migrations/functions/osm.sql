@@ -39,6 +39,12 @@ DECLARE
 BEGIN
   FOREACH key IN ARRAY pgtags.osm_keys() LOOP
     CONTINUE WHEN element ->> key IS NULL;
+    -- Most values need no splitting or respelling.
+    tag := pgtags.tags_by_osm_term() ->> (key || '=' || (element ->> key));
+    IF tag IS NOT NULL AND tag <> ALL (tags) THEN
+      tags := tags || tag;
+      CONTINUE;
+    END IF;
     FOREACH value IN ARRAY string_to_array(translate(lower((element ->> key) COLLATE "C"), ', ', ';_'), ';') LOOP
       tag := pgtags.tags_by_osm_term() ->> (key || '=' || btrim(value, '_'));
       IF tag IS NOT NULL AND tag <> ALL (tags) THEN

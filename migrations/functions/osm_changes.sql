@@ -8,7 +8,7 @@ AS $$
 DECLARE
   id text := pgtags.osm_id_column(relation);
 BEGIN
-  IF id IS NULL THEN
+  IF pgtags.column_type(relation, id) IS DISTINCT FROM 'int8'::regtype THEN
     RAISE undefined_column USING MESSAGE = format('%s has no bigint column osm_id, node_id, way_id, area_id or relation_id', relation);
   ELSIF id = 'osm_id' AND pgtags.column_type(relation, 'osm_type') IS NOT NULL THEN
     RETURN $sql$CASE upper(left(concat(t.osm_type), 1)) WHEN 'N' THEN 'node/' WHEN 'W' THEN 'way/' WHEN 'R' THEN 'relation/' END || t.osm_id$sql$;

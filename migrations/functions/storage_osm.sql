@@ -100,6 +100,17 @@ CREATE OR REPLACE FUNCTION pgtags.osm_element_sql(s pgtags.storages, keys text[]
 LANGUAGE sql STABLE
 RETURN format('jsonb_object(%L::text[], ARRAY[%s]::text[])', keys, pgtags.osm_values_sql(s, keys));
 
+-- osm_has_any_sql says that row t has one of some keys.
+CREATE OR REPLACE FUNCTION pgtags.osm_has_any_sql(s pgtags.storages, keys text[]) RETURNS text
+LANGUAGE plpgsql STABLE
+AS $$
+DECLARE
+  hstore regnamespace := pgtags.hstore_schema(pgtags.column_type(s.target, s.tags_column));
+BEGIN
+  RETURN format(CASE WHEN hstore IS NULL THEN '((t.%2$I::jsonb ?| %3$L::text[]) IS TRUE%4$s)' ELSE '(%1$s.exists_any(t.%2$I::%1$s.hstore, %3$L::text[]) IS TRUE%4$s)' END,
+    hstore, s.tags_column, keys, (SELECT string_agg(format(' OR t.%I IS NOT NULL', name), '') FROM unnest(pgtags.osm_columns(s, keys)) name));
+END $$;
+
 -- osm_place_sql says that row t is a place. One that is of a kind which the model does not know is not, since its name
 -- would mislead: a bench or a ticket machine is named after its neighbour. Of rows that have no kind at all, most are
 -- junctions and shops that have closed, so those need a cuisine or hours, and no sign of an end.
@@ -112,10 +123,9 @@ DECLARE
   signs CONSTANT text[] := '{barrier,entrance,end_date}'::text[] || ARRAY(
     SELECT stage || ':' || kind FROM unnest('{disused,abandoned,was,closed,demolished,removed,construction}'::text[]) stage, unnest(kinds) kind);
 BEGIN
-  RETURN format('CASE WHEN %s IS NULL OR coalesce(%s) IS NOT NULL THEN false WHEN coalesce(%s) IS NOT NULL THEN cardinality(pgtags.tags_from_osm(%s)) > 0
-    ELSE coalesce(%s) IS NOT NULL AND coalesce(%s) IS NULL END',
-    format('coalesce(%s)', pgtags.input_sql(s.target, s.inputs -> 'name')), pgtags.osm_values_sql(s, other_things),
-    pgtags.osm_values_sql(s, kinds), pgtags.osm_element_sql(s, kinds), pgtags.osm_values_sql(s, '{cuisine,opening_hours}'), pgtags.osm_values_sql(s, signs));
+  RETURN format('CASE WHEN coalesce(%s) IS NULL OR %s THEN false WHEN %s THEN cardinality(pgtags.tags_from_osm(%s)) > 0 ELSE %s AND NOT %s END',
+    pgtags.input_sql(s.target, s.inputs -> 'name'), pgtags.osm_has_any_sql(s, other_things), pgtags.osm_has_any_sql(s, kinds),
+    pgtags.osm_element_sql(s, kinds), pgtags.osm_has_any_sql(s, '{cuisine,opening_hours}'), pgtags.osm_has_any_sql(s, signs));
 END $$;
 
 CREATE OR REPLACE FUNCTION pgtags.osm_adapter(s pgtags.storages, OUT tags text, OUT edited text, OUT fits text)
@@ -144,8 +154,9 @@ CREATE OR REPLACE FUNCTION pgtags.osm_read_sql(s pgtags.storages) RETURNS text
 LANGUAGE plpgsql STABLE
 AS $$
 DECLARE
-  alone text := format('NOT EXISTS (SELECT FROM %s o WHERE %s OFFSET 1)', pgtags.qualified(s.target),
-    (SELECT string_agg(format('o.%1$I = t.%1$I', name), ' AND ') FROM unnest(s.key_columns) name));
+  -- Any other key is unique.
+  alone text := CASE WHEN pgtags.osm_id_column(s.target) = ANY (s.key_columns) THEN format('NOT EXISTS (SELECT FROM %s o WHERE %s OFFSET 1)',
+    pgtags.qualified(s.target), (SELECT string_agg(format('o.%1$I = t.%1$I', name), ' AND ') FROM unnest(s.key_columns) name)) ELSE 'true' END;
 BEGIN
   RETURN format($sql$CASE WHEN %s THEN CASE WHEN %s THEN ARRAY[%s]::text[] END WHEN coalesce(%3$s) IS NOT NULL AND %2$s THEN '{}' END$sql$,
     pgtags.osm_place_sql(s), alone, pgtags.osm_values_sql(s, pgtags.osm_keys()));
@@ -163,7 +174,7 @@ END $$;
 
 CREATE OR REPLACE FUNCTION pgtags.osm_id_column(relation regclass) RETURNS text
 LANGUAGE sql STABLE
-RETURN (SELECT name FROM unnest('{osm_id,node_id,way_id,area_id,relation_id}'::text[]) name WHERE pgtags.column_type(relation, name) = 'int8'::regtype LIMIT 1);
+RETURN (SELECT name FROM unnest('{osm_id,node_id,way_id,area_id,relation_id}'::text[]) name WHERE pgtags.column_type(relation, name) IS NOT NULL LIMIT 1);
 
 -- holds_osm tells jsonb objects of OpenStreetMap from lists of tags by an earlier job, by the first rows, or else by the table's id.
 CREATE OR REPLACE FUNCTION pgtags.holds_osm(relation regclass, column_name text, OUT holds boolean)
