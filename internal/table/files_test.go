@@ -226,6 +226,21 @@ func TestSeveralFilesAreOneTable(t *testing.T) {
 	}
 }
 
+func TestAFolderWithAShapefileIsRefused(t *testing.T) {
+	folder := t.TempDir()
+	for _, name := range []string{"places.dbf", "places.shp"} {
+		if err := os.WriteFile(filepath.Join(folder, name), []byte("\x00\x00\x27\x0a"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, path := range []string{folder, filepath.Join(folder, "places.dbf")} {
+		_, _, err := describe(table.Options{}.OpenPaths(t.Context(), []string{path}))
+		if message := fmt.Sprint(err); !strings.Contains(message, "a Shapefile") || !strings.Contains(message, "places.shp") {
+			t.Errorf("%s: got %v", path, err)
+		}
+	}
+}
+
 func FuzzReadZipped(f *testing.F) {
 	f.Add(zipped(f, "a.csv", "name,location\nLuna,\"(41.9, -87.6)\"\n", "b.json", overpassAnswer+"}"))
 	f.Add(workbook(f, [][]any{{"name", "lat", "lon"}, {"Luna", 1.5, 2.5}}))

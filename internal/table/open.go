@@ -92,7 +92,7 @@ func (o *opener) openAny(input io.Reader) (*Reader, error) {
 	case kind == parquetFormat:
 		return o.newReader(openParquet(o.ctx, whole, o.progress))
 	case kind == osmFormat:
-		return o.newReader(openOSM(o.ctx, whole, o.progress))
+		return o.newReader(openOSM(o.ctx, whole, o.progress), osmHeader, nil)
 	}
 	rows := &textSource{textBuffer: o.text}
 	header, err := rows.readPlaceHeader(o.Names)

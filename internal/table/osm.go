@@ -36,7 +36,7 @@ type osmRow struct {
 	fields []string
 }
 
-func openOSM(ctx context.Context, whole file, read *progress) (source, []string, error) {
+func openOSM(ctx context.Context, whole file, read *progress) source {
 	s := &osmSource{location: Location{Unit: "byte"}}
 	read.total = osmpbf.ProgressTotal
 	extract := osmpbf.Extract{Input: whole, Size: whole.Size(), Keys: make(map[string]bool), Progress: read.done.Store}
@@ -44,7 +44,7 @@ func openOSM(ctx context.Context, whole file, read *progress) (source, []string,
 		extract.Keys[key] = true
 	}
 	s.pull, s.stop = iter.Pull2(extract.NamedElements(ctx))
-	return s, osmHeader, nil
+	return s
 }
 
 func (s *osmSource) where() Location { return s.location }

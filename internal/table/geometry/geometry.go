@@ -178,9 +178,10 @@ func (b *Box) addWKT(text string) error {
 	}
 	depth := 0
 	for _, c := range []byte(text) {
-		if c == '(' {
+		switch c {
+		case '(':
 			depth++
-		} else if c == ')' {
+		case ')':
 			depth--
 		}
 		if depth > maxDepth {
