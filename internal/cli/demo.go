@@ -89,6 +89,7 @@ func invite(ctx context.Context, server *postgres.Server, url string, out io.Wri
 		psql = server.Program(psql)
 	}
 	fmt.Fprintf(out, "\nWhile the demo runs, connect with:\n\n    %s '%s'\n\n", psql, url)
+	fmt.Fprintf(out, "To follow the guides, run this in another terminal:\n\n    export DB='%s'\n\n", url)
 
 	if !isTerminal(out) {
 		fmt.Fprintln(out, "This is not a terminal, so the demo ends here and deletes its database.")

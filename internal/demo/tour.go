@@ -42,7 +42,11 @@ WHERE tags IS NOT NULL RETURNING name, tags;`},
 }
 
 // Tour runs a few statements on the sample places, and prints each with its result.
+// It rolls them back, so that the guides start from the table as it was loaded.
 func Tour(ctx context.Context, conn *pgconn.PgConn, out io.Writer) error {
+	if err := conn.Exec(ctx, "BEGIN").Close(); err != nil {
+		return fmt.Errorf("begin the tour: %w", err)
+	}
 	for _, stop := range tour {
 		fmt.Fprintf(out, "\n-- %s%s\n\n", stop.title, stop.sql)
 		result := conn.ExecParams(ctx, stop.sql, nil, nil, nil, nil).Read()
@@ -51,5 +55,6 @@ func Tour(ctx context.Context, conn *pgconn.PgConn, out io.Writer) error {
 		}
 		printTable(out, result)
 	}
-	return nil
+	fmt.Fprintln(out, "\nThe tour rolls its UPDATE back, so that you can try it yourself.")
+	return conn.Exec(ctx, "ROLLBACK").Close()
 }

@@ -67,6 +67,11 @@ func TestDemoOnATerminalServesUntilStopped(t *testing.T) {
 			var postgres string
 			check(t, conn.QueryRow(t.Context(), "SELECT host(inet_server_addr()) || ':' || inet_server_port()").Scan(&postgres))
 			pgtest.Exec(t, conn, "SELECT name, complete_tags(name, hours, lat, lon, culture) FROM places")
+			var tags string
+			check(t, conn.QueryRow(t.Context(), "SELECT tags::text FROM places WHERE name = 'Maple Street Pizza Works'").Scan(&tags))
+			if tags != `{"Late Night","Family Run"}` {
+				t.Errorf("the tour left the tags %s, so the guides would show other output", tags)
+			}
 
 			check(t, demo.Process.Signal(signal))
 			if err := demo.Wait(); signal == syscall.SIGKILL {

@@ -3,97 +3,99 @@
 package e2e
 
 import (
+	"flag"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
-
-	"github.com/pgtags/pgtags/internal/demo"
-	"github.com/pgtags/pgtags/internal/postgres"
-	"github.com/pgtags/pgtags/internal/test/pgtest"
+	"time"
 )
 
-// notRun marks the block on the next line as one that cannot run, and says why.
-var notRun = regexp.MustCompile(`^<!-- not run: \S.* -->$`)
+const root = "../../.."
 
-// wantNotRun is how many blocks have that mark, so that none gains it unnoticed.
-const wantNotRun = 3
+var update = flag.Bool("update", false, "write the examples' output and the generated lists into the docs, in place of comparing them")
 
-// Each page's examples run in order, in one psql session on the demo's table.
-func TestSQLExamplesInTheDocs(t *testing.T) {
-	t.Parallel()
-	pages, err := filepath.Glob("../../../docs/*.md")
-	check(t, err)
-	internals, err := filepath.Glob("../../../docs/internals/*.md")
-	check(t, err)
-	var run, marked int
-	for _, path := range append(append(pages, internals...), "../../../README.md") {
-		page, err := os.ReadFile(path)
+// wantNotRun is how many blocks are marked as not run, so that none gains the mark unnoticed.
+const wantNotRun = 8
+
+// showsFailure lets a command fail, if that is what its page shows.
+var showsFailure = regexp.MustCompile(`(?m)^(ERROR: |pgtags: )`)
+
+// readPages gives the lines of the README and of each page under docs, by its path from the root.
+func readPages(t *testing.T) map[string][]string {
+	t.Helper()
+	pages := map[string][]string{}
+	for _, pattern := range []string{"*.md", "docs/*.md", "docs/internals/*.md"} {
+		paths, err := filepath.Glob(root + "/" + pattern)
 		check(t, err)
-		found := findExamples(string(page))
-		run, marked = run+found.run, marked+found.marked
-		if found.run > 0 {
+		for _, path := range paths {
+			text, err := os.ReadFile(path)
+			check(t, err)
+			pages[strings.TrimPrefix(path, root+"/")] = strings.Split(string(text), "\n")
+		}
+	}
+	return pages
+}
+
+func writePage(t *testing.T, path string, lines []string) {
+	t.Helper()
+	check(t, os.WriteFile(filepath.Join(root, path), []byte(strings.Join(lines, "\n")), 0o600))
+}
+
+// docs/internals/testing.md says how to write an example.
+func TestDocsExamples(t *testing.T) {
+	t.Parallel()
+	var run, notRun int
+	for path, lines := range readPages(t) {
+		for _, b := range findBlocks(lines) {
+			if b.mark == "not run" {
+				notRun++
+			}
+		}
+		if examples := findExamples(lines); len(examples) > 0 {
+			run++
 			t.Run(filepath.Base(path), func(t *testing.T) {
 				t.Parallel()
-				runExamples(t, found.script)
+				if current := followPage(t, path, lines, examples); *update && !slices.Equal(current, lines) {
+					writePage(t, path, current)
+				}
 			})
 		}
 	}
-	if run == 0 || marked != wantNotRun {
-		t.Errorf("%d blocks run and %d are marked as not run, want some and %d", run, marked, wantNotRun)
+	if run == 0 || notRun != wantNotRun {
+		t.Errorf("%d pages run and %d blocks are marked as not run, want some and %d", run, notRun, wantNotRun)
 	}
 }
 
-type examples struct {
-	script      string // has the page's line numbers, for psql's errors
-	run, marked int
-}
-
-func findExamples(page string) (found examples) {
-	lines := strings.Split(page, "\n")
-	script := make([]string, len(lines))
-	inside := false
-	for i, line := range lines {
-		switch fence := strings.TrimSpace(line); {
-		case inside && fence == "```":
-			inside, script[i] = false, ";"
-		case inside:
-			script[i] = line
-		case !strings.HasPrefix(strings.ToLower(fence), "```sql"):
-		case i > 0 && notRun.MatchString(strings.TrimSpace(lines[i-1])):
-			found.marked++
+// followPage runs a page's examples in order, and gives the page with their output.
+func followPage(t *testing.T, path string, lines []string, examples []example) (current []string) {
+	terminal, copied := newTerminal(t), 0
+	for _, e := range examples {
+		shown := strings.Join(lines[e.from:e.to], "\n")
+		got, err := terminal.run(e)
+		if strings.HasPrefix(e.text, "sleep") { // A busy machine may need longer than the page sleeps.
+			deadline := time.Now().Add(patience)
+			if *update { // The shown output may never come.
+				deadline = time.Now().Add(patience / 6)
+			}
+			for (err != nil || !e.same(shown, got)) && time.Now().Before(deadline) {
+				got, err = terminal.run(e)
+			}
+		}
+		switch {
+		case err != nil && !showsFailure.MatchString(shown):
+			t.Fatalf("%s:%d: %s\n%v\n%s", path, e.line, e.text, err, got)
+		case e.to == 0 || e.same(shown, got):
+		case *update:
+			current, copied = append(current, lines[copied:e.from]...), e.to
+			if got != "" {
+				current = append(current, got)
+			}
 		default:
-			inside = true
-			found.run++
+			t.Errorf("%s:%d: %s\nprints:\n%s\nbut the page shows (see -update):\n%s", path, e.line, e.text, got, shown)
 		}
 	}
-	found.script = strings.Join(script, "\n")
-	return found
-}
-
-// Roles outlive a database, so each page has a server of its own.
-func runExamples(t *testing.T, script string) {
-	cluster := pgtest.NewServer(t, postgres.Options{})
-	pgtest.Exec(t, connect(t, cluster.URL("postgres")), "CREATE DATABASE places")
-	upstream := pgtest.Config(t, cluster, "places")
-	check(t, demo.Load(t.Context(), pgtest.Connect(t, upstream)))
-
-	psql := exec.CommandContext(t.Context(), cluster.Program("psql"), "--no-psqlrc", "--set=ON_ERROR_STOP=1", "--file=-", serve(t, upstream).url)
-	psql.Dir, psql.Stdin = t.TempDir(), strings.NewReader(script)
-	psql.Env = append(os.Environ(), "PGCLIENTENCODING=UTF8")
-	var messages strings.Builder
-	psql.Stderr = &messages
-	if err := psql.Run(); err != nil {
-		t.Errorf("psql: %v\n%s", err, &messages)
-	}
-}
-
-func TestFindExamples(t *testing.T) {
-	const page = "Text\n```sql\nSELECT 1\n```\n```sh\nls\n```\n<!-- not run: needs PostGIS -->\n```sql\nSELECT 2\n```\n  ```SQL\n  SELECT 3;\n  ```"
-	want := examples{script: "\n\nSELECT 1\n;\n\n\n\n\n\n\n\n\n  SELECT 3;\n;", run: 2, marked: 1}
-	if got := findExamples(page); got != want {
-		t.Errorf("got %#v, want %#v", got, want)
-	}
+	return append(current, lines[copied:]...)
 }
