@@ -141,7 +141,7 @@ func TestOrdinaryOwnerMigratesAndKeepsTheSecret(t *testing.T) {
 func TestStreamedCulturesAreValid(t *testing.T) {
 	_, conn := migrated(t)
 	rows, _ := conn.Query(t.Context(), `SELECT culture FROM generate_series(32, 126) a, generate_series(32, 126) b, concat(chr(a), chr(b)) culture
-		WHERE pgtags.can_pack('x', NULL, NULL, NULL, culture, NULL, NULL)`)
+		WHERE pgtags.is_country_code(culture)`)
 	cultures, err := pgx.CollectRows(rows, pgx.RowTo[string])
 	if err != nil || len(cultures) != 4*len(geo.Countries()) {
 		t.Fatalf("%d cultures stream (%v), want each country in every letter case", len(cultures), err)
@@ -151,9 +151,9 @@ func TestStreamedCulturesAreValid(t *testing.T) {
 			t.Error(err)
 		}
 	}
-	for _, arguments := range []string{"'NaN', 0, NULL, 0.5, 1", "0, '-Infinity', NULL, 0.5, 1", "0, 0, 'ja', 0.5, 1", "0, 0, NULL, 'NaN', 1", "0, 0, NULL, 0.5, -1"} {
-		if holds(t, conn, "pgtags.can_pack(NULL, NULL, "+arguments+")") {
-			t.Errorf("can_pack accepts %s", arguments)
+	for _, arguments := range []string{"'NaN', 0, 0.5, 1", "0, '-Infinity', 0.5, 1", "0, 0, 'NaN', 1", "0, 0, 1.0000000000000002, 1", "0, 0, -1e-300, 1", "0, 0, 0.5, -1"} {
+		if holds(t, conn, "pgtags.is_usual(NULL, NULL, "+arguments+", NULL, NULL)") {
+			t.Errorf("is_usual accepts %s", arguments)
 		}
 	}
 }

@@ -18,6 +18,9 @@ type Handler interface {
 	// Rows sees every DataRow of a rewritten statement, in runs of as many as have arrived,
 	// and may see those of any later statement. A row above 1 MB comes a value at a time, each
 	// as a row of one column, and without its values above 1 MB. An error ends the session.
+	//
+	// The lines of a rewritten COPY TO come as rows too. Their values are the pieces between
+	// any of CopySeparators, with no regard for quotes or escapes, and are never NULL.
 	Rows(ctx context.Context, rows Rows) error
 
 	// Claim sees each NoticeResponse whose SQLSTATE is Config.ClaimCode, whatever the

@@ -16,11 +16,11 @@ import (
 // tempPatience is how long a row waits for others to make room under Config.MaxTempBytes.
 const tempPatience = time.Minute
 
-// relayRowByFile relays a DataRow that the handler may edit, but that is too large for memory.
+// relayByFile relays a row that the handler may edit, but that is too large for memory.
 //
 // A row states its length before its values, so nothing can be sent until the last value has
 // been edited. The handler sees the values one at a time, and they wait in a temporary file.
-func (s *session) relayRowByFile(size int) error {
+func (s *session) relayByFile(kind byte, size int, editBody func(io.Writer, int) error) error {
 	// The rows before this one need not wait for it.
 	if err := s.replies.flush(); err != nil {
 		return &writeError{err}
@@ -31,13 +31,13 @@ func (s *session) relayRowByFile(size int) error {
 	}
 	defer file.close()
 	body := bufio.NewWriterSize(file, bulkBufferSize)
-	if err := s.editValues(body, size); err != nil {
+	if err := editBody(body, size); err != nil {
 		return err
 	}
 	if err := body.Flush(); err != nil {
 		return err
 	}
-	s.replies.insert(binary.BigEndian.AppendUint32([]byte{msgDataRow}, uint32(4+file.size)))
+	s.replies.insert(binary.BigEndian.AppendUint32([]byte{kind}, uint32(4+file.size)))
 	return s.replies.insertFrom(file, int(file.size))
 }
 

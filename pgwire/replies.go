@@ -18,7 +18,7 @@ func (s *session) relayReplies() error {
 		}
 		switch {
 		case kind == msgCopyData:
-			err = s.replies.pass(size)
+			err = s.relayCopyData(size)
 		case kind != msgDataRow, s.probe.Load() != nil:
 			err = s.inspectReply(kind, size)
 		default:

@@ -30,7 +30,7 @@ func (s *session) relayRows(size int) error {
 		return s.relayRun(size)
 	}
 	if s.prepared.mayBeRewritten(s.ledger.owner(msgDataRow)) {
-		return s.relayRowByFile(size)
+		return s.relayByFile(msgDataRow, size, s.editValues)
 	}
 	return s.replies.pass(size)
 }
@@ -47,7 +47,7 @@ func (s *session) relayRun(size int) error {
 	}
 	switch {
 	case run.Len() == 0:
-		return s.relayRowByFile(size)
+		return s.relayByFile(msgDataRow, size, s.editValues)
 	case len(run.out) == 0:
 		return s.replies.pass(len(run.in))
 	}
@@ -101,7 +101,10 @@ func (s *session) dropCancelledRows() (bool, error) {
 }
 
 // A rowRun implements Rows over whole DataRow messages.
-type rowRun struct {
+type rowRun struct{ edit }
+
+// An edit is a run of whole messages, in which values are replaced from first to last.
+type edit struct {
 	in     []byte
 	starts []int // of each row in the input, and of the end
 
@@ -149,9 +152,9 @@ func wellFormedRow(body []byte) bool {
 	return !d.failed && len(d.rest) == 0
 }
 
-func (r *rowRun) Len() int { return len(r.starts) - 1 }
+func (r *edit) Len() int { return len(r.starts) - 1 }
 
-func (r *rowRun) Truncate(rows int) {
+func (r *edit) Truncate(rows int) {
 	r.in, r.starts = r.in[:r.starts[rows]], r.starts[:rows+1]
 }
 
@@ -176,16 +179,7 @@ func (r *rowRun) Replace(row, column int, value []byte) {
 		d.value()
 	}
 	start := r.starts[row+1] - len(d.rest)
-	old := d.value()
-
-	if r.copied <= r.starts[row] {
-		r.header = len(r.out) + r.starts[row] - r.copied
-	}
-	r.out = append(r.out, r.in[r.copied:start]...)
-	r.copied = start + 4 + len(old)
-
-	length := r.out[r.header+1:]
-	binary.BigEndian.PutUint32(length, binary.BigEndian.Uint32(length)+uint32(len(value)-len(old)))
+	r.cut(row, start, 4+len(d.value()), 4+len(value))
 	size := int32(len(value))
 	if value == nil {
 		size = -1
@@ -193,7 +187,18 @@ func (r *rowRun) Replace(row, column int, value []byte) {
 	r.out = append(binary.BigEndian.AppendUint32(r.out, uint32(size)), value...)
 }
 
-func (r *rowRun) finish() []byte {
+// cut leaves out some bytes of a row, and sets its length for the bytes that the caller will add in their place.
+func (r *edit) cut(row, start, removed, added int) {
+	if r.copied <= r.starts[row] {
+		r.header = len(r.out) + r.starts[row] - r.copied
+	}
+	r.out = append(r.out, r.in[r.copied:start]...)
+	r.copied = start + removed
+	length := r.out[r.header+1:]
+	binary.BigEndian.PutUint32(length, binary.BigEndian.Uint32(length)+uint32(added-removed))
+}
+
+func (r *edit) finish() []byte {
 	r.out = append(r.out, r.in[r.copied:]...)
 	return r.out
 }

@@ -1,6 +1,9 @@
 package sql
 
-import "strings"
+import (
+	"iter"
+	"strings"
+)
 
 // AppendTextArray appends elements as Postgres prints a one-dimensional text[].
 func AppendTextArray(dst []byte, elements []string) []byte {
@@ -29,29 +32,35 @@ func AppendArrayElement(dst []byte, element string) []byte {
 	return append(dst, '"')
 }
 
-// AppendArrayElements appends the elements of a text array as Postgres prints it, in any number
-// of dimensions, and leaves out NULLs. Elements without escapes share the literal's memory.
+// AppendArrayElements appends those of [ArrayElements] that are not NULL.
 func AppendArrayElements(dst []string, literal string) []string {
-	_, rest, _ := strings.Cut(literal, "{") // bounds may come first
-	for {
-		rest = strings.TrimLeft(rest, "{},")
-		if rest == "" {
-			return dst
-		}
-		if rest[0] == '"' {
-			var element string
-			element, rest = cutQuoted(rest[1:])
+	for element, present := range ArrayElements(literal) {
+		if present {
 			dst = append(dst, element)
-			continue
 		}
-		end := strings.IndexAny(rest, ",}")
-		if end < 0 {
-			end = len(rest)
+	}
+	return dst
+}
+
+// ArrayElements reads a text array as Postgres prints it, in any number of dimensions.
+// A NULL comes with false. Elements without escapes share the literal's memory.
+func ArrayElements(literal string) iter.Seq2[string, bool] {
+	return func(yield func(string, bool) bool) {
+		_, rest, _ := strings.Cut(literal, "{") // bounds may come first
+		for rest = strings.TrimLeft(rest, "{},"); rest != ""; rest = strings.TrimLeft(rest, "{},") {
+			element, quoted := rest, rest[0] == '"'
+			if quoted {
+				element, rest = cutQuoted(rest[1:])
+			} else {
+				if end := strings.IndexAny(rest, ",}"); end >= 0 {
+					element = rest[:end]
+				}
+				rest = rest[len(element):]
+			}
+			if !yield(element, quoted || element != "NULL") {
+				return
+			}
 		}
-		if rest[:end] != "NULL" {
-			dst = append(dst, rest[:end])
-		}
-		rest = rest[end:]
 	}
 }
 

@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"slices"
@@ -8,24 +9,24 @@ import (
 	"unicode/utf8"
 )
 
-// maxIdentifierBytes is the length at which Postgres cuts an identifier.
-const maxIdentifierBytes = 63
-
 // The tokens of a statement can take forty times its size. So long statements take turns,
 // and memory grows with the number of cores and not with the number of clients.
 const longStatementBytes = 16 << 10
 
 var longStatements = make(chan struct{}, runtime.GOMAXPROCS(0))
 
-// A Stream is a SELECT in which calls that are whole output columns, seen by no other
+// A Stream is a query in which calls that are whole output columns, seen by no other
 // clause, pack their arguments for the proxy to answer as the rows flow by.
 //
 // Each call f(args) becomes
 //
-//	CASE WHEN (SELECT pgtags.cannot_stream(...)) THEN f(args) ELSE pgtags.stream_f((SELECT marker), args) END
+//	CASE WHEN (SELECT pgtags.cannot_stream(...)) THEN f(args)
+//	     WHEN pgtags.is_usual(args) THEN pgtags.stream_value((SELECT marker), args)
+//	     ELSE pgtags.stream_f((SELECT marker), args) END
 //
 // The original call stays, and comes first, so that Postgres resolves it, checks EXECUTE
-// and words its errors as it would have. All the rest is inserted text.
+// and words its errors as it would have. All the rest is inserted text. The second line
+// only saves a call of PL/pgSQL for each row, and some calls go without it.
 type Stream struct {
 	Text string
 
@@ -58,10 +59,9 @@ func (d Dialect) PlanStream(text string, to Receiver) *Stream {
 	if len(statements) != 1 {
 		return nil
 	}
-	columns, order := outermostSelect(statements[0])
-	sortedBy := map[string]bool{}
-	for _, t := range order {
-		sortedBy[t.name()] = true
+	query, output := statements[0], OutputRows
+	if query[0].is("copy") {
+		query, output = copiedQuery(query)
 	}
 
 	stream := &Stream{}
@@ -75,22 +75,29 @@ func (d Dialect) PlanStream(text string, to Receiver) *Stream {
 		rewritten.WriteString(addition)
 		copied = at
 	}
-	for _, column := range columns.split(",") {
-		c, label, ok := streamable(column)
-		if !ok || sortedBy[label] {
-			continue
-		}
+	for _, column := range streamableColumns(query) {
+		c := column.call
 		written := string(c.function)
 		if c.qualified {
 			written = "public." + written
 		}
-		twin := fmt.Sprintf(" ELSE pgtags.stream_%s((SELECT pgtags.stream_marker('%s')), %s) END ", c.function, to.Marker, c.arguments.text(text))
-		if len(column) == len(c.whole) {
-			twin += "AS " + label + " "
+		heardOf := fmt.Sprintf("'%d'", to.Announced)
+		if c.namesModel() {
+			heardOf = "NULL"
 		}
-		insert(column[0].start, fmt.Sprintf(" CASE WHEN (SELECT pgtags.cannot_stream('%s', '%s', 'public.%s', '%s', '%d')) THEN ",
-			to.Marker, written, c.function, to.Generation, to.Announced))
-		insert(c.whole[len(c.whole)-1].end(), twin)
+		insert(c.whole[0].start, fmt.Sprintf(" CASE WHEN (SELECT pgtags.cannot_stream('%s', '%s', 'public.%s', '%s', %s)) THEN ",
+			to.Marker, written, c.function, to.Generation, heardOf))
+
+		marker := fmt.Sprintf("(SELECT pgtags.stream_marker('%s%c'))", to.Marker, output)
+		rest := fmt.Sprintf(" ELSE pgtags.stream_%s(%s, %s) END ", c.function, marker, c.arguments.text(text))
+		// For a few rows, the shortcut takes longer to plan than it saves.
+		if column.manyRows {
+			rest = c.shortcut(text, marker) + rest
+		}
+		if !column.labelled {
+			rest += "AS " + string(c.function) + " "
+		}
+		insert(c.whole[len(c.whole)-1].end(), rest)
 		if condition := resolvesToUs(written, c.function); !slices.Contains(conditions, condition) {
 			conditions = append(conditions, condition)
 		}
@@ -114,65 +121,51 @@ func (s *Stream) Position(position int) int {
 	return position
 }
 
-// outermostSelect gives the select list and ORDER BY of a SELECT that writes nothing and
-// compares no output column, unless by a name in that ORDER BY. Otherwise it gives nothing.
-func outermostSelect(statement tokens) (columns, order tokens) {
-	if !statement[0].is("select", "with") ||
-		statement.hasAnywhere("insert", "update", "delete", "merge", "into") ||
-		statement.has("union", "intersect", "except", "group", "having") ||
-		hasUnicodeIdentifier(statement) {
-		return nil, nil
+// shortcut writes the arm of the CASE that packs usual arguments. It evaluates them
+// more than once, so it leaves out a call with a subquery or a geometry.
+func (c call) shortcut(text, marker string) string {
+	if c.function != CompleteTags && c.function != BestTag || c.arguments.hasAnywhere("select", "table", "values", "variadic", "order", "pgtags") {
+		return ""
 	}
-	body := statement.from(statement.find("select") + 1)
-	columns = body[:body.find("from", "where", "window", "order", "limit", "offset", "fetch", "for")]
-	order = body.from(body.find("order"))
-	order = order[:order.find("limit", "offset", "fetch")]
-	if columns.has("distinct") || len(columns.split(",")) > maxColumns || slices.ContainsFunc(order, func(t token) bool { return t.kind == kindNumber }) {
-		return nil, nil
-	}
-	return columns, order
-}
-
-// hasUnicodeIdentifier finds U&"...", whose escapes could hide a column's label.
-func hasUnicodeIdentifier(list tokens) bool {
-	for i, t := range list {
-		if t.kind == kindQuoted && list.at(i-1).is("&") && list.at(i-2).is("u") {
-			return true
+	signature, given := signatures[c.function], c.bind()
+	list := func(parameters string) string {
+		var arguments []string
+		for name := range strings.FieldsSeq(parameters) {
+			arguments = append(arguments, cmp.Or(given[name].text(text), signature.constants[name], "NULL"))
 		}
+		return strings.Join(arguments, ", ")
 	}
-	return false
+	condition := "pgtags.is_usual(" + list("name hours lat lon threshold top_k known known") + ")"
+	switch checked := "pgtags.is_checked(" + list("model culture") + ")"; {
+	case c.namesModel():
+		condition += " AND " + checked
+	case given["culture"] != nil:
+		condition += " AND ((" + list("culture") + ") IS NULL OR " + checked + ")"
+	}
+	value := "pgtags.stream_value(" + marker + ", " + list(place+"threshold top_k known model") + ")"
+	if c.function == CompleteTags {
+		value = "ARRAY[" + value + "]"
+	}
+	return " WHEN " + condition + " THEN " + value
 }
 
-// streamable reports whether an output column is one call and nothing else but a label.
-func streamable(column tokens) (c call, label string, ok bool) {
-	c, ok = column.callAt(0)
-	if !ok || signatures[c.function].form != FormTags || !repeatable(c.arguments) || c.namesModel() {
-		return c, "", false
-	}
-	switch rest := column[len(c.whole):]; {
-	case len(rest) == 0:
-		label = string(c.function)
-	case len(rest) == 1 && !rest[0].is("isnull", "notnull"):
-		label = rest[0].name()
-	case len(rest) == 2 && rest[0].is("as"):
-		label = rest[1].name()
-	}
-	return c, label, label != "" && len(label) < maxIdentifierBytes
-}
-
-// namesModel is true of a call that would not stream anyway, and should not wait for the active model.
-func (c call) namesModel() bool {
-	position := slices.Index(signatures[c.function].parameters, "model")
+// bind gives each argument by its parameter's name. Postgres refuses a call in which they do not match.
+func (c call) bind() map[string]tokens {
+	parameters, given := signatures[c.function].parameters, map[string]tokens{}
 	for i, argument := range c.arguments.split(",") {
-		isModel, value := i == position, argument
 		if arrow := argument.at(1).text + argument.at(2).text; arrow == "=>" || arrow == ":=" {
-			isModel, value = argument[0].name() == "model", argument[3:]
-		}
-		if isModel && !value.at(0).is("null") {
-			return true
+			given[argument[0].name()] = argument[3:]
+		} else if i < len(parameters) {
+			given[parameters[i]] = argument
 		}
 	}
-	return false
+	return given
+}
+
+// namesModel is false only if the call surely uses the active model.
+func (c call) namesModel() bool {
+	model := c.bind()["model"]
+	return len(model) > 1 || len(model) == 1 && !model[0].is("null")
 }
 
 // scalarWords may precede a bracket in streamed arguments.

@@ -1,6 +1,7 @@
 package sql_test
 
 import (
+	"maps"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -41,8 +42,6 @@ var streamCases = map[string]int{
 	"SELECT tag_scores(n, h, a, o)":                     0,
 	"SELECT complete_tags(unnest(n), h, a, o)":          0,
 	"SELECT best_tag(ALL n, h, a, o), best_tag(*)":      0,
-	"SELECT best_tag(n, h, a, o, model => $1)":          0,
-	"SELECT best_tag(n, h, a, o, c, 'v1')":              0,
 	"SELECT DISTINCT n, F FROM t":                       0,
 	"SELECT F FROM t GROUP BY n":                        0,
 	"SELECT n, F FROM t ORDER BY 2":                     0,
@@ -54,7 +53,6 @@ var streamCases = map[string]int{
 	"SELECT F FROM t WHERE x = 1. UNION SELECT NULL":    0,
 	"SELECT n FROM t, F":                                0,
 	"SELECT n AS as FROM t, F":                          0,
-	"SELECT * FROM (SELECT F) q":                        0,
 	"SELECT F INTO copy FROM t":                         0,
 	"WITH x AS (DELETE FROM t RETURNING *) SELECT F":    0,
 	"CREATE VIEW v AS SELECT F":                         0,
@@ -67,10 +65,67 @@ var streamCases = map[string]int{
 	"SELECT F, " + strings.Repeat("as ", 100_000) + "x": 1,
 }
 
+var wrapperCases = map[string]int{
+	"SELECT best_tag(n, model => $1), best_tag(n, h, a, o, c, 'v1') FROM t": 2,
+	"SELECT * FROM (SELECT F) q":                                                   1,
+	"SELECT * FROM ((SELECT F))":                                                   1,
+	"SELECT q.*, 1 FROM (SELECT F a FROM t) AS q WHERE id < 5 LIMIT 3":             1,
+	`SELECT "q"."a" AS "b", "q"."n" FROM (SELECT F a, 1 + 1 AS "n") "q"`:           1,
+	"SELECT a FROM (SELECT F a, F b, F c) q WHERE c IS NULL":                       1,
+	"SELECT r.b FROM (SELECT * FROM (SELECT F b, t.id FROM t) q) r WHERE r.id = 1": 1,
+	"SELECT F, z FROM (SELECT F AS z FROM t) q ORDER BY n":                         2,
+
+	"SELECT count(*) FROM (SELECT F) q":                                                                          0,
+	"SELECT a, a[1] FROM (SELECT F a) q":                                                                         0,
+	"SELECT a, NOT a FROM (SELECT F a) q":                                                                        0,
+	"SELECT a, a ISNULL FROM (SELECT F a) q":                                                                     0,
+	"SELECT a, (SELECT a) FROM (SELECT F a) q":                                                                   0,
+	"SELECT * FROM (SELECT F a) q WHERE A IS NULL":                                                               0,
+	"SELECT * FROM (SELECT F a) q ORDER BY 1":                                                                    0,
+	"SELECT a AS b FROM (SELECT F a) q ORDER BY b":                                                               0,
+	"SELECT a, a AS b FROM (SELECT F a) q ORDER BY b":                                                            0,
+	"SELECT * FROM (SELECT F a ORDER BY a) q":                                                                    0,
+	"SELECT DISTINCT * FROM (SELECT F a) q":                                                                      0,
+	"SELECT a, q FROM (SELECT F a) q":                                                                            0,
+	"SELECT a, to_json(q.*) FROM (SELECT F a) q":                                                                 0,
+	"SELECT a, (q).* FROM (SELECT F a) q":                                                                        0,
+	"SELECT a, q.to_json FROM (SELECT *, F a FROM t) q":                                                          0,
+	"SELECT a FROM (SELECT F a) q WHERE q IS NULL":                                                               0,
+	"SELECT * FROM (SELECT F a) q (b) WHERE b IS NULL":                                                           0,
+	"SELECT * FROM (SELECT F a) q NATURAL JOIN t":                                                                0,
+	"SELECT * FROM (SELECT F a) q, unnest(a)":                                                                    0,
+	"SELECT * FROM (SELECT F a UNION ALL SELECT NULL) q":                                                         0,
+	"SELECT b FROM (SELECT ALL *, a AS b FROM (SELECT F a) q) r WHERE a IS NULL":                                 0,
+	"SELECT b FROM (SELECT *, a AS b FROM (SELECT F a) q) r WHERE a IS NULL":                                     0,
+	"SELECT * FROM (SELECT a AS b FROM (SELECT F a) q) r WHERE b IS NULL":                                        0,
+	"SELECT * FROM (SELECT F é) q WHERE É IS NULL":                                                               0,
+	"SELECT * FROM (SELECT F " + strings.Repeat("a", 63) + "b) q WHERE " + strings.Repeat("a", 63) + "c IS NULL": 0,
+	strings.Repeat("SELECT * FROM (", 20_000) + "SELECT F" + strings.Repeat(") q", 20_000):                       0,
+
+	"COPY (SELECT F) TO STDOUT":                                           1,
+	"COPY ( SELECT * FROM (SELECT F) q ) TO STDOUT WITH csv HEADER":       1,
+	"COPY (SELECT F) TO STDOUT (FORMAT csv, HEADER true, DELIMITER ';');": 1,
+	"COPY (SELECT F) TO '/tmp/stdout'":                                    0,
+	"COPY (SELECT F) TO PROGRAM 'cat'":                                    0,
+	"COPY (SELECT F) TO STDOUT (FORMAT binary)":                           0,
+	"COPY (SELECT F) TO STDOUT (DELIMITER 'a')":                           0,
+	"COPY (SELECT F) TO STDOUT (NULL ',')":                                0,
+	"COPY (SELECT F) TO STDOUT (FORMAT csv, FORCE_QUOTE *)":               0,
+	"COPY (SELECT F) TO STDOUT (ENCODING 'LATIN1')":                       0,
+	"COPY (SELECT F) TO":                                                  0,
+	"COPY (UPDATE t SET n = 1 RETURNING F) TO STDOUT":                     0,
+}
+
+func allStreamCases() map[string]int {
+	all := maps.Clone(streamCases)
+	maps.Copy(all, wrapperCases)
+	return all
+}
+
 func withCalls(text string) string {
 	var out strings.Builder
 	for i, r := range text {
-		if r == 'F' && !strings.HasPrefix(text[i:], "FROM") {
+		if r == 'F' && !strings.HasPrefix(text[i:], "FROM") && !strings.HasPrefix(text[i:], "FOR") {
 			out.WriteString("complete_tags(n, h, a, o)")
 		} else {
 			out.WriteRune(r)
@@ -80,7 +135,7 @@ func withCalls(text string) string {
 }
 
 func TestPlanStreamTakesOnlyUnseenOutputColumns(t *testing.T) {
-	for text, want := range streamCases {
+	for text, want := range allStreamCases() {
 		if got := streamedCalls(sql.Dialect{}, withCalls(text)); got != want {
 			t.Errorf("%.80s: %d calls streamed, want %d", text, got, want)
 		}
@@ -99,7 +154,7 @@ func TestPlanStreamFollowsTheSessionsStrings(t *testing.T) {
 
 // A rewrite only inserts: each character of the original must be where Position says.
 func FuzzPlanStream(f *testing.F) {
-	for text := range streamCases {
+	for text := range allStreamCases() {
 		if len(text) < 1000 {
 			f.Add(withCalls(text), false)
 		}

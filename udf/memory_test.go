@@ -51,6 +51,36 @@ func TestCallsStreamInRowsOfAnySize(t *testing.T) {
 	}
 }
 
+func TestCallsStreamInCopyLinesOfAnySize(t *testing.T) {
+	t.Parallel()
+	s := newStack(t)
+	c := s.connect()
+	copied := func(query, options string) string {
+		var out strings.Builder
+		if _, err := c.PgConn().CopyTo(t.Context(), &out, expand("COPY ("+query+") TO STDOUT "+options)); err != nil {
+			t.Fatalf("%.200s: %v", query, err)
+		}
+		return out.String()
+	}
+	for query, calls := range map[string]int{
+		"SELECT complete_tags(ARGS) AS a, repeat('x', id % 3 * 524240), best_tag(NULL) AS b, NULL::text," +
+			" complete_tags(ARGS, threshold => 0) AS c, repeat('y, ', id % 2 * 400000), best_tag(ARGS) AS d FROM places WHERE id <= 6": 24,
+		"SELECT 1" + strings.Repeat(", complete_tags('Bank', threshold => 0)", 1000):              1000,
+		"SELECT complete_tags(ARGS, threshold => 0), best_tag(ARGS) FROM places WHERE id <= 1500": 3000,
+	} {
+		for _, options := range []string{"", "CSV"} {
+			before := s.rows("stream")
+			got := copied(query, options)
+			if streamed := s.rows("stream") - before; streamed != calls {
+				t.Errorf("%.80s %s: %d calls streamed, want %d", query, options, streamed, calls)
+			}
+			if got != copied("("+query+")", options) {
+				t.Errorf("%.80s %s: the lines differ from those that do not stream", query, options)
+			}
+		}
+	}
+}
+
 func TestOversizedSecretIsNotRead(t *testing.T) {
 	t.Parallel()
 	s := newStack(t)

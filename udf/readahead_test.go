@@ -68,7 +68,7 @@ func TestReadAheadFollows(t *testing.T) {
 		"SELECT count(best_tag(ARGS)) FROM (SELECT DISTINCT ARGS FROM places) d",
 		"SELECT * FROM (SELECT *, complete_tags(ARGS) AS t FROM places) q WHERE t <> '{}' AND cardinality(t) < 9 LIMIT 1000001",
 		"SELECT tag, count(*) FROM outer_view WHERE city <> 'c1' GROUP BY 1",
-		"SELECT complete_tags(name, hours, lat, lon, 'ja-JP') FROM places",
+		"SELECT complete_tags(ARGS, known => '[0:0]={Cafe}') FROM places",
 		"REFRESH MATERIALIZED VIEW nightly",
 		"CREATE TABLE copied AS SELECT * FROM suggested",
 		"SELECT * INTO copied FROM suggested",

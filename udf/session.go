@@ -3,7 +3,6 @@ package udf
 import (
 	"context"
 	"regexp"
-	"strconv"
 
 	"github.com/jackc/pgerrcode"
 
@@ -117,9 +116,7 @@ func (s *session) dispatch(ctx context.Context, request protocol.Request, h prot
 	case request.Kind == protocol.KindFunction && body != "":
 		return s.insight(ctx, p, body[0], body[1:])
 	case request.Kind == protocol.KindModel:
-		// This is what pgtags.announce_model remembers.
-		generation, version := s.models.Announced()
-		return protocol.Reply{Answer: generation + strconv.FormatUint(uint64(version), 10) + streamedCultures(p.Model.OwnCultures())}
+		return protocol.Reply{Answer: s.beforeStreaming(p, body)}
 	}
 	return protocol.Reply{Error: protocol.ErrMalformed}
 }

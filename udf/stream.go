@@ -2,20 +2,17 @@ package udf
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/binary"
+	"encoding/base64"
 	"encoding/hex"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgtype"
-
-	"github.com/pgtags/pgtags/internal/pgencoding"
 	"github.com/pgtags/pgtags/pgwire"
 	"github.com/pgtags/pgtags/sql"
 	"github.com/pgtags/pgtags/udf/predict"
@@ -24,11 +21,13 @@ import (
 )
 
 const (
-	markerLength = 20
+	// Postgres spends time on each letter of a streamed value, so its head is short: the
+	// marker, the letter of its [sql.Output], and its transaction in base64.
+	markerLength       = 14
+	transactionLetters = 16
+	headLength         = markerLength + 1 + transactionLetters
 	// probeLifetime bounds how long another session's DDL can go unnoticed.
 	probeLifetime = time.Second
-	// binaryArrayHeader is what precedes the element of a one-element array.
-	binaryArrayHeader = 24
 )
 
 // A streamer decides which of a session's statements to rewrite.
@@ -82,19 +81,24 @@ func (s *session) speaksUTF8() bool {
 	return encoding == "UTF8" || encoding == "SQL_ASCII" && s.wire.Parameter("server_encoding") == "UTF8"
 }
 
-// A columnType is the type and format of a streamed column.
-type columnType uint8
-
-const (
-	scalarText columnType = iota // the same in text and binary
-	textArray
-	binaryArray
-)
+// beforeStreaming gives what pgtags.announce_model remembers, or tells pgtags.check_culture whether the model takes a culture.
+func (s *session) beforeStreaming(p *predict.Predictor, body string) string {
+	if body == "" {
+		generation, version := s.models.Announced()
+		return fmt.Sprintf("%s%d %t", generation, version, p.Model.OwnCultures().TakesCountryCodes())
+	}
+	place, err := vectorize.NewPlace("", "", nil, nil, strings.TrimSuffix(body, "\x00"))
+	if err != nil || p.ResolveCulture(&place, s.encoding) != nil {
+		return "wrong"
+	}
+	return "valid"
+}
 
 // A cell is a streamed value within a run of rows.
 type cell struct {
 	row, column int
 	kind        columnType
+	output      sql.Output
 }
 
 type streamScratch struct {
@@ -103,9 +107,10 @@ type streamScratch struct {
 	packed      []byte
 	transaction []byte
 	encoded     []byte
+	escaped     []byte
 }
 
-var streamScratches = sync.Pool{New: func() any { return &streamScratch{encoded: []byte{}} }}
+var streamScratches = sync.Pool{New: func() any { return &streamScratch{encoded: []byte{}, escaped: []byte{}} }}
 
 func (s *session) Rows(ctx context.Context, rows pgwire.Rows) error {
 	scratch := streamScratches.Get().(*streamScratch)
@@ -116,14 +121,19 @@ func (s *session) Rows(ctx context.Context, rows pgwire.Rows) error {
 	}
 
 	// A run of rows is of one statement.
-	s.enter(string(scratch.transaction))
-	p, w := s.models.ForStream(), predict.NewWorkload(s.encoding)
+	transaction, err := base64.StdEncoding.AppendDecode(nil, scratch.transaction)
+	if err != nil {
+		return protocol.ErrMalformed
+	}
+	s.enter(hex.EncodeToString(transaction))
+	w := predict.NewWorkload(s.encoding)
 	defer w.Release()
 	packed := string(scratch.packed)
 	for range scratch.cells {
 		c, rest, ok := protocol.Unpack(packed, s.engine.maxArgumentBytes)
+		p := s.models.ForStream(c.Model)
 		if !ok || p == nil || c.Form != sql.FormTags || !addStreamed(w, &c, p) {
-			// pgtags.can_pack and announce_model rule this out, so the client made the value itself.
+			// The functions of stream.sql rule this out, so the client made the value itself.
 			return protocol.ErrMalformed
 		}
 		packed = rest
@@ -136,15 +146,18 @@ func (s *session) Rows(ctx context.Context, rows pgwire.Rows) error {
 
 	for i, cell := range cells {
 		c := &w.Calls[i]
-		if c.Query.Place.Blank() || cell.kind == scalarText && len(c.Answer.Tags) == 0 {
-			rows.Replace(cell.row, cell.column, nil)
-			continue
-		}
-		if c.Answer.UnreadableHours {
+		if c.Answer.UnreadableHours && !c.Query.Place.Blank() {
 			s.tally.unreadableHours++
 		}
-		scratch.encoded = cell.kind.appendValue(scratch.encoded[:0], c, p.Model.Tags(), s.encoding)
-		rows.Replace(cell.row, cell.column, scratch.encoded)
+		value := cell.kind.appendValue(scratch.encoded[:0], c, s.encoding)
+		if value != nil {
+			scratch.encoded = value
+		}
+		if cell.output != sql.OutputRows {
+			scratch.escaped = cell.output.AppendField(scratch.escaped[:0], value)
+			value = scratch.escaped
+		}
+		rows.Replace(cell.row, cell.column, value)
 	}
 	return nil
 }
@@ -159,35 +172,19 @@ func addStreamed(w *predict.Workload, c *protocol.Call, p *predict.Predictor) bo
 	return c.Query.Place.Culture != 0 && w.Add(c, p) == nil
 }
 
-// streamedCultures is what pgtags.can_pack knows of a model's own cultures: each between bytes 1,
-// and then "!" if it refuses country codes. Every row searches the list, so any past its
-// limit are left to read-ahead.
-func streamedCultures(own *vectorize.OwnCultures) (list string) {
-	const mostBytes = 2 << 10
-	for _, name := range own.Names() {
-		if len(list)+len(name) < mostBytes {
-			list = cmp.Or(list, "\x01") + name + "\x01"
-		}
-	}
-	if !own.TakesCountryCodes() {
-		list += "!"
-	}
-	return list
-}
-
 // collect finds the packed values among the rows.
 func (scratch *streamScratch) collect(rows pgwire.Rows, marker string) {
 	scratch.cells, scratch.packed = scratch.cells[:0], scratch.packed[:0]
 	for row := range rows.Len() {
 		scratch.values = rows.Values(scratch.values[:0], row)
 		for column, value := range scratch.values {
-			digits, kind, ok := packedDigits(value, marker)
-			if !ok {
+			value, kind := bare(value)
+			if len(value) <= headLength || string(value[:markerLength]) != marker {
 				continue
 			}
-			if packed, err := hex.AppendDecode(scratch.packed, digits[protocol.TransactionDigits:]); err == nil {
-				scratch.transaction = append(scratch.transaction[:0], digits[:protocol.TransactionDigits]...)
-				scratch.packed, scratch.cells = packed, append(scratch.cells, cell{row, column, kind})
+			if packed, err := hex.AppendDecode(scratch.packed, value[headLength:]); err == nil {
+				scratch.transaction = append(scratch.transaction[:0], value[markerLength+1:headLength]...)
+				scratch.packed, scratch.cells = packed, append(scratch.cells, cell{row, column, kind, sql.Output(value[markerLength])})
 			}
 		}
 	}
@@ -202,40 +199,4 @@ func (scratch *streamScratch) keep(rows pgwire.Rows, limit int) []cell {
 	row := scratch.cells[limit].row
 	rows.Truncate(row)
 	return scratch.cells[:slices.IndexFunc(scratch.cells, func(c cell) bool { return c.row == row })]
-}
-
-// packedDigits recognises the result of a stream twin, and gives the digits of its transaction and its arguments.
-func packedDigits(value []byte, marker string) ([]byte, columnType, bool) {
-	if len(value) <= binaryArrayHeader+markerLength+protocol.TransactionDigits {
-		return nil, 0, false
-	}
-	kind := scalarText
-	switch value[0] {
-	case '{':
-		kind, value = textArray, value[1:len(value)-1]
-	case 0:
-		kind, value = binaryArray, value[binaryArrayHeader:]
-	}
-	return value[markerLength:], kind, string(value[:markerLength]) == marker
-}
-
-func (t columnType) appendValue(dst []byte, c *predict.Call, vocabulary []string, encoding *pgencoding.Encoding) []byte {
-	tags := c.Answer.Tags
-	switch t {
-	case scalarText:
-		return encoding.Spell(append(dst, vocabulary[tags[0].Tag]...))
-	case textArray:
-		return encoding.Spell(c.AppendTags(dst))
-	default:
-		dimensions := min(len(tags), 1)
-		header := [...]int{dimensions, 0, pgtype.TextOID, len(tags), 1} // no NULLs; lower bound 1
-		for _, field := range header[:3+2*dimensions] {
-			dst = binary.BigEndian.AppendUint32(dst, uint32(field))
-		}
-		for _, tag := range tags {
-			name := encoding.SpellString(vocabulary[tag.Tag])
-			dst = append(binary.BigEndian.AppendUint32(dst, uint32(len(name))), name...)
-		}
-		return dst
-	}
 }

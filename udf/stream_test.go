@@ -20,6 +20,46 @@ func TestPlainSelectStreams(t *testing.T) {
 	}
 }
 
+func TestKnownTagsModelsCulturesAndWrappersStream(t *testing.T) {
+	t.Parallel()
+	s := newStack(t)
+	s.push("a", "b")
+	c := s.connect()
+	c.run(`DELETE FROM places WHERE id > 100;
+		UPDATE places SET tags = '{Cafe,NULL,"a b"}', culture = (ARRAY['Japan', 'pt_BR', ' fra ', 'de', '', NULL])[id % 6 + 1], city = (ARRAY['a', 'b', NULL])[id % 3 + 1]`)
+	for statement, first := range map[string]string{
+		"SELECT complete_tags(ARGS, known => tags, top_k => 0) FROM places":                      `{Cafe,NULL,"a b"}`,
+		"SELECT best_tag(ARGS, model => 'a') FROM places":                                        "a",
+		"SELECT best_tag(ARGS, city) FROM places ORDER BY id":                                    "b",
+		"SELECT best_tag(name, repeat_me, model => 'b') FROM places, repeat(' ', 900) repeat_me": "b",
+		"SELECT tag FROM (SELECT id, best_tag(ARGS, 'a') AS tag FROM places) q WHERE q.id > 0":   "a",
+	} {
+		before := s.rows("stream")
+		c.expect(statement, first)
+		if streamed, asked := s.rows("stream")-before, s.rows("ask"); streamed != 100 || asked != 0 {
+			t.Errorf("%s: %d calls streamed and %d asked", statement, streamed, asked)
+		}
+	}
+
+	// What one transaction has checked says nothing of another pair, or of the next transaction.
+	c.expectError(`SELECT best_tag('x', culture => c, model => 'a') FROM unnest(ARRAY['Japan', 'Italy', E'Japan\x01\x01a\x02Italy']) c`, "22023")
+	pgtest.Exec(t, s.admin, "SELECT pgtags.delete_model('a')")
+	c.expectError("SELECT best_tag(ARGS, model => 'a') FROM places", "42704")
+}
+
+// An SQL function that is not inlined is slow, and its logged plan may show its arguments.
+func TestShortcutIsInlinedWhateverTheArguments(t *testing.T) {
+	t.Parallel()
+	c := newStack(t).connect()
+	c.run(`CREATE FUNCTION costly(anyelement) RETURNS anyelement LANGUAGE plpgsql STABLE AS 'BEGIN RETURN $1; END';
+		CREATE VIEW costly AS SELECT costly(name) n, costly(hours) h, costly(lat) a, costly(lon) o, costly(culture) c, costly(lat / 90) t,
+			costly(id) k, costly(tags) known, costly('starter'::text) m FROM places WHERE id <= 100;
+		SET track_functions = 'all'`)
+	c.run("BEGIN")
+	c.run("SELECT complete_tags(n, h, a, o, c, t, k, known, m) FROM costly")
+	c.expect("SELECT string_agg(funcname, ' ') FROM pg_stat_xact_user_functions WHERE calls >= 99", "costly")
+}
+
 func TestUnreadableHoursGiveOneWarning(t *testing.T) {
 	c := newStack(t).connect()
 	c.run("UPDATE places SET hours = 'ask the owner' WHERE id % 100 = 0")

@@ -147,7 +147,7 @@ func TestHelpersHonourRevoke(t *testing.T) {
 	} {
 		c.expectError("SELECT "+call, "42501")
 	}
-	c.run("SELECT pgtags.stream_best_tag('', 'x', NULL, 1, 1)")
+	c.run("SELECT pgtags.stream_value('', 'x', NULL, 1, 1, NULL, 0, 1, NULL, NULL)")
 	if scored := s.rows("ask") + s.rows("stream"); scored != 0 {
 		t.Errorf("%d calls were answered", scored)
 	}

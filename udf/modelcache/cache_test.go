@@ -75,7 +75,7 @@ func TestTransactionKeepsItsModelAndTheActiveOneOnlyMovesForward(t *testing.T) {
 		}
 	}
 	second.Enter("2")
-	if _, version := second.Announced(); version != 2 || second.ForStream().Model.Tags()[0] != "b" {
+	if _, version := second.Announced(); version != 2 || second.ForStream("").Model.Tags()[0] != "b" {
 		t.Errorf("streamed rows get version %d", version)
 	}
 }

@@ -27,13 +27,13 @@ type Session struct {
 }
 
 // Announced gives the version of the row in pgtags.active that the cache knows, or 0. The
-// generation changes when the cache has forgotten the database in between. A model with cultures
-// of its own counts as unknown, so that each streamed statement pins it and learns them.
+// generation changes when the cache has forgotten the database in between. A model that refuses
+// country codes counts as unknown, so that each streamed statement pins it and learns that.
 func (s *Session) Announced() (generation string, version uint32) {
 	s.cache.mu.Lock()
 	defer s.cache.mu.Unlock()
 	if e := s.state.active.model; e != nil {
-		if p := e.predictor.Load(); p != nil && len(p.Model.OwnCultures().Names()) > 0 {
+		if p := e.predictor.Load(); p != nil && !p.Model.OwnCultures().TakesCountryCodes() {
 			return s.state.generation, 0
 		}
 	}
@@ -94,10 +94,13 @@ func (s *Session) refusal(h protocol.Header) *protocol.Error {
 		"The proxy's --max-models sets the limit.")
 }
 
-// ForStream gives the model of streamed rows, or nil if none has been announced.
-func (s *Session) ForStream() *predict.Predictor {
-	e := s.byName[""]
+// ForStream gives the model of streamed rows. That is nil unless a request has named it, or it is the active one and has been announced.
+func (s *Session) ForStream(name string) *predict.Predictor {
+	e := s.byName[name]
 	if e == nil || e.predictor.Load() == nil {
+		if name != "" {
+			return nil
+		}
 		e = s.cache.holdActive(s.state)
 		if e == nil {
 			return nil

@@ -55,10 +55,8 @@ func (c *Call) knownInGroup() (string, bool) {
 	return "", false
 }
 
-// AppendTags writes the answer's tags as an array literal.
-func (c *Call) AppendTags(dst []byte) []byte {
-	return c.predictor.appendLiteral(dst, c.Answer.Tags, false)
-}
+// Tag names one of the tags of the call's answer.
+func (c *Call) Tag(scored model.ScoredTag) string { return c.predictor.tags[scored.Tag] }
 
 // appendLiteral writes an array of the tags, each followed by its score if scores is set.
 func (p *Predictor) appendLiteral(dst []byte, tags []model.ScoredTag, scores bool) []byte {

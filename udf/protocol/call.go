@@ -21,15 +21,19 @@ const (
 
 // A Call holds the checked arguments of one call of a catalog function. pgtags.pack writes them as:
 //
-//	name, hours, culture     texts
-//	lat, lon, threshold      each a byte 0 for NULL, or a byte 1 and a float8
-//	top_k                    the same, with an int4
-//	model, known, tag_group  texts, known as an array literal
-//	form                     a byte
+//	name, hours, culture  texts
+//	lat, lon              each a float8, in which all bits set is NULL
+//	known                 a text, which is an array literal
+//	threshold             a byte 0 for NULL, or a byte 1 and a float8
+//	top_k                 the same, with an int4
+//	model, tag_group      texts
+//	form                  a byte
 type Call struct {
 	Query model.Query
 	Model string
 	Form  sql.Form
+	// Known is the array literal, or "" for NULL.
+	Known string
 	// Packed is the bytes that it was read from.
 	Packed string
 	// Invalid is what the call must raise in place of an answer.
@@ -40,19 +44,20 @@ type Call struct {
 func Unpack(packed string, maxArgumentBytes int) (c Call, rest string, ok bool) {
 	f := Fields{Rest: packed}
 	name, hours, culture := f.Text(), f.Text(), f.Text()
-	lat, hasLat := f.float()
-	lon, hasLon := f.float()
+	lat, hasLat := f.coordinate()
+	lon, hasLon := f.coordinate()
+	c.Known = f.Text()
 	threshold, hasThreshold := f.float()
 	topK, hasTopK := f.nullable(4)
 	c.Model = strings.Trim(f.Text(), " ")
-	known, group := f.Text(), f.Text()
+	group := f.Text()
 	c.Form = sql.Form(f.Number(1))
 	if f.Short {
 		return Call{}, "", false
 	}
 	c.Packed = packed[:len(packed)-len(f.Rest)]
 
-	c.Query = model.Query{Known: sql.AppendArrayElements(nil, known), Group: strings.TrimSpace(group), Threshold: model.DefaultThreshold, TopK: -1}
+	c.Query = model.Query{Known: sql.AppendArrayElements(nil, c.Known), Group: strings.TrimSpace(group), Threshold: model.DefaultThreshold, TopK: -1}
 	switch c.Form {
 	case sql.FormBestInGroup:
 		c.Query.Threshold = 0

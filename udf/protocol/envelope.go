@@ -18,7 +18,7 @@ type Kind byte
 // The kinds of request.
 const (
 	KindAsk      Kind = 'A' // a packed call
-	KindModel    Kind = 'M' // nothing but the model to have ready
+	KindModel    Kind = 'M' // the model to have ready; then nothing, or a culture to check as a text
 	KindFunction Kind = 'F' // a call of similar_tags or translate_tag
 	KindTraining Kind = 'T' // a step of pgtags.train
 	KindReport   Kind = 'R' // the result of a step of read-ahead

@@ -50,3 +50,8 @@ func (f *Fields) float() (value float64, present bool) {
 	bits, present := f.nullable(8)
 	return math.Float64frombits(bits), present
 }
+
+func (f *Fields) coordinate() (value float64, present bool) {
+	bits := f.Number(8)
+	return math.Float64frombits(bits), bits != math.MaxUint64
+}

@@ -28,8 +28,15 @@ type Arguments struct {
 // Pack is pgtags.pack.
 func (a Arguments) Pack() string {
 	return string(slices.Concat([]byte(a.Name+"\x00"+a.Hours+"\x00"+a.Culture+"\x00"),
-		nullable(a.Lat), nullable(a.Lon), nullable(a.Threshold), nullable(a.TopK),
-		[]byte(a.Model+"\x00"), sql.AppendTextArray(nil, a.Known), []byte("\x00"+a.Group), []byte{0, byte(a.Form)}))
+		coordinate(a.Lat), coordinate(a.Lon), sql.AppendTextArray(nil, a.Known), []byte{0}, nullable(a.Threshold), nullable(a.TopK),
+		[]byte(a.Model+"\x00"+a.Group), []byte{0, byte(a.Form)}))
+}
+
+func coordinate(value *float64) []byte {
+	if value == nil {
+		return bytes.Repeat([]byte{0xff}, 8)
+	}
+	return nullable(value)[1:]
 }
 
 func nullable[T float64 | int32](value *T) []byte {

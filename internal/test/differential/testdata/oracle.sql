@@ -24,7 +24,7 @@ BEGIN
         RAISE 'threshold % is out of range', threshold USING ERRCODE = '22023';
     ELSIF top_k < 0 THEN
         RAISE 'top_k % is negative', top_k USING ERRCODE = '22023';
-    ELSIF model <> '' THEN
+    ELSIF btrim(model) NOT IN ('', 'starter') THEN
         RAISE 'model "%" does not exist', model USING ERRCODE = '42704';
     END IF;
     SELECT * INTO answer FROM oracle.answers WHERE question = wanted;
