@@ -50,16 +50,10 @@ func IsStable(explained string) bool {
 	return explained != "" && !strings.Contains(explained, "pgtags_volatile")
 }
 
-// Windows writes the query that cuts the first limit rows of a derived SELECT into
-// windows of size rows. Each holds the rows' keys and their packed arguments. Rows that
-// pack to more than maxRowBytes are left out.
-func Windows(derived string, limit, size, maxRowBytes int) string {
+// Packed writes the query that packs the first limit rows of a derived SELECT.
+func Packed(derived string, limit int) string {
 	// The LIMIT is a subquery so that the planner picks much the same plan as without it.
-	return fmt.Sprintf(`SELECT pg_catalog.array_agg(pgtags.key(packed)) FILTER (WHERE fits), pg_catalog.string_agg(packed, '') FILTER (WHERE fits) FROM (`+
-		`SELECT (pg_catalog.row_number() OVER () - 1) / %d AS number, packed, pg_catalog.length(packed) <= %d AS fits FROM (`+
-		`SELECT pgtags.pack(%s) AS packed FROM (%s) AS calls LIMIT (SELECT %d)`+
-		`) AS first) AS numbered GROUP BY number ORDER BY number`,
-		size, maxRowBytes, packedColumns, derived, limit)
+	return fmt.Sprintf("SELECT pgtags.pack(%s) FROM (%s) AS calls LIMIT (SELECT %d)", packedColumns, derived, limit)
 }
 
 // A site is a source of rows and the calls made on each of them.

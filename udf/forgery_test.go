@@ -24,7 +24,7 @@ func TestEditedAnswersAreIgnoredEverywhere(t *testing.T) {
 	pgtest.Exec(t, s.admin, expand(`
 		CREATE TABLE hotels (LIKE places, CHECK (best_tag(ARGS) = 'Hotel'));
 		GRANT SELECT ON places TO `+role+`; GRANT SELECT, INSERT ON hotels TO `+role))
-	for _, edit := range []string{"replace(s, '{Bank}', '{Hotel}')", `regexp_replace(s, ':[0-9a-f]{16}[^\x01]*', ':0000000000000000{Hotel}', 'g')`} {
+	for _, edit := range []string{"replace(s, '{Bank}', '{Hotel}')", `regexp_replace(s, ':[^\x01]*(\x01)[^\x01]{12}', ':{Hotel}\1AAAAAAAAAAAA', 'g')`} {
 		c := connect(t, s.proxied, role)
 		c.expect("BEGIN;"+countFirst, "20")
 		before := s.rows("ask")

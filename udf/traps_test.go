@@ -140,6 +140,7 @@ func TestHelpersHonourRevoke(t *testing.T) {
 		"pgtags.exchange(true, 'A', '')",
 		"pgtags.transmit('A', '')",
 		"pgtags.staging_key()",
+		"pgtags.authentic_answer_unprinted('', '', '')",
 		"explain_tags('x', NULL, 1, 1)",
 		"pgtags.similar_tags('Bank')",
 		"pgtags.exchange((SELECT NULL::pgtags.permit WHERE false), 'A', '')",

@@ -34,7 +34,7 @@ func main() {
 	flag.StringVar(&b.data, "data", "", "places `file` to load")
 	flag.IntVar(&b.rows, "rows", 1_000_000, "rows to load")
 	flag.IntVar(&b.rounds, "rounds", 3, "runs of each bulk statement, of which the median counts")
-	b.only = rig.OnlyFlag("the parts to run: bulk, latency, fairness, scale")
+	b.only = rig.OnlyFlag("the parts to run: backend, bulk, latency, fairness, scale")
 	flag.Parse()
 	if b.data == "" {
 		log.Fatal("give --data")
@@ -53,7 +53,7 @@ func (b *bench) run(ctx context.Context, bed *rig.Bed) error {
 		if err := b.reset(ctx, 1); err != nil {
 			return err
 		}
-		return rig.RunParts(ctx, b.only, rig.Part{Name: "bulk", Run: b.bulk}, rig.Part{Name: "latency", Run: b.latency},
+		return rig.RunParts(ctx, b.only, rig.Part{Name: "backend", Run: b.backend}, rig.Part{Name: "bulk", Run: b.bulk}, rig.Part{Name: "latency", Run: b.latency},
 			rig.Part{Name: "fairness", Run: b.fairness}, rig.Part{Name: "scale", Run: b.scale})
 	})
 }

@@ -24,7 +24,7 @@ BEGIN
   reply := pgtags.request('A', packed, model);
   answer := reply ->> 'answer';
   WHILE reply ? 'do' AND pgtags.acts_as_client(current_user) LOOP
-    report := pgtags.take_step(reply, path, pgtags.key(packed));
+    report := pgtags.take_step(reply, path, packed);
     reply := pgtags.request(CASE WHEN reply ? 'rights' THEN 'D' ELSE 'R' END, coalesce(report, E'\\000XX000'), NULL);
   END LOOP;
   RETURN answer;

@@ -23,12 +23,9 @@ AS $$
 DECLARE
   packed pg_catalog.bytea := pgtags.pack(0, name, hours, lat, lon, culture, threshold, top_k, model, known, NULL);
   staged pg_catalog.text := pgtags.staged_answer(packed, current_user);
-  answer pg_catalog.text[] := pgtags.answer(staged, packed, model);
 BEGIN
-  IF pg_catalog.int4gt(pg_catalog.array_ndims(known), 1) THEN
-    known := pgtags.flatten(known);
-  END IF;
-  RETURN pg_catalog.array_cat(known, answer);
+  RETURN pg_catalog.array_cat(CASE WHEN pg_catalog.int4gt(pg_catalog.array_ndims(known), 1) THEN pgtags.flatten(known) ELSE known END,
+                              pgtags.answer(staged, packed, model));
 END $$;
 COMMENT ON FUNCTION public.complete_tags(text, text, float8, float8, text, float8, integer, text[], text) IS
   'A place''s known tags, then those that the model adds, best first. Needs the pgtags proxy.';

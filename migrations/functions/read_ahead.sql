@@ -90,21 +90,33 @@ BEGIN
   RETURN result;
 END $$;
 
--- gather is STABLE, like all its callers, so that it sees the statement's own snapshot. It
--- runs to its end at the first fetch, so a cursor over it spills to disk and holds no table open.
-CREATE OR REPLACE FUNCTION pgtags.gather(path text, query text) RETURNS TABLE (keys bigint[], packed bytea)
+-- gather cuts a query's packed calls into windows, and empties those that are too long. It is STABLE, like all its callers,
+-- so that it sees the statement's own snapshot. It runs to its end at the first fetch, so a cursor over it spills to disk
+-- and holds no table open. A loop is quicker than GROUP BY, which would sort.
+CREATE OR REPLACE FUNCTION pgtags.gather(path text, query text, window_rows integer, most_bytes integer) RETURNS SETOF bytea[]
 LANGUAGE plpgsql STABLE
 SET search_path = pg_catalog, pg_temp
-SET max_parallel_workers_per_gather = 0
 AS $$
+DECLARE
+  packed pg_catalog.bytea;
+  calls pg_catalog.bytea[];
 BEGIN
   PERFORM pg_catalog.set_config('search_path', path, true);
-  RETURN QUERY EXECUTE query;
+  FOR packed IN EXECUTE query LOOP
+    calls := pg_catalog.array_append(calls, CASE WHEN pg_catalog.int4le(pg_catalog.length(packed), most_bytes) THEN packed ELSE '' END);
+    IF pg_catalog.int4eq(pg_catalog.cardinality(calls), window_rows) THEN
+      RETURN NEXT calls;
+      calls := NULL;
+    END IF;
+  END LOOP;
+  IF calls IS NOT NULL THEN
+    RETURN NEXT calls;
+  END IF;
 END $$;
 
 -- take_step does one step of read-ahead and gives its report, as protocol.Step specifies.
 -- auto_explain prints the variables that a cursor uses, so those hold no value of the client's.
-CREATE OR REPLACE FUNCTION pgtags.take_step(step jsonb, path text, missed bigint) RETURNS bytea
+CREATE OR REPLACE FUNCTION pgtags.take_step(step jsonb, path text, missed bytea) RETURNS bytea
 LANGUAGE plpgsql STABLE
 SET search_path = pg_catalog, pg_temp
 SET plan_cache_mode = force_generic_plan
@@ -119,8 +131,9 @@ DECLARE
   windows refcursor := 'pgtags_windows';
   number integer := step ->> 'window';
   total integer := step ->> 'windows';
-  keys bigint[];
-  packed bytea;
+  window_rows integer := step ->> 'window_rows';
+  most_bytes integer := step ->> 'most_bytes';
+  calls bytea[];
   stack text;
 BEGIN
   -- The end of this block's subtransaction undoes the setting.
@@ -142,21 +155,21 @@ BEGIN
       IF EXISTS (SELECT FROM pg_cursors WHERE name = windows::text) THEN
         CLOSE windows;
       END IF;
-      OPEN windows SCROLL FOR SELECT * FROM pgtags.gather(path, query);
+      OPEN windows SCROLL FOR SELECT * FROM pgtags.gather(path, query, window_rows, most_bytes);
       MOVE FORWARD ALL FROM windows;
       GET DIAGNOSTICS total = ROW_COUNT;
     END IF;
     FOR i IN 1 .. coalesce(total, 0) LOOP
       number := number % total + 1;
-      FETCH ABSOLUTE number FROM windows INTO keys, packed;
-      IF missed = ANY (keys) THEN
-        RETURN done || CASE action WHEN 'gather' THEN int4send(total) || int4send(number) || packed ELSE int4send(number) END;
+      FETCH ABSOLUTE number FROM windows INTO calls;
+      IF missed = ANY (calls) THEN
+        RETURN done || CASE action WHEN 'gather' THEN int4send(total) || int4send(number) || array_send(calls) ELSE int4send(number) END;
       END IF;
     END LOOP;
     RETURN done || CASE action WHEN 'gather' THEN int4send(total) ELSE '' END || int4send(0);
   WHEN 'stage' THEN
-    FETCH ABSOLUTE number FROM windows INTO keys, packed;
-    PERFORM pgtags.stage(keys, decode(step ->> 'binary', 'hex'), step -> 'answers', (step ->> 'buckets')::integer - 1, step ? 'keep');
+    FETCH ABSOLUTE number FROM windows INTO calls;
+    PERFORM pgtags.stage(calls, decode(step ->> 'binary', 'hex'), current_user, (step ->> 'buckets')::integer - 1, step ? 'keep');
     number := step ->> 'next';
     IF number IS NULL THEN
       RETURN done;
@@ -164,8 +177,8 @@ BEGIN
   WHEN 'send' THEN
     NULL;
   END CASE;
-  FETCH ABSOLUTE number FROM windows INTO keys, packed;
-  RETURN done || coalesce(packed, '');
+  FETCH ABSOLUTE number FROM windows INTO calls;
+  RETURN done || coalesce(array_send(calls), '');
 EXCEPTION WHEN OTHERS THEN
   -- The statement itself may never meet this error: a CASE or a LIMIT may spare it.
   RETURN E'\\x00'::bytea || convert_to(SQLSTATE, 'UTF8');

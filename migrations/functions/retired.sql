@@ -16,4 +16,5 @@ DROP FUNCTION IF EXISTS
   pgtags.staged(bigint, bigint), pgtags.stage(bigint, bigint[], integer[], jsonb, boolean), pgtags.bucket(bigint, bigint),
   pgtags.staged_seed(), pgtags.acts_as_client(), pgtags.sign(bytea, bytea);
 
-DROP FUNCTION IF EXISTS pgtags.can_pack, pgtags.can_pack_culture;
+DROP FUNCTION IF EXISTS
+  pgtags.can_pack, pgtags.can_pack_culture, pgtags.take_step(jsonb, text, bigint), pgtags.gather(text, text);

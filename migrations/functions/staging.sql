@@ -3,30 +3,51 @@
 
 CREATE OR REPLACE FUNCTION pgtags.key(packed bytea) RETURNS bigint
 LANGUAGE sql IMMUTABLE
-RETURN hash_record_extended(ROW(packed), 0) & 1099511627775;
+RETURN hash_array_extended(ARRAY[packed], 0) & 4398046511103;
 
--- A bucket is a run of entries: byte 1, the key, a colon, the tag in 16 digits and the answer.
+-- A bucket is a run of entries, each of which is a label, the answer, byte 1 and the tag. Every row
+-- searches one, so the label leaves out the bits that chose the bucket.
+CREATE OR REPLACE FUNCTION pgtags.staged_label(key bigint) RETURNS text
+LANGUAGE sql IMMUTABLE
+RETURN E'\x01' || to_hex(key >> 10) || ':';
+
+-- staged_entry gives what follows the label. Only split_part cuts it, since substr counts letters slowly.
 CREATE OR REPLACE FUNCTION pgtags.staged_entry(key bigint) RETURNS text
 LANGUAGE sql STABLE
-RETURN split_part(split_part(
+RETURN split_part(
   current_setting('pgtags.b' || (key & nullif(current_setting('pgtags.mask', true), '')::integer)::text, true) COLLATE "C",
-  E'\x01' || key::text || ':', 2), E'\x01', 1);
+  pgtags.staged_label(key), 2);
 
 -- staging_key claims to be IMMUTABLE, so that it is read once, when a plan is made.
 CREATE OR REPLACE FUNCTION pgtags.staging_key() RETURNS bytea
 LANGUAGE sql IMMUTABLE
 RETURN (SELECT sha256(s.key || 'staging'::bytea) FROM pgtags.secret s ORDER BY s.key LIMIT 1);
 
-CREATE OR REPLACE FUNCTION pgtags.is_authentic(tag text, message bytea) RETURNS boolean
+CREATE OR REPLACE FUNCTION pgtags.staged_tag(key bytea, audience bytea, packed bytea, answer text) RETURNS text
 LANGUAGE sql STABLE
-RETURN encode(substr(sha256(pgtags.staging_key() || message), 1, 8), 'hex') = tag COLLATE "C";
+RETURN encode(substr(sha256(key || audience || packed || convert_to(answer, 'UTF8')), 1, 9), 'base64');
 
-CREATE OR REPLACE FUNCTION pgtags.plans_are_printed() RETURNS boolean
+CREATE OR REPLACE FUNCTION pgtags.authentic_answer(entry text, key bytea, packed bytea, caller name) RETURNS text
 LANGUAGE sql STABLE
+RETURN CASE WHEN pg_trigger_depth() = 0
+  AND split_part(entry COLLATE "C", E'\x01', 2) = pgtags.staged_tag(key, pgtags.audience(caller), packed, split_part(entry COLLATE "C", E'\x01', 1))
+  THEN split_part(entry COLLATE "C", E'\x01', 1) END;
+
+-- plans_are_printed claims to be IMMUTABLE too, so that it tells of the plan that it is in.
+CREATE OR REPLACE FUNCTION pgtags.plans_are_printed() RETURNS boolean
+LANGUAGE sql IMMUTABLE
 RETURN current_setting('debug_print_plan') <> 'off' COLLATE "C";
 
+CREATE OR REPLACE FUNCTION pgtags.authentic_answer_unprinted(entry text, packed bytea, caller name) RETURNS text
+LANGUAGE plpgsql STABLE
+SET debug_print_plan = off
+AS $$
+BEGIN
+  RETURN pgtags.authentic_answer(entry, pgtags.staging_key(), packed, caller);
+END $$;
+
 -- staged_answer gives NULL unless a call's answer is staged for the caller, outside a trigger.
--- The staging key is a constant of its plan, so it makes none while plans are printed.
+-- The staging key is a constant of its plan, unless that plan is printed.
 CREATE OR REPLACE FUNCTION pgtags.staged_answer(packed bytea, caller name) RETURNS text
 LANGUAGE plpgsql STABLE SECURITY DEFINER
 AS $$
@@ -34,33 +55,39 @@ DECLARE
   key pg_catalog.int8 := pgtags.key(packed);
   entry pg_catalog.text := pgtags.staged_entry(key);
 BEGIN
-  IF pgtags.plans_are_printed() THEN
-    RETURN pgtags.staged_answer_unprinted(packed, caller);
-  END IF;
-  RETURN CASE WHEN pg_catalog.int4eq(pg_catalog.pg_trigger_depth(), 0) AND pgtags.is_authentic(pg_catalog.left(entry, 16), pg_catalog.byteacat(
-    pg_catalog.byteacat(pgtags.audience(caller), packed), pg_catalog.convert_to(pg_catalog.substr(entry, 17), 'UTF8'))) THEN pg_catalog.substr(entry, 17) END;
+  RETURN CASE WHEN pgtags.plans_are_printed() THEN pgtags.authentic_answer_unprinted(entry, packed, caller)
+              ELSE pgtags.authentic_answer(entry, pgtags.staging_key(), packed, caller) END;
 END $$;
 
-CREATE OR REPLACE FUNCTION pgtags.staged_answer_unprinted(packed bytea, caller name) RETURNS text
-LANGUAGE plpgsql STABLE
+-- stage tags and stores the answers of a window, beside the buckets' entries if keep is set. The proxy vouches
+-- for the whole window at once, as protocol.Keys.Vouch says, because a tag takes longer to send than to make.
+CREATE OR REPLACE FUNCTION pgtags.stage(calls bytea[], vouched bytea, caller name, mask integer, keep boolean) RETURNS void
+LANGUAGE plpgsql VOLATILE SECURITY DEFINER
+SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan
 SET debug_print_plan = off
+SET enable_sort = off
+SET jit = off
 AS $$
+DECLARE
+  vouching_key bytea := (SELECT sha256(s.key || 'vouching'::bytea) FROM pgtags.secret s ORDER BY s.key LIMIT 1);
+  staging_key bytea := pgtags.staging_key();
+  audience bytea := pgtags.audience(caller);
+  body bytea := substr(vouched, 17);
+  answers text[];
 BEGIN
-  RETURN pgtags.staged_answer(packed, caller);
-END $$;
-
--- stage stores the answers of a window, beside the buckets' entries if keep is set. Each of the
--- keys has 10 bytes in staged: its tag, and the index of its answer. It runs under the settings of pgtags.take_step.
-CREATE OR REPLACE FUNCTION pgtags.stage(keys bigint[], staged bytea, answers jsonb, mask integer, keep boolean) RETURNS void
-LANGUAGE plpgsql VOLATILE
-AS $$
-BEGIN
-  PERFORM set_config(setting, concat(CASE WHEN keep THEN current_setting(setting, true) END, E'\x01', entries), true)
+  IF (substr(vouched, 1, 16) = substr(pgtags.hmac(vouching_key, audience || array_send(calls) || body), 1, 16)) IS NOT TRUE THEN
+    RAISE insufficient_privilege USING MESSAGE = 'the pgtags proxy has not vouched for these answers';
+  END IF;
+  answers := string_to_array(convert_from(substr(body, 2 * cardinality(calls) + 1), 'UTF8'), E'\x01');
+  PERFORM set_config(setting, concat(CASE WHEN keep THEN current_setting(setting, true) END, entries), true)
   FROM (
     SELECT 'pgtags.b' || (key & mask)::text AS setting,
-           string_agg(key::text || ':' || encode(substr(staged, at + 1, 8), 'hex') || (answers ->> (get_byte(staged, at + 8) * 256 + get_byte(staged, at + 9))),
-                      E'\x01') AS entries
-    FROM (SELECT unnest(keys) AS key, generate_series(0, length(staged) - 1, 10) AS at) AS window_rows
+           string_agg(pgtags.staged_label(key) || answer || E'\x01' || pgtags.staged_tag(staging_key, audience, packed, answer), '') AS entries
+    FROM (
+      SELECT packed, pgtags.key(packed) AS key, answers[get_byte(body, at) * 256 + get_byte(body, at + 1)] AS answer
+      FROM (SELECT unnest(calls) AS packed, generate_series(0, 2 * cardinality(calls) - 1, 2) AS at) AS numbered OFFSET 0
+    ) AS window_rows
     GROUP BY key & mask
   ) AS buckets;
   PERFORM set_config('pgtags.mask', mask::text, true);

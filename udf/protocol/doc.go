@@ -52,9 +52,12 @@
 // # Staged answers
 //
 // Read-ahead keeps answers in settings, which any role can write. So each has a tag: the first
-// 8 bytes of SHA-256(staging key, audience, packed call, answer), where the staging key is
+// 9 bytes of SHA-256(staging key, audience, packed call, answer), where the staging key is
 // SHA-256(secret, "staging"). The audience is the transaction's start time and the role. The packed call
 // marks its own end, and cutting the hash short rules out its extension.
+//
+// A SECURITY DEFINER function makes the tags, and only for a window of calls and answers that the proxy
+// has vouched for to that audience: see [Keys.Vouch]. The vouching key is SHA-256(secret, "vouching").
 //
 // # A trace
 //

@@ -39,13 +39,13 @@ const (
 // Keys seal the messages of one database.
 type Keys struct {
 	authentication, encryption []byte
-	staging                    [sha256.Size]byte
+	vouching                   [sha256.Size]byte
 }
 
 // NewKeys takes the row of pgtags.secret.
 func NewKeys(secret []byte) *Keys {
 	both := sha512.Sum512(secret)
-	return &Keys{both[:sha256.Size], both[sha256.Size:], sha256.Sum256(slices.Concat(secret, []byte("staging")))}
+	return &Keys{both[:sha256.Size], both[sha256.Size:], sha256.Sum256(slices.Concat(secret, []byte("vouching")))}
 }
 
 func (k *Keys) tag(letter byte, nonce [nonceBytes]byte, plaintext []byte) []byte {

@@ -20,7 +20,7 @@ func (f *Fields) Text() string {
 
 // Bytes reads a field of a known size.
 func (f *Fields) Bytes(size int) string {
-	if len(f.Rest) < size {
+	if size < 0 || len(f.Rest) < size {
 		f.Short = true
 		return ""
 	}

@@ -48,12 +48,12 @@ type Part struct {
 }
 
 // A Step is an instruction for pgtags.take_step. Its report is a byte 1 and the result, or a byte 0 and a SQLSTATE.
-// A window's result is its packed calls, and windows count from 1.
+// A window's result is what [WindowCalls] reads, and windows count from 1.
 //
 //	describe  a byte 1 if the server logs nested plans, the client's query string as a text, and the call stack
 //	types     a JSON array of the types that Postgres infers for the Parameters of Query
 //	run       the first value of Query
-//	gather    makes Query the cursor of windows; their number, that of the one with the missed call or 0, and that window
+//	gather    makes a cursor of windows from Query's packed calls; their number, that of the one with the missed call or 0, and that window
 //	seek      the number of the first window after Window, of Windows in a ring, that has the missed call, or 0
 //	send      Window
 //	stage     stages the answers of Window; the window Next, if there is one
@@ -70,12 +70,14 @@ type Step struct {
 	Rights  bool `json:"rights,omitempty"`
 	Window  int  `json:"window"`
 	Windows int  `json:"windows,omitempty"`
-	// The rest belongs to a stage step. Buckets is a power of two, and AppendStaged writes Staged.
-	Next    int       `json:"next,omitempty"`
-	Buckets int       `json:"buckets,omitempty"`
-	Answers []*string `json:"answers,omitempty"`
-	Keep    bool      `json:"keep,omitempty"`
-	Staged  []byte    `json:"-"`
+	// A gathered window has WindowRows calls, of up to MostBytes each.
+	WindowRows int `json:"window_rows,omitempty"`
+	MostBytes  int `json:"most_bytes,omitempty"`
+	// The rest belongs to a stage step. Buckets is a power of two, and [Keys.Vouch] writes Staged.
+	Next    int    `json:"next,omitempty"`
+	Buckets int    `json:"buckets,omitempty"`
+	Keep    bool   `json:"keep,omitempty"`
+	Staged  []byte `json:"-"`
 }
 
 // An Error is for the function to raise. The server may log it, so it has no value of an argument.

@@ -4,7 +4,9 @@ import (
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,6 +18,7 @@ import (
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/sql"
 	"github.com/pgtags/pgtags/udf/protocol"
+	"github.com/pgtags/pgtags/udf/protocol/protocoltest"
 	"github.com/pgtags/pgtags/vectorize"
 )
 
@@ -114,4 +117,42 @@ func TestEveryFunctionsRequestAndReplyMakeTheRoundTrip(t *testing.T) {
 	if held := value[int](t, service, "SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND pid IN ($1, pg_backend_pid())", conn.PgConn().PID()); held > 0 {
 		t.Errorf("%d locks are left", held)
 	}
+}
+
+func TestOnlyWhatIsVouchedForIsStaged(t *testing.T) {
+	config := migrated(t)
+	conn := pgtest.Connect(t, config)
+	keys := protocol.NewKeys(value[[]byte](t, conn, "SELECT key FROM pgtags.secret"))
+	pgtest.Exec(t, conn, "BEGIN")
+	first, second := []byte(protocoltest.Arguments{Name: "xBank"}.Pack()), []byte(protocoltest.Arguments{Name: "Inn"}.Pack())
+	calls := [][]byte{first, second}
+	vouched := keys.Vouch(string(value[[]byte](t, conn, "SELECT pgtags.audience('ann')")),
+		protocoltest.Window([]string{string(first), string(second)}), []uint16{2, 0}, []string{"{a}", "{é}"})
+	const stage = "SELECT pgtags.stage($1, $2, $3, 0, false)"
+	refused := func(what string, arguments ...any) {
+		pgtest.Exec(t, conn, "SAVEPOINT s")
+		_, err := conn.Exec(t.Context(), stage, arguments...)
+		if failure, ok := errors.AsType[*pgconn.PgError](err); !ok || failure.Code != "42501" {
+			t.Errorf("%s: got %v", what, err)
+		}
+		pgtest.Exec(t, conn, "ROLLBACK TO s")
+	}
+	refused("another role", calls, vouched, "bob")
+	refused("another order", [][]byte{second, first}, vouched, "ann")
+	refused("the same bytes, cut elsewhere", [][]byte{first[:1], slices.Concat(first[1:], second)}, vouched, "ann")
+	refused("nothing", nil, nil, "ann")
+	for at := range vouched {
+		altered := slices.Clone(vouched)
+		altered[at] ^= 1
+		refused("an altered byte", calls, altered, "ann")
+	}
+
+	pgtest.Exec(t, conn, stage, calls, vouched, "ann")
+	const staged = "SELECT concat_ws(' ', pgtags.staged_answer($1, 'ann'), pgtags.staged_answer($2, 'ann'), pgtags.staged_answer($1, 'bob'))"
+	if got := value[string](t, conn, staged, first, second); got != "{é}" {
+		t.Errorf("%q is staged", got)
+	}
+	pgtest.Exec(t, conn, "COMMIT")
+	pgtest.Exec(t, conn, "BEGIN")
+	refused("a later transaction", calls, vouched, "ann")
 }

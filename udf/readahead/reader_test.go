@@ -16,7 +16,7 @@ import (
 const plan = `[{"Plan":{"Node Type":"Seq Scan","Schema":"s","Relation Name":"t","Alias":"t",
 	"Filter":"(t.n <> 'private'::text)","Output":["best_tag(t.n, NULL, NULL, NULL, NULL, NULL)"]}}]`
 
-var windowsQuery = regexp.MustCompile(`- 1\) / (\d+) AS number.*LIMIT \(SELECT (\d+)\)`)
+var gatherLimit = regexp.MustCompile(`LIMIT \(SELECT (\d+)\)`)
 
 // A function plays pgtags.ask and pgtags.take_step, over a table of packed calls.
 type function struct {
@@ -69,7 +69,7 @@ func (f *function) take(step *protocol.Step, missed string) (report string) {
 		if window == 0 {
 			return ""
 		}
-		return strings.Join(f.windows[window-1], "")
+		return protocoltest.Window(f.windows[window-1])
 	}
 	if strings.Contains(step.Query, "private") {
 		f.t.Errorf("a literal is in %s", step.Query)
@@ -84,10 +84,8 @@ func (f *function) take(step *protocol.Step, missed string) (report string) {
 	case step.Do == "run":
 		return "\x01[null]"
 	case step.Do == "gather":
-		sizes := windowsQuery.FindStringSubmatch(step.Query)
-		size, _ := strconv.Atoi(sizes[1])
-		limit, _ := strconv.Atoi(sizes[2])
-		f.windows = slices.Collect(slices.Chunk(f.table[:min(limit, len(f.table))], size))
+		limit, _ := strconv.Atoi(gatherLimit.FindStringSubmatch(step.Query)[1])
+		f.windows = slices.Collect(slices.Chunk(f.table[:min(limit, len(f.table))], step.WindowRows))
 		return "\x01" + number(len(f.windows)) + number(seek()) + packed(seek())
 	case f.windows == nil:
 		return "\x0034000"
@@ -99,7 +97,7 @@ func (f *function) take(step *protocol.Step, missed string) (report string) {
 	if !step.Keep {
 		f.staged = map[string]bool{}
 	}
-	for row, staged := range stagedRows(step.Staged) {
+	for row, staged := range stagedRows(step.Staged, len(f.windows[step.Window-1])) {
 		f.staged[f.windows[step.Window-1][row]] = staged
 	}
 	return "\x01" + packed(step.Next)

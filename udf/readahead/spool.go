@@ -123,7 +123,7 @@ func (r *Reader) gather() int {
 
 	s = &spool{source: derived.source, limit: limit, staged: map[int]bool{}, visited: map[int]bool{}}
 	s.windowRows = windowRowsFor(max(limit/windowsPerSpool, 2*derived.listed-1), r.answerBytes)
-	result, ok := r.take(protocol.Step{Do: "gather", Query: sql.Windows(derived.query, limit, s.windowRows, maxPackedBytes)})
+	result, ok := r.take(protocol.Step{Do: "gather", Query: sql.Packed(derived.query, limit), WindowRows: s.windowRows, MostBytes: maxPackedBytes})
 	if !ok {
 		// It would fail again. Without a cursor, later attempts end at the derivation.
 		r.spool, r.derivation.query, r.derivation.obstacle = nil, "", r.obstacle
@@ -190,7 +190,7 @@ func (r *Reader) stage(window int) bool {
 		r.obstacle = notStaged
 		return false
 	}
-	step := protocol.Step{Do: "stage", Buckets: s.windowRows / rowsPerBucket, Window: window, Answers: scored.answers, Staged: scored.staged, Keep: keep}
+	step := protocol.Step{Do: "stage", Buckets: s.windowRows / rowsPerBucket, Window: window, Staged: scored.staged, Keep: keep}
 	if window < s.windows && (!keep || !s.staged[window+1]) {
 		step.Next = window + 1
 	}
@@ -216,5 +216,5 @@ func (r *Reader) score(window int, packed string) *scoredWindow {
 	if packed == "" || r.keys == nil {
 		return nil
 	}
-	return scoreWindow(r.ctx, r.session, r.keys.NewStager(r.audience), window, packed)
+	return scoreWindow(r.ctx, r.session, r.keys, r.audience, window, packed)
 }

@@ -23,15 +23,13 @@ type scoredWindow struct {
 	done   chan struct{}
 
 	// The rest may be read once wait has returned true.
-	err error
-	// answers are the distinct ones. The first is NULL, for rows to leave unstaged.
-	answers              []*string
+	err                  error
 	staged               []byte
 	rows, batches, bytes int
 }
 
 // scoreWindow starts to score a window's packed calls.
-func scoreWindow(ctx context.Context, session Session, stager *protocol.Stager, number int, packed string) *scoredWindow {
+func scoreWindow(ctx context.Context, session Session, keys *protocol.Keys, audience string, number int, packed string) *scoredWindow {
 	s, predictors := &scoredWindow{number: number, packed: packed, done: make(chan struct{})}, session.Predictors()
 	go func() {
 		defer close(s.done)
@@ -42,7 +40,11 @@ func scoreWindow(ctx context.Context, session Session, stager *protocol.Stager, 
 			if !ok {
 				return protocol.ErrMalformed
 			}
-			return s.score(ctx, session, stager, w, taken)
+			numbers, answers, err := s.score(ctx, session, w, taken)
+			if err == nil {
+				s.staged = keys.Vouch(audience, packed, numbers, answers)
+			}
+			return err
 		})
 		if s.err != nil && ctx.Err() == nil {
 			session.Logger.Error("read-ahead failed", "error", s.err)
@@ -56,14 +58,14 @@ func (s *scoredWindow) wait() bool {
 	return s.err == nil
 }
 
-func (s *scoredWindow) score(ctx context.Context, session Session, stager *protocol.Stager, w *predict.Workload, taken []bool) error {
-	s.rows, s.answers = len(taken), []*string{nil}
-	indexes := map[string]int{}
+// score gives the distinct answers, and for each row the number of its own, or 0.
+func (s *scoredWindow) score(ctx context.Context, session Session, w *predict.Workload, taken []bool) (numbers []uint16, answers []string, err error) {
+	s.rows, numbers = len(taken), make([]uint16, len(taken))
+	numberOf := map[string]uint16{}
 	var answer []byte
 	scored, rest := w.Calls[:0], w.Calls
-	for _, isTaken := range taken {
+	for row, isTaken := range taken {
 		if !isTaken || s.bytes >= maxWindowBytes {
-			s.staged = stager.AppendStaged(s.staged, "", "", 0)
 			continue
 		}
 		if len(scored) == 0 {
@@ -71,42 +73,42 @@ func (s *scoredWindow) score(ctx context.Context, session Session, stager *proto
 			scored, rest = rest[:n], rest[n:]
 			batches, err := w.Predict(ctx, scored)
 			if err != nil {
-				return err
+				return nil, nil, err
 			}
 			s.batches += batches
 			session.Scored(n)
 		}
 		answer = session.Encoding.Spell(scored[0].AppendAnswer(answer[:0]))
 		s.bytes += entryBytes + len(answer)
-		index, text := indexes[string(answer)], ""
+		numbers[row] = numberOf[string(answer)]
 		// Byte 1 separates staged entries.
-		if index == 0 && bytes.IndexByte(answer, 1) < 0 {
-			index = len(s.answers)
-			s.answers = append(s.answers, new(string(answer)))
-			indexes[*s.answers[index]] = index
+		if numbers[row] == 0 && bytes.IndexByte(answer, 1) < 0 {
+			answers = append(answers, string(answer))
+			numbers[row] = uint16(len(answers))
+			numberOf[answers[len(answers)-1]] = numbers[row]
 		}
-		if index > 0 {
-			text = *s.answers[index]
-		}
-		s.staged = stager.AppendStaged(s.staged, scored[0].Packed, text, index)
 		scored = scored[1:]
 	}
-	return nil
+	return numbers, answers, nil
 }
 
 // unpackWindow adds the calls worth staging to w, and says of each row whether it was one. Left out are
 // repeats, invalid calls, and those of a model that is not in predictors.
-func unpackWindow(w *predict.Workload, predictors map[string]*predict.Predictor, packed string, maxArgumentBytes int) (taken []bool, ok bool) {
-	seen := map[string]bool{}
-	for packed != "" {
-		var c protocol.Call
-		c, packed, ok = protocol.Unpack(packed, maxArgumentBytes)
-		if !ok || len(taken) == maxWindowRows {
-			return nil, false
+func unpackWindow(w *predict.Workload, predictors map[string]*predict.Predictor, window string, maxArgumentBytes int) (taken []bool, ok bool) {
+	calls, ok := protocol.WindowCalls(window)
+	if !ok || len(calls) == 0 || len(calls) > maxWindowRows {
+		return nil, false
+	}
+	taken = make([]bool, len(calls))
+	seen := make(map[string]bool, len(calls))
+	for row, packed := range calls {
+		// A tag is safe only over exactly one call, whose end is where its answer starts.
+		c, rest, whole := protocol.Unpack(packed, maxArgumentBytes)
+		if !whole || rest != "" || seen[packed] {
+			continue
 		}
 		p := predictors[c.Model]
-		taken = append(taken, !seen[c.Packed] && (p != nil || !predict.NeedsModel(&c)) && w.Add(&c, p) == nil)
-		seen[c.Packed] = true
+		taken[row], seen[packed] = (p != nil || !predict.NeedsModel(&c)) && w.Add(&c, p) == nil, true
 	}
-	return taken, len(taken) > 0
+	return taken, true
 }

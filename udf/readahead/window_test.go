@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"slices"
 	"strconv"
-	"strings"
 	"testing"
 
 	"github.com/pgtags/pgtags/model"
@@ -57,9 +56,9 @@ func packedCalls(count int, threshold float64) []string {
 }
 
 // stagedRows says of each row whether a stage step has its answer.
-func stagedRows(staged []byte) (rows []bool) {
-	for row := range slices.Chunk(staged, 10) {
-		rows = append(rows, binary.BigEndian.Uint16(row[8:]) > 0)
+func stagedRows(staged []byte, count int) (rows []bool) {
+	for number := range slices.Chunk(staged[16:][:2*count], 2) {
+		rows = append(rows, binary.BigEndian.Uint16(number) > 0)
 	}
 	return rows
 }
@@ -67,12 +66,11 @@ func stagedRows(staged []byte) (rows []bool) {
 func TestWindowOfLongAnswersIsScoredOnlyAsFarAsItIsStaged(t *testing.T) {
 	session, scored := newSession(t, 1000), 0
 	session.Scored = func(calls int) { scored += calls }
-	stager := protocol.NewKeys(protocoltest.Secret).NewStager("role")
-	window := scoreWindow(t.Context(), session, stager, 1, strings.Join(packedCalls(maxWindowRows, 0), ""))
+	window := scoreWindow(t.Context(), session, protocol.NewKeys(protocoltest.Secret), "role", 1, protocoltest.Window(packedCalls(maxWindowRows, 0)))
 	if !window.wait() {
 		t.Fatal(window.err)
 	}
-	rows := stagedRows(window.staged)
+	rows := stagedRows(window.staged, window.rows)
 	if staged := slices.Index(rows, false); len(rows) != maxWindowRows || staged < 1 || scored > 2*staged {
 		t.Errorf("of %d rows, %d were scored and %d staged", len(rows), scored, staged)
 	}
@@ -81,7 +79,7 @@ func TestWindowOfLongAnswersIsScoredOnlyAsFarAsItIsStaged(t *testing.T) {
 // Each row is accounted for, and is taken if it is the first of its kind that can be answered.
 func FuzzUnpackWindow(f *testing.F) {
 	f.Add([]byte{0, 0, 1, 2, 3, 4, 1, 2}, "")
-	f.Add([]byte{}, protocoltest.Arguments{Name: "Bank"}.Pack()[:9])
+	f.Add([]byte{}, protocoltest.Window([]string{protocoltest.Arguments{Name: "Bank"}.Pack()[:9], ""}))
 	choices := []protocoltest.Arguments{{Name: "a"}, {Name: "b"}, {Name: "a", Lat: new(999.0)}, {Name: "a", Model: "other"}, {Name: "c"}}
 	const invalid, ofAnotherModel = 2, 3
 	predictors := newSession(f, 1).Predictors()
@@ -90,13 +88,13 @@ func FuzzUnpackWindow(f *testing.F) {
 		defer w.Release()
 		_, _ = unpackWindow(w, predictors, arbitrary, protocol.SmallestArgumentLimit)
 
-		var packed strings.Builder
+		var packed []string
 		var want []bool
 		var names []string
 		seen := map[int]bool{invalid: true, ofAnotherModel: true}
 		for _, row := range rows[:min(len(rows), maxWindowRows)] {
 			choice := int(row) % len(choices)
-			packed.WriteString(choices[choice].Pack())
+			packed = append(packed, choices[choice].Pack())
 			want = append(want, !seen[choice])
 			if !seen[choice] {
 				names = append(names, choices[choice].Name)
@@ -104,7 +102,7 @@ func FuzzUnpackWindow(f *testing.F) {
 			seen[choice] = true
 		}
 		before := len(w.Calls)
-		taken, ok := unpackWindow(w, predictors, packed.String(), protocol.SmallestArgumentLimit)
+		taken, ok := unpackWindow(w, predictors, protocoltest.Window(packed), protocol.SmallestArgumentLimit)
 		named := func(c predict.Call, name string) bool { return c.Query.Place.Name == name }
 		if ok != (len(rows) > 0) || !slices.Equal(taken, want) || !slices.EqualFunc(w.Calls[before:], names, named) {
 			t.Errorf("rows %v gave %v and %d calls, with ok %v", rows, taken, len(w.Calls)-before, ok)

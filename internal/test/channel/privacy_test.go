@@ -52,7 +52,8 @@ var calls = []struct {
 }{
 	{"complete_tags(name, hours, lat, lon, culture, 0)", true},
 	{"best_tag(name, hours, lat, lon, culture)", true},
-	{"complete_tags(name, hours, lat, lon, culture, known => known)", false},
+	{"complete_tags(name, hours, lat, lon, culture, known => known)", true},
+	{"best_tag(name, hours, lat, lon, 'Japan', 'starter')", true},
 	{"tag_scores(name, hours, lat, lon, culture, 0, known => known)", false},
 	{"explain_tags(name, hours, lat, lon, culture)", false},
 	{"explain_completion(name, hours, lat, lon, culture, known)", false},

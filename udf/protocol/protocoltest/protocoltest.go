@@ -47,6 +47,16 @@ func nullable[T float64 | int32](value *T) []byte {
 	return encoded
 }
 
+// Window is array_send of packed calls.
+func Window(calls []string) string {
+	const bytea = 17
+	window, _ := binary.Append(nil, binary.BigEndian, []int32{1, 0, bytea, int32(len(calls)), 1}) // the type has a fixed size
+	for _, call := range calls {
+		window = append(binary.BigEndian.AppendUint32(window, uint32(len(call))), call...)
+	}
+	return string(window)
+}
+
 // Secret seals the messages here.
 var Secret = []byte("a secret for tests")
 
