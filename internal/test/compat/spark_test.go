@@ -33,14 +33,15 @@ func TestSpark(t *testing.T) {
 	job.Env = append(job.Env, "SPARK_LOCAL_IP=127.0.0.1", "PYSPARK_PYTHON="+installed(t, "spark/bin/python"))
 	job.Stdout, job.Stderr = t.Output(), t.Output()
 
-	scored := f.whoCounts(t, "pgtags_rows_total/"+string(stack.ReadAhead), func() { f.inBulk(t, "Spark", sparkPlaces, job.Run) })
+	scored := f.whoCounts(t, "pgtags_rows_total/"+string(stack.Stream), func() { f.inBulk(t, "Spark", sparkPlaces, job.Run) })
 	if len(scored) != len(f.proxies) {
 		t.Errorf("only proxies %v scored rows", scored)
 	}
 	// A partition that scored beyond its own range would make the job quadratic.
 	metrics := f.metrics(t)
-	t.Logf("%d rows were read ahead, and %d asked", metrics.Rows(stack.ReadAhead), metrics.Rows(stack.Ask))
-	if metrics.Rows(stack.ReadAhead) > sparkPlaces*11/10 {
+	streamed, others := metrics.Rows(stack.Stream), metrics.Rows(stack.ReadAhead)+metrics.Rows(stack.Ask)
+	t.Logf("%d rows were streamed, and %d scored in other ways", streamed, others)
+	if streamed+others > sparkPlaces*11/10 {
 		t.Errorf("that is too many for %d places", sparkPlaces)
 	}
 
