@@ -97,7 +97,7 @@ SELECT complete_tags(name, hours, lat, lon), count(*) FROM places;
 
 -- case: wrong arguments
 -- error: 42883
-SELECT complete_tags(name) FROM places;
+SELECT complete_tags(id) FROM places;
 -- error: 42883
 SELECT complete_tags(lat, lon, name, hours) FROM places;
 -- error: 42883
@@ -134,7 +134,7 @@ SELECT * FROM tagged;
 -- case: other ornaments of aggregates
 -- error: 42809
 SELECT complete_tags(name, hours, lat, lon ORDER BY id) FROM places;
--- error: 42883
+-- error: 42809
 SELECT complete_tags(*) FROM places;
 -- error: 42809
 SELECT best_tag(name, hours, lat, lon) FILTER (WHERE reviewed) FROM places;
