@@ -1,5 +1,5 @@
 -- This takes the triggers off users' tables, and off the record.
-DROP FUNCTION pgtags.note_edit, pgtags.note_links, pgtags.queue_rows, pgtags.forget, pgtags.sign_decision CASCADE;
+DROP FUNCTION pgtags.note_edit, pgtags.note_links, pgtags.queue_rows, pgtags.queue_undecided, pgtags.forget, pgtags.sign_decision CASCADE;
 
 -- Drops the functions and views. The transaction has just replaced each of them, which tells
 -- them from a user's own. Nothing cascades, so a user's object that needs one stops this.

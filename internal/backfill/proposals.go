@@ -21,8 +21,8 @@ const (
 	obsolete  = "obsolete"
 )
 
-// errOvertaken says that another session changed the record after it was read.
-var errOvertaken = errors.New("a proposal changed while it was in use")
+// errRecordChanged says that another session changed the record after it was read.
+var errRecordChanged = errors.New("a proposal changed while it was in use")
 
 // A proposal is what the record has for one tag of one row.
 type proposal struct {
@@ -81,7 +81,7 @@ func (w *writer) alterEntries(ctx context.Context, statement string, entries []t
 	// IS TRUE makes a hash of the versions, and not a join.
 	result := w.session.queryArrays(ctx, statement+" WHERE entry = ANY ((SELECT $1)::tid[]) AND (entry_version IN (SELECT "+elements("$2")+")) IS TRUE", &w.tids, &w.xmins)
 	if result.Err == nil && result.CommandTag.RowsAffected() != int64(len(entries)) {
-		return errOvertaken
+		return errRecordChanged
 	}
 	return result.Err
 }
@@ -114,7 +114,7 @@ const insertProposals = `INSERT INTO pgtags.writable_proposals (key, tag, score,
 	SELECT unnest($1), unnest($2), unnest($3), unnest($4), unnest($5), %d, %d, '%s', nullif('%d', '0'::xid), ($6::text[])[1], (SELECT pgtags.home()),
 		(SELECT era FROM pgtags.readable_storages WHERE id = %[2]d)`
 
-// recordProposals fails with errOvertaken if the record has one of them, such as a tag that was just rejected.
+// recordProposals fails with errRecordChanged if the record has one of them, such as a tag that was just rejected.
 func (t *tagger) recordProposals(ctx context.Context) error {
 	t.keys.reset(pgtype.TextOID)
 	t.texts.reset(pgtype.TextOID)
@@ -149,7 +149,7 @@ func (t *tagger) recordProposals(ctx context.Context) error {
 	err := t.session.queryArrays(ctx, fmt.Sprintf(insertProposals, t.job, t.storage.ID, state, t.written), &t.keys, &t.texts, &t.scores, &t.flags, &t.hashes, &ownModel).Err
 	if hasCode(err, pgerrcode.UniqueViolation) {
 		t.recordIsEmpty.Store(false)
-		return errOvertaken
+		return errRecordChanged
 	}
 	return err
 }

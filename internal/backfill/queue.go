@@ -153,11 +153,12 @@ func (q *queue) step(ctx context.Context, s session, do task, take taker) (progr
 	return progressed, err
 }
 
+// enqueue adds a chunk that takes over some of the work of the one at hand.
 func (w *writer) enqueue(ctx context.Context, keys []string, due string) error {
 	if len(keys) == 0 {
 		return nil
 	}
-	return w.session.exec(ctx, "INSERT INTO pgtags.own_backfill_chunks (job, keys, size, due) VALUES ($1, $2, $3, "+due+")", w.job, keys, len(keys))
+	return w.session.exec(ctx, "INSERT INTO pgtags.own_backfill_chunks (job, keys, size, queued, due) VALUES ($1, $2, $3, $4, "+due+")", w.job, keys, len(keys), w.queued)
 }
 
 func (w *writer) dequeue(ctx context.Context, chunk int64) error {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -129,16 +130,16 @@ func (p *plan) createJob(ctx context.Context, s session) error {
 	case p.watches:
 		return p.makeWatchTriggers(ctx, s, created[0])
 	}
-	return p.queueTable(ctx, s, created[0])
+	return p.queueTable(ctx, s, created[0], nil)
 }
 
-// queueTable queues the keys up to the highest.
-func (p *plan) queueTable(ctx context.Context, s session, job int64) error {
+// queueTable queues the keys up to the highest. They have waited since a time, which may be nil for now.
+func (p *plan) queueTable(ctx context.Context, s session, job int64, since *time.Time) error {
 	last, err := p.lastKey(ctx, s)
 	if err != nil || last == nil {
 		return err
 	}
-	return s.exec(ctx, "INSERT INTO pgtags.own_backfill_chunks (job, through, unsplit) VALUES ($1, $2, true)", job, last)
+	return s.exec(ctx, "INSERT INTO pgtags.own_backfill_chunks (job, through, unsplit, queued) VALUES ($1, $2, true, coalesce($3, now()))", job, last, since)
 }
 
 func (p *plan) checkResumable(job Job) error {

@@ -71,7 +71,7 @@ func (s session) exec(ctx context.Context, statement string, arguments ...any) e
 
 // isContention reports whether another session was in the way, so that a later try may work.
 func isContention(err error) bool {
-	return errors.Is(err, errOvertaken) || hasCode(err, pgerrcode.LockNotAvailable) ||
+	return errors.Is(err, errRecordChanged) || hasCode(err, pgerrcode.LockNotAvailable) ||
 		hasCode(err, pgerrcode.DeadlockDetected) || hasCode(err, pgerrcode.SerializationFailure)
 }
 

@@ -18,7 +18,7 @@ const (
 	partsPerRefusal = 8
 )
 
-// A tagger is one worker's way through the chunks of a job.
+// A tagger reads, scores and writes the chunks that one worker takes.
 type tagger struct {
 	writer
 	batch
@@ -32,8 +32,8 @@ func (t *tagger) do(ctx context.Context, chunk int64) (progressed bool, err erro
 		size           int64
 	)
 	s := t.session
-	if err := s.QueryRow(ctx, "SELECT after, through, unsplit, keys, fresh, coalesce(size, $3::int8) FROM "+theChunk, t.job, chunk, t.rows).
-		Scan(&after, &through, &unsplit, &keys, &fresh, &size); err != nil {
+	if err := s.QueryRow(ctx, "SELECT after, through, unsplit, keys, fresh, coalesce(size, $3::int8), queued FROM "+theChunk, t.job, chunk, t.rows).
+		Scan(&after, &through, &unsplit, &keys, &fresh, &size, &t.queued); err != nil {
 		return false, err
 	}
 	var held bool
@@ -45,7 +45,9 @@ func (t *tagger) do(ctx context.Context, chunk int64) (progressed bool, err erro
 	default:
 		err = t.readRange(ctx, s, after, *through)
 	}
-	if err != nil {
+	if reason, refused := refusal(err); refused && t.watches {
+		return true, t.isolateUnreadable(ctx, chunk, after, through, keys, reason)
+	} else if err != nil {
 		return false, err
 	}
 	missed, err := t.apply(ctx, held)
@@ -125,7 +127,7 @@ func (t *tagger) apply(ctx context.Context, held bool) (missed []string, err err
 	}
 	err = t.write(ctx, t.changes, t.vocabulary)
 	if reason, refused := refusal(err); refused {
-		return nil, t.isolate(ctx, reason)
+		return nil, t.isolateUnwritable(ctx, reason)
 	} else if err != nil {
 		return nil, err
 	}
@@ -149,8 +151,8 @@ func (t *tagger) apply(ctx context.Context, held bool) (missed []string, err err
 	return missed, nil
 }
 
-// isolate narrows down the row for which the table refused the write.
-func (t *tagger) isolate(ctx context.Context, reason string) error {
+// isolateUnwritable narrows down the row for which the table refused the write.
+func (t *tagger) isolateUnwritable(ctx context.Context, reason string) error {
 	if err := t.session.exec(ctx, restart); err != nil {
 		return err
 	}
@@ -159,11 +161,36 @@ func (t *tagger) isolate(ctx context.Context, reason string) error {
 		keys[i] = change.key
 	}
 	t.changes = t.changes[:0]
+	return t.isolate(ctx, keys, reason)
+}
+
+// isolateUnreadable narrows down the row for which an input's expression failed, and finishes the chunk.
+// A backfill stops with the error instead, but one row that an application writes must not hold up a watch.
+func (t *tagger) isolateUnreadable(ctx context.Context, chunk int64, after, through *string, keys []string, reason string) error {
+	if err := t.session.exec(ctx, restart); err != nil {
+		return err
+	}
+	if through != nil {
+		statement := fmt.Sprintf("SELECT ARRAY(SELECT pgtags_key %s WHERE ($1::text IS NULL OR %s) AND %s)", t.from(""), t.compareKey(">", "$1"), t.compareKey("<=", "$2"))
+		if err := t.session.QueryRow(ctx, statement, after, through).Scan(&keys); err != nil {
+			return fmt.Errorf("read %s: %w", t.label, err)
+		}
+	}
+	t.rejects = t.rejects[:0]
+	if err := t.isolate(ctx, keys, reason); err != nil {
+		return err
+	}
+	rejected := int64(len(t.rejects))
+	return errors.Join(t.recordTotals(ctx, Totals{RowsRead: rejected, RowsRejected: rejected}, t.rejects), t.dequeue(ctx, chunk))
+}
+
+// isolate rejects a row that is alone, and otherwise queues the rows again in several parts.
+func (t *tagger) isolate(ctx context.Context, keys []string, reason string) error {
 	if len(keys) == 1 {
 		t.reject(keys[0], reason)
 		return nil
 	}
-	for part := range slices.Chunk(keys, (len(keys)+partsPerRefusal-1)/partsPerRefusal) {
+	for part := range slices.Chunk(keys, max((len(keys)+partsPerRefusal-1)/partsPerRefusal, 1)) {
 		if err := t.enqueue(ctx, part, "now()"); err != nil {
 			return err
 		}
@@ -172,6 +199,6 @@ func (t *tagger) isolate(ctx context.Context, reason string) error {
 }
 
 func (t *tagger) enqueueRange(ctx context.Context, after *string, through string, unsplit bool, size int64) error {
-	return t.session.exec(ctx, "INSERT INTO pgtags.own_backfill_chunks (job, after, through, unsplit, size) VALUES ($1, $2, $3, $4, $5)",
-		t.job, after, through, unsplit, min(max(size, 1), math.MaxInt32))
+	return t.session.exec(ctx, "INSERT INTO pgtags.own_backfill_chunks (job, after, through, unsplit, size, queued) VALUES ($1, $2, $3, $4, $5, $6)",
+		t.job, after, through, unsplit, min(max(size, 1), math.MaxInt32), t.queued)
 }

@@ -5,13 +5,13 @@ import (
 	"sync"
 )
 
-// An undoer is one worker's way through the keys of a job that is being undone.
+// An undoer takes a job's guesses out of the chunks that one worker takes.
 type undoer struct {
 	writer
 	includeUnsure bool
 	tally         *undoTally
 
-	// These are of the chunk at hand. The entries stay, in the state that their rows show.
+	// These describe the current chunk. The listed entries are not deleted, but marked as removed or as unsure.
 	count                          UndoResult
 	removedByPeople, unsureEntries []tuple
 }
@@ -24,7 +24,7 @@ type undoTally struct {
 
 func (u *undoer) do(ctx context.Context, chunk int64) (progressed bool, err error) {
 	var keys []string
-	if err := u.session.QueryRow(ctx, "SELECT keys FROM "+theChunk, u.job, chunk).Scan(&keys); err != nil {
+	if err := u.session.QueryRow(ctx, "SELECT keys, queued FROM "+theChunk, u.job, chunk).Scan(&keys, &u.queued); err != nil {
 		return false, err
 	}
 	u.keys.setTexts(keys)

@@ -16,9 +16,9 @@ const (
 	// pollInterval is how long an idle worker sleeps. NOTIFY would be sooner, but it makes all of
 	// a server's notifying transactions commit one at a time, and it can fail them.
 	pollInterval = 200 * time.Millisecond
-	// checkInterval spaces the looks at the job, its backlog and the active model.
+	// checkInterval is how often a process reads the job's state, its backlog and the active model.
 	checkInterval = 500 * time.Millisecond
-	// upkeepInterval spaces the repair of the triggers, as for a new partition.
+	// upkeepInterval is how often it makes missing triggers, such as those of a new partition.
 	upkeepInterval = 10 * time.Second
 
 	shortestRetry, longestRetry = 250 * time.Millisecond, 8 * time.Second
@@ -33,8 +33,9 @@ var (
 type WatchOptions struct {
 	Options
 	Logger *slog.Logger
-	// Report is called twice a second while the database answers.
-	Report func(Backlog)
+	// Report is called twice a second while rows are being tagged. While that fails, it is called
+	// before each new try that reaches the database, since that is when the backlog matters most.
+	Report func(backlog Backlog, tagging bool)
 }
 
 // A Backlog is the work that waits for all of a job's workers.
@@ -45,7 +46,7 @@ type Backlog struct {
 }
 
 // Watch tags a table, and then its new and changed rows, until ctx ends or the job is stopped. It joins the table's
-// job if there is one. Once it has begun it outlasts every error, such as a restart of the server, by beginning again.
+// job if there is one. Once it has begun, it starts over after any error, such as a restart of the server.
 func Watch(ctx context.Context, config *pgx.ConnConfig, options WatchOptions) error {
 	w := &watcher{config: config, options: options}
 	for pause := shortestRetry; ctx.Err() == nil; {
@@ -93,11 +94,12 @@ func (w *watcher) run(ctx context.Context) error {
 		return err
 	}
 	defer s.close()
-	if w.job != 0 { // the table may have been renamed
-		err := s.QueryRow(ctx, "SELECT target::text FROM pgtags.watches WHERE job = $1", w.job).Scan(&w.options.Table)
+	if w.job != 0 {
+		status, err := w.report(ctx, s, false)
 		if err != nil {
-			return stoppedIfGone(err)
+			return err
 		}
+		w.options.Table = status.table // it may have been renamed
 	}
 	p, err := newPlan(ctx, s, w.options.Options, true)
 	if err != nil {
@@ -123,11 +125,20 @@ func (w *watcher) run(ctx context.Context) error {
 	return workers.Wait()
 }
 
-func stoppedIfGone(err error) error {
+type watchStatus struct{ table, activeModel string }
+
+// report passes the backlog on. It fails with errStopped if the job no longer watches its table.
+func (w *watcher) report(ctx context.Context, s session, tagging bool) (status watchStatus, err error) {
+	var backlog Backlog
+	err = s.QueryRow(ctx, `SELECT target::text, (SELECT model FROM pgtags.active), backlog, coalesce(clock_timestamp() - oldest, '0') FROM pgtags.watches WHERE job = $1`, w.job).
+		Scan(&status.table, &status.activeModel, &backlog.Rows, &backlog.Oldest)
 	if errors.Is(err, pgx.ErrNoRows) {
-		return errStopped
+		return status, errStopped
+	} else if err != nil {
+		return status, err
 	}
-	return err
+	w.options.Report(backlog, tagging)
+	return status, nil
 }
 
 // joinWatch starts or joins the job. A model that has been activated since must pass the same checks as the first.
@@ -177,35 +188,32 @@ func (t *target) errTriggers(triggers Triggers) error {
 
 // supervise reports the backlog, and returns when the workers must end or begin again.
 func (w *watcher) supervise(ctx context.Context, s session, p *plan) error {
-	for upkept := time.Now(); ; {
-		var (
-			backlog Backlog
-			active  string
-		)
-		err := s.QueryRow(ctx, `SELECT backlog, coalesce(clock_timestamp() - oldest, '0'), (SELECT model FROM pgtags.active) FROM pgtags.watches WHERE job = $1`, w.job).
-			Scan(&backlog.Rows, &backlog.Oldest, &active)
-		if err != nil {
-			return stoppedIfGone(err)
+	for lastUpkeep := time.Now(); ; {
+		// Sleeping first keeps workers that fail at once from being reported as tagging.
+		if err := sleep(ctx, checkInterval); err != nil {
+			return err
 		}
-		if w.options.Report(backlog); w.options.Model == "" && active != p.modelName {
+		status, err := w.report(ctx, s, true)
+		if err != nil {
+			return err
+		}
+		if w.options.Model == "" && status.activeModel != p.modelName {
 			return errNewModel
 		}
-		if time.Since(upkept) > upkeepInterval {
+		if time.Since(lastUpkeep) > upkeepInterval {
 			if err := cmp.Or(p.keepTriggers(ctx, s, w.job), mergeRecords(ctx, s, w.job)); err != nil && ctx.Err() == nil {
 				w.options.Logger.Warn("upkeep failed, and will be tried again", "error", err)
 			}
-			upkept = time.Now()
-		}
-		if err := sleep(ctx, checkInterval); err != nil {
-			return err
+			lastUpkeep = time.Now()
 		}
 	}
 }
 
-// mergeRecords keeps a job's counts from taking a row for each transaction.
+// mergeRecords adds up the counts that each transaction has stored, so that they do not grow without end. An idle job writes nothing.
 func mergeRecords(ctx context.Context, s session, job int64) error {
+	const mergeable = "FROM pgtags.own_backfill_records WHERE job = $1 AND rows_rejected = 0 AND rows_read < 1e6"
 	return s.transact(ctx, func() error {
-		return s.exec(ctx, `WITH old AS (DELETE FROM pgtags.own_backfill_records WHERE job = $1 AND rows_rejected = 0 AND rows_read < 1e6 RETURNING *)
+		return s.exec(ctx, `WITH old AS (DELETE `+mergeable+` AND (SELECT count(*) `+mergeable+`) > 1 RETURNING *)
 			`+insertRecord+` SELECT $1, sum(rows_read), sum(rows_changed), sum(tags_added), 0, sum(unreadable_hours), '{}', '{}' FROM old HAVING count(*) > 0`, job)
 	})
 }

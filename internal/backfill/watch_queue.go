@@ -3,17 +3,20 @@ package backfill
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 )
 
-// The raw chunks of small writes are taken apart from the rest, so that neither kind waits for the other.
+// The triggers queue raw chunks, each with the keys that one statement wrote. Workers take small ones
+// and large ones in turn, so that neither kind waits for the other.
 const (
 	smallWrites = "raw AND size <= 100"
-	bulkWrites  = "raw AND (size > 100 OR size IS NULL)"
+	// A request to read the whole table has no size. It waits until the last such reading has ended, or they would pile up.
+	bulkWrites = "raw AND (size > 100 OR size IS NULL AND NOT EXISTS (SELECT FROM pgtags.own_backfill_chunks WHERE job = $1 AND through IS NOT NULL))"
 )
 
-// regroup turns some raw chunks of job $1 into chunks of at most $2 keys, and says whether one stood for the whole table.
+// regroup turns some raw chunks of job $1 into chunks of at most $2 keys. If one asked for the whole table, it says when.
 const regroup = `
 	WITH taken AS (
 		DELETE FROM pgtags.own_backfill_chunks WHERE job = $1 AND id = ANY (ARRAY(
@@ -25,7 +28,7 @@ const regroup = `
 		FROM (SELECT key, queued, (row_number() OVER () - 1) / $2 AS part FROM (SELECT unnest(keys) AS key, queued FROM taken) k) k GROUP BY part
 		RETURNING id
 	)
-	SELECT ARRAY(TABLE made), EXISTS (SELECT FROM taken WHERE keys IS NULL)`
+	SELECT ARRAY(TABLE made), (SELECT min(queued) FROM taken WHERE keys IS NULL)`
 
 // serveQueue is one worker of a job that watches. It takes what the triggers have just queued in
 // turn with other chunks, so that a new row does not wait for a backlog.
@@ -44,7 +47,7 @@ func (p *plan) serveQueue(ctx context.Context, config *pgx.ConnConfig, q *queue)
 	for {
 		var waiting []bool
 		progressed := false
-		err := s.QueryRow(ctx, poll).Scan(&waiting)
+		err := s.QueryRow(ctx, poll, q.job).Scan(&waiting)
 		for i, take := range takers {
 			if err == nil && waiting[i] {
 				var did bool
@@ -63,17 +66,17 @@ func (p *plan) serveQueue(ctx context.Context, config *pgx.ConnConfig, q *queue)
 	}
 }
 
-// takeRaw regroups raw chunks. If that makes one chunk it gives it, and more it leaves for all workers to share.
+// takeRaw regroups raw chunks. It returns the result if that is a single chunk, and otherwise leaves it for all workers to share.
 func (p *plan) takeRaw(ctx context.Context, s session, job int64, kind string) (int64, error) {
 	var (
-		made       []int64
-		wholeTable bool
+		made            []int64
+		wholeTableSince *time.Time
 	)
-	if err := s.QueryRow(ctx, fmt.Sprintf(regroup, kind), job, p.options.ChunkRows).Scan(&made, &wholeTable); err != nil {
+	if err := s.QueryRow(ctx, fmt.Sprintf(regroup, kind), job, p.options.ChunkRows).Scan(&made, &wholeTableSince); err != nil {
 		return 0, err
 	}
-	if wholeTable {
-		if err := p.queueTable(ctx, s, job); err != nil {
+	if wholeTableSince != nil {
+		if err := p.queueTable(ctx, s, job, wholeTableSince); err != nil {
 			return 0, err
 		}
 	}

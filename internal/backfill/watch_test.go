@@ -132,10 +132,15 @@ func TestWatchFollowsTheActiveModelAndOutlastsItsConnections(t *testing.T) {
 	db.exec("ALTER TABLE places DISABLE TRIGGER USER; INSERT INTO places VALUES (5); ALTER TABLE places ENABLE TRIGGER USER")
 	editor.exec("BEGIN; SELECT FROM places WHERE n = 5 FOR UPDATE")
 	db.exec("SELECT pgtags.queue_keys(1, '{5}')")
+	awaitMetric(t, out, "pgtags_watch_backlog_rows 1")
+}
+
+func awaitMetric(t *testing.T, out *log, line string) {
+	t.Helper()
 	url := "http://" + regexp.MustCompile(`address=(\S+)`).FindStringSubmatch(out.String())[1] + "/metrics"
-	for deadline := time.Now().Add(time.Minute); !strings.Contains(get(t, url), "\npgtags_watch_backlog_rows 1\n"); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); !strings.Contains(get(t, url), "\n"+line+"\n"); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
-			t.Fatalf("the backlog is not reported: %s", get(t, url))
+			t.Fatalf("%q is not reported: %s", line, get(t, url))
 		}
 	}
 }
@@ -177,6 +182,68 @@ func TestTheQueueStaysBoundedWithoutWorkers(t *testing.T) {
 	db.watch(arguments...)
 	db.await(drained)
 	db.wantTags("{New} {New} {New} {New}")
+}
+
+func TestAnUndoneDecisionIsProposedAgain(t *testing.T) {
+	db := newInns(t)
+	db.backfill(adding(t, "New", "--suggest", "--where=n = 1")...)
+	db.exec("SELECT pgtags.reject('places', 1, 'New'), pgtags.reject('places', 2, 'New')")
+	db.watch(adding(t, "New")...)
+	db.await(drained)
+	db.wantTags("{} {} {New}")
+	db.exec("SELECT pgtags.undo_decision_where('places', 'true')")
+	db.await(drained)
+	db.wantTags("{New} {New} {New}")
+}
+
+func TestARowThatFailsAnExpressionHoldsUpNoOther(t *testing.T) {
+	db := newInns(t)
+	db.watch(adding(t, "New", "--column=name=name || 1 / (n % 10)", "--chunk-rows=12")...)
+	db.await(drained)
+	db.exec("INSERT INTO places SELECT generate_series(4, 25)")
+	db.await(drained)
+	db.exec("UPDATE places SET n = -n WHERE n = 20; SELECT pgtags.queue_keys(1, NULL)")
+	db.await(drained)
+	db.want("SELECT array_agg(n ORDER BY n) FROM places WHERE tags IS NULL", "{-20,10}")
+	db.want("SELECT array_agg(DISTINCT key::int) FROM pgtags.backfill_rejects WHERE reason = 'division by zero'", "{-20,10,20}")
+}
+
+func TestTheBacklogIsReportedWhileRowsCannotBeTagged(t *testing.T) {
+	db := newInns(t)
+	out, _ := db.watch(adding(t, "New", "--http-listen=127.0.0.1:0")...)
+	db.await(drained)
+	db.exec("ALTER TABLE places RENAME tags TO gone; INSERT INTO places VALUES (4), (5)")
+	awaitMetric(t, out, "pgtags_watch_backlog_rows 2")
+	db.exec("ALTER TABLE places RENAME gone TO tags")
+	awaitMetric(t, out, "pgtags_watch_backlog_rows 0")
+}
+
+func TestALockedRowKeepsItsAgeInTheBacklog(t *testing.T) {
+	db := newInns(t)
+	arguments := adding(t, "New")
+	_, stop := db.watch(arguments...)
+	db.await(drained)
+	stop()
+	db.exec("INSERT INTO places VALUES (4), (5); SELECT pgtags.queue_keys(1, NULL), pgtags.queue_keys(1, NULL); ANALYZE places")
+	db.want("SELECT backlog FROM pgtags.watches", "7")
+	queued := db.text("SELECT oldest FROM pgtags.watches")
+	db.another().exec("BEGIN; SELECT FROM places WHERE n = 5 FOR UPDATE")
+	db.watch(arguments...)
+	db.await("bool_and(keys IS NOT DISTINCT FROM '{5}') FROM pgtags.backfill_chunks")
+	db.want("SELECT oldest FROM pgtags.watches", queued)
+}
+
+func TestSerializableBulkWritersDoNotFailEachOther(t *testing.T) {
+	db := newInns(t)
+	_, stop := db.watch(adding(t, "New")...)
+	stop()
+	writers := []database{db.another(), db.another()}
+	for i, writer := range writers {
+		writer.exec(fmt.Sprintf("BEGIN ISOLATION LEVEL SERIALIZABLE; INSERT INTO places SELECT 100000 * %d + generate_series(10, 66000)", i))
+	}
+	for _, writer := range writers {
+		writer.exec("COMMIT")
+	}
 }
 
 func TestOnlyTheOwnerCanWatch(t *testing.T) {

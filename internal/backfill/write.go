@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgtype"
 
@@ -60,6 +61,8 @@ type writer struct {
 	session session
 	table   *target
 	job     int64
+	// queued is when the chunk at hand was queued. Chunks made from it keep that time, so that the backlog's age is true.
+	queued time.Time
 	// written is the xmin of the rows that it last wrote.
 	written uint32
 

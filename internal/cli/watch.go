@@ -48,10 +48,10 @@ func (c *watchRunCommand) Run(ctx context.Context, streams Streams, upstream *pg
 	}
 	rows := gauge("backlog_rows", "Rows that wait to be tagged, for all workers of the table.")
 	oldest := gauge("backlog_age_seconds", "How long the oldest of them has waited.")
-	var reported atomic.Int64
+	var lastTagging atomic.Int64
 	if c.HTTPListen != "" {
 		monitor, err := startMonitor(ctx, c.HTTPListen, metrics, func(w http.ResponseWriter, _ *http.Request) {
-			if time.Since(time.Unix(reported.Load(), 0)) > httpTimeout {
+			if time.Since(time.Unix(lastTagging.Load(), 0)) > httpTimeout {
 				http.Error(w, "rows cannot be tagged", http.StatusServiceUnavailable)
 				return
 			}
@@ -64,10 +64,12 @@ func (c *watchRunCommand) Run(ctx context.Context, streams Streams, upstream *pg
 	}
 	options := c.options()
 	options.Model, options.Pace = c.Model, backfill.Pace{Workers: c.Workers, Wait: lockPatience}
-	return backfill.Watch(ctx, upstream, backfill.WatchOptions{Options: options, Logger: logger, Report: func(backlog backfill.Backlog) {
+	return backfill.Watch(ctx, upstream, backfill.WatchOptions{Options: options, Logger: logger, Report: func(backlog backfill.Backlog, tagging bool) {
 		rows.Set(float64(backlog.Rows))
 		oldest.Set(backlog.Oldest.Seconds())
-		reported.Store(time.Now().Unix())
+		if tagging {
+			lastTagging.Store(time.Now().Unix())
+		}
 	}})
 }
 

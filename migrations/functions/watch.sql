@@ -1,8 +1,8 @@
 -- The triggers that queue a table's new and changed rows for "pgtags watch". They only add rows to
 -- the queue, so a writer waits for no worker and for no other writer.
 
--- queue_keys adds a raw chunk, which with NULL keys stands for the whole table. Now and then it counts the
--- raw chunks, and puts one for the whole table in place of too many. Only the schema's owner can run it.
+-- queue_keys adds a raw chunk. NULL keys ask for the whole table. To keep the queue bounded while no worker runs, it
+-- sometimes counts the queued keys, and replaces too many by one request for the whole table. Only the schema's owner can run it.
 CREATE OR REPLACE FUNCTION pgtags.queue_keys(job bigint, keys text[]) RETURNS void
 LANGUAGE plpgsql
 AS $$
@@ -10,26 +10,32 @@ DECLARE
   most_keys CONSTANT integer := 2000000;
   -- A chunk takes as much room as about this many keys.
   overhead CONSTANT integer := 20;
+  -- A queue that takes less room than this cannot be full.
+  least_bytes CONSTANT integer := 4 * most_keys;
   chunk bigint;
 BEGIN
   IF cardinality(keys) > most_keys THEN
     keys := NULL;
   END IF;
   INSERT INTO pgtags.backfill_chunks (job, keys, size, raw) VALUES (job, keys, cardinality(keys), true) RETURNING id INTO chunk;
-  IF hashint8(chunk) & 65535 >= overhead + coalesce(cardinality(keys), 0) THEN
+  -- Counting is slow, so it happens about once in 65,536 keys. It can also make serializable writers
+  -- fail each other, so it never happens while the queue's table is small.
+  IF hashint8(chunk) & 65535 >= overhead + coalesce(cardinality(keys), 0) OR pg_total_relation_size('pgtags.backfill_chunks') < least_bytes THEN
     RETURN;
   END IF;
   BEGIN
     IF (SELECT sum(overhead + coalesce(size, 0)) FROM pgtags.backfill_chunks c WHERE c.job = queue_keys.job AND raw) > most_keys + overhead THEN
-      DELETE FROM pgtags.backfill_chunks WHERE ctid = ANY (ARRAY(SELECT ctid FROM pgtags.backfill_chunks c WHERE c.job = queue_keys.job AND raw FOR UPDATE SKIP LOCKED));
-      INSERT INTO pgtags.backfill_chunks (job, raw) VALUES (job, true);
+      WITH replaced AS (
+        DELETE FROM pgtags.backfill_chunks
+        WHERE ctid = ANY (ARRAY(SELECT ctid FROM pgtags.backfill_chunks c WHERE c.job = queue_keys.job AND raw FOR UPDATE SKIP LOCKED)) RETURNING queued)
+      INSERT INTO pgtags.backfill_chunks (job, raw, queued) SELECT queue_keys.job, true, min(queued) FROM replaced;
     END IF;
   EXCEPTION WHEN serialization_failure THEN -- another session has taken some of them
     NULL;
   END;
 END $$;
 
--- queue_rows takes the job. A transaction that changes very many rows one by one queues the whole table instead.
+-- queue_rows is the trigger function, whose argument is the job. A transaction that changes very many rows one by one queues the whole table instead.
 CREATE OR REPLACE FUNCTION pgtags.queue_rows() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp
@@ -73,6 +79,22 @@ BEGIN
   END IF;
   RETURN NULL;
 END $$;
+
+-- Undoing a decision may leave the row as it is, and yet change what the model should propose for it.
+CREATE OR REPLACE FUNCTION pgtags.queue_undecided() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER
+SET search_path = pg_catalog, pg_temp
+AS $$
+BEGIN
+  IF TG_RELID = 'pgtags.proposed_tags'::regclass THEN
+    PERFORM pgtags.queue_keys(id, ARRAY[OLD.key]) FROM pgtags.backfills WHERE storage = OLD.storage AND state = 'watching';
+  END IF;
+  RETURN NULL;
+END $$;
+CREATE OR REPLACE TRIGGER queue_undecided AFTER UPDATE OF state ON pgtags.proposed_tags FOR EACH ROW
+WHEN (old.decided_at IS NOT NULL AND new.decided_at IS NULL) EXECUTE FUNCTION pgtags.queue_undecided();
+CREATE OR REPLACE TRIGGER queue_forgotten AFTER DELETE ON pgtags.proposed_tags FOR EACH ROW
+WHEN (old.decided_at IS NOT NULL) EXECUTE FUNCTION pgtags.queue_undecided();
 
 -- missing_watch_triggers lists the triggers that a job needs and its table lacks. See edit_triggers for
 -- the choice between statements and rows.
@@ -124,11 +146,12 @@ BEGIN
   END IF;
 END $$;
 
--- backlog is an estimate while the whole table is queued.
+-- A chunk without a size is the whole table, whose rows are estimated. Workers merge such chunks, so it counts once.
 CREATE OR REPLACE VIEW pgtags.watches WITH (security_barrier) AS
 SELECT b.id AS job, target, tags_column, role, model, settings, started, q.backlog, q.oldest
 FROM pgtags.readable_backfills b, LATERAL (
-  SELECT coalesce(sum(coalesce(size, (SELECT greatest(sum(greatest(reltuples, 0)), 1)::bigint FROM pg_class WHERE oid = ANY (pgtags.leaves_of(target))))), 0)::bigint AS backlog,
+  SELECT coalesce(sum(size), 0) + CASE WHEN bool_or(size IS NULL)
+      THEN (SELECT greatest(sum(greatest(reltuples, 0)), 1)::bigint FROM pg_class WHERE oid = ANY (pgtags.leaves_of(target))) ELSE 0 END AS backlog,
     min(queued) AS oldest
   FROM pgtags.backfill_chunks WHERE job = b.id) q
 WHERE state = 'watching';
