@@ -47,6 +47,17 @@ func TestTrainingLeavesGuessesOut(t *testing.T) {
 	proxied.wantError("multi-query", "CALL pgtags.train('refused', 'TABLE seed; DELETE FROM seed')")
 }
 
+func TestAQueryWarnsOfGuessesThatItCannotLeaveOut(t *testing.T) {
+	db := newDatabase(t, 200)
+	db.exec("UPDATE places SET tags = '{Cafe}'; CREATE VIEW shown AS TABLE places; GRANT SELECT ON shown TO PUBLIC")
+	db.backfill(adding(t, "New")...)
+	const warning = "some tags in places may be the model's own guesses"
+	train := []string{"train", "--query=TABLE shown", "--epochs=1", "--out", filepath.Join(t.TempDir(), "mine.pgtags")}
+	wantText(t, db.as("reader_of_a_view").mustRun(train...), warning)
+	db.exec("UPDATE places SET tags = tags")
+	wantText(t, db.mustRun(train...), warning)
+}
+
 func TestTrainingRunsNoStoredExpression(t *testing.T) {
 	db := newDatabase(t, 200)
 	db.exec("ALTER TABLE places ADD info jsonb; UPDATE places SET info = jsonb_build_object('title', name), tags = '{Cafe}'")
@@ -93,5 +104,7 @@ func TestASheetOfUntaggedRowsIsApplied(t *testing.T) {
 		wantText(t, db.mustRun("review", "--sheet", sheet, "--apply", "places"), "0 accepted, 0 rejected, 2 decided so already")
 		db.wantTags("{New} - -")
 		db.want(statuses+" WHERE score > 0", "1:New:accepted 2:New:rejected")
+		db.exec("UPDATE places SET name = 'Bank'")
+		db.mustFail("no verdict fits places", "review", "--sheet", sheet, "--apply", "places")
 	}
 }

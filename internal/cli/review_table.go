@@ -62,8 +62,12 @@ func (c *reviewCommand) apply(ctx context.Context, streams Streams) error {
 		return err
 	}
 	if left := decided.LeftOut; len(left) > 0 {
-		fmt.Fprintf(streams.Err, "pgtags: warning: left out %s, such as for id %.60q, whose row is gone, is not yours to update, or has another name than in the sheet\n",
-			countOf(len(left), "verdict"), left[0])
+		message := fmt.Sprintf("left out %s, such as for id %.60q, whose row is gone, is not yours to update, or has another name than in the sheet. "+
+			"If a spreadsheet has changed the names, empty those cells and apply the sheet again", countOf(len(left), "verdict"), left[0])
+		if len(left) == len(verdicts) {
+			return fmt.Errorf("no verdict fits %s: %s", c.Apply, message)
+		}
+		fmt.Fprintln(streams.Err, "pgtags: warning:", message)
 	}
 	_, err = fmt.Fprintf(streams.Out, "%s: %d accepted, %d rejected, %d decided so already\n", c.Apply, decided.Accepted, decided.Rejected, decided.Unchanged)
 	return err

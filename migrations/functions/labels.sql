@@ -118,6 +118,18 @@ BEGIN
   END IF;
 END $$;
 
+-- tables_with_guesses lists the tables that may hold guesses, even those that the caller reads only through a view.
+-- That tells no more than their triggers do.
+CREATE OR REPLACE FUNCTION pgtags.tables_with_guesses() RETURNS regclass[]
+LANGUAGE plpgsql STABLE SECURITY DEFINER
+SET search_path = pg_catalog, pg_temp
+AS $$
+BEGIN
+  RETURN ARRAY(
+    SELECT DISTINCT CASE kind WHEN 'junction' THEN pgtags.table_called(options ->> 'links') ELSE target END FROM pgtags.storages s
+    WHERE EXISTS (SELECT FROM pgtags.proposed_tags WHERE storage = s.id AND state IN ('written', 'unsure')));
+END $$;
+
 -- training_query gives what to run in place of a query, or of a table's name, so that no guess is learnt. Where
 -- the query names a table with guesses, a common table expression of that name stands in for it.
 CREATE OR REPLACE FUNCTION pgtags.training_query(query text) RETURNS text
@@ -126,6 +138,7 @@ AS $$
 DECLARE
   relation regclass := pgtags.table_in(query);
   s pgtags.storages := pgtags.training_storage(relation);
+  suspects regclass[] := pgtags.tables_with_guesses();
   guessed regclass[];
   read regclass[];
   shadowed text;
@@ -137,14 +150,18 @@ BEGIN
   ELSIF relation IS NOT NULL THEN
     query := 'SELECT * FROM ' || pgtags.qualified(relation);
   END IF;
-  guessed := ARRAY(
-    SELECT DISTINCT CASE kind WHEN 'junction' THEN pgtags.table_called(options ->> 'links') ELSE target END FROM pgtags.readable_storages r
-    WHERE EXISTS (SELECT FROM pgtags.readable_proposals WHERE storage = r.id AND state = 'written'));
-  IF guessed = '{}' OR query IS NULL THEN
+  IF suspects = '{}' OR query IS NULL THEN
     RETURN (query);
   END IF;
   read := pgtags.tables_read_by(query);
+  guessed := ARRAY(
+    SELECT DISTINCT CASE kind WHEN 'junction' THEN pgtags.table_called(options ->> 'links') ELSE target END FROM pgtags.readable_storages r
+    WHERE EXISTS (SELECT FROM pgtags.readable_proposals WHERE storage = r.id AND state = 'written'));
   guessed := ARRAY(SELECT g FROM unnest(guessed) g WHERE pgtags.leaves_of(g) && read);
+  -- These have only unsure tags, or the role may not read their record.
+  FOR relation IN SELECT g FROM unnest(suspects) g WHERE pgtags.leaves_of(g) && read AND g <> ALL (guessed) LOOP
+    RAISE WARNING 'some tags in % may be the model''s own guesses; to leave them out, give the table in place of the query', relation;
+  END LOOP;
   IF guessed = '{}' THEN
     RETURN (query);
   END IF;
@@ -161,6 +178,6 @@ BEGIN
     RAISE object_not_in_prerequisite_state USING MESSAGE = format(
       'the query would take the model''s own guesses in %s for labels: give the table in place of the query, or read pgtags.without_guesses(NULL::%1$s) in place of the table', relation);
   END IF;
-  RAISE WARNING 'the guesses in % are left out; to use the rejected tags too, give the table in place of the query', array_to_string(guessed, ', ');
+  RAISE WARNING 'the guesses in % are left out; to leave out unsure tags too, and to learn from rejected ones, give the table in place of the query', array_to_string(guessed, ', ');
   RETURN shadowed;
 END $$;
