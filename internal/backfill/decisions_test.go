@@ -52,6 +52,15 @@ func TestSuggestionsAreJudgedAndUndone(t *testing.T) {
 	db.wantError("proposed nothing", "SELECT pgtags.accept('seed', 1, 'New')")
 }
 
+func TestADecisionTakesTheSpellingOfTheProposal(t *testing.T) {
+	db := newInns(t)
+	db.backfill(adding(t, "New", "--suggest")...)
+	db.exec("UPDATE places SET tags = '{new}' WHERE n = 3")
+	db.exec("SELECT pgtags.accept('places', 1, ' new '), pgtags.reject('places', 2, 'NEW'), pgtags.reject('places', 3, 'new')")
+	db.wantTags("{New} - {}")
+	db.want(statuses+" WHERE tag = 'New'", "1:New:accepted 2:New:rejected 3:New:suggested")
+}
+
 func TestARejectedTagNeverComesBack(t *testing.T) {
 	for _, flag := range []string{"--trigger", "--no-trigger"} {
 		db := newInns(t)

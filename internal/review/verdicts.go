@@ -65,7 +65,7 @@ func (s *Sheet) verdictOf(r *row) (v Verdict, judged bool, err error) {
 	if err != nil || given == unjudged {
 		return v, false, err
 	}
-	v = Verdict{Key: strings.TrimPrefix(text(idColumn), idMark), Tag: text(predictedColumn), Accepted: given == right, Name: text(nameColumn)}
+	v = Verdict{Key: strings.TrimPrefix(strings.TrimLeft(text(idColumn), " "), idMark), Tag: strings.TrimSpace(text(predictedColumn)), Accepted: given == right, Name: text(nameColumn)}
 	if strings.TrimSpace(text(idColumn)) == "" {
 		return v, false, errors.New("the row has no id: draw the sheet with --table, or from places that have their key in a column called id")
 	}

@@ -1,6 +1,6 @@
 -- Accepting and rejecting. All of it runs with the caller's rights, and locks a row before it changes the row's entries.
 
--- The role is the one that the client chose, also inside a SECURITY DEFINER function.
+-- sign_decision records who decided, and when. It does not use current_user, which in the triggers is the schema's owner.
 CREATE OR REPLACE FUNCTION pgtags.sign_decision() RETURNS trigger
 LANGUAGE plpgsql
 SET search_path = pg_catalog, pg_temp
@@ -37,9 +37,9 @@ BEGIN
   RETURN ids[1];
 END $$;
 
--- decide gives each pair of key and tag a verdict, or with NULL undoes it. It counts the pairs whose rows
--- it reached, and those that it changed. scores and models are for tags that no job has proposed.
-CREATE OR REPLACE FUNCTION pgtags.decide(storage integer, keys text[], tags text[], verdict text, scores real[] DEFAULT NULL, models text[] DEFAULT NULL,
+-- decide gives each pair of key and tag a verdict, or undoes the verdict if that is NULL. It counts the pairs whose rows
+-- it found and may update, and those that it changed. scores are recorded for the tags that no job has proposed.
+CREATE OR REPLACE FUNCTION pgtags.decide(storage integer, keys text[], tags text[], verdict text, scores real[] DEFAULT NULL,
                                          OUT reached bigint, OUT changed bigint)
 LANGUAGE plpgsql
 SET jit = off
@@ -58,29 +58,43 @@ BEGIN
     RAISE invalid_parameter_value USING MESSAGE = 'a tag cannot be blank or NULL';
   END IF;
 
-  -- Keys are locked in one order, and respelt as they are recorded.
+  -- Rows are locked in the order of their keys, to avoid deadlocks. Each key takes the spelling that the record has. So does
+  -- a tag that differs from a proposed one only in letter case or surrounding spaces, unless the row has it as it was typed.
   EXECUTE format($lock$
-    SELECT count(*), array_agg(recorded), array_agg(tag), array_agg(score), array_agg(model), array_agg(inputs)
-    FROM (SELECT DISTINCT ON (key, tag) * FROM unnest($1, $2, $3, $4) u (key, tag, score, model) ORDER BY key, tag) u (key, tag, score, model),
-      LATERAL (SELECT %s, %s FROM %s t WHERE %s FOR NO KEY UPDATE) r (recorded, inputs)$lock$,
-    q.key, q.inputs, s.target, pgtags.has_key_sql(s.target, s.key_columns, 't'))
-  INTO reached, keys, tags, scores, models, inputs USING keys, tags, scores, models;
+    SELECT count(*), array_agg(recorded), array_agg(coalesce(proposed, tag)), array_agg(score), array_agg(inputs)
+    FROM (SELECT DISTINCT ON (key, tag) * FROM unnest($1, $2, $3) u (key, tag, score) ORDER BY key, tag) u (key, tag, score),
+      LATERAL (SELECT %s, %s, %s FROM %s t WHERE %s FOR NO KEY UPDATE) r (recorded, inputs, held),
+      LATERAL (SELECT (
+        SELECT p.tag COLLATE "default" FROM pgtags.readable_proposals p
+        WHERE p.storage = $4 AND p.key = recorded COLLATE "C" AND lower(p.tag COLLATE "default") = lower(btrim(u.tag)) AND (u.tag COLLATE "C" = ANY (held)) IS NOT TRUE
+        ORDER BY p.tag = u.tag COLLATE "C" DESC LIMIT 1)) p (proposed)$lock$,
+    q.key, q.inputs, q.tags, s.target, pgtags.has_key_sql(s.target, s.key_columns, 't'))
+  INTO reached, keys, tags, scores, inputs USING keys, tags, scores, storage;
   changed := 0;
   IF reached = 0 THEN
     RETURN;
   END IF;
 
-  -- Every pair gets an entry, which stays locked. A job that only suggests does not lock the rows.
+  -- Make or lock each pair's entry. The lock on the row is not enough, since a job that only suggests takes none.
   IF verdict IS NOT NULL THEN
     EXECUTE $enter$
-      INSERT INTO pgtags.writable_proposals (storage, state, key, tag, score, model, inputs)
-      SELECT DISTINCT ON (key, tag) $1, 'suggested', * FROM unnest($2, $3, $4, $5, $6) u (key, tag)
+      INSERT INTO pgtags.writable_proposals (storage, state, key, tag, score, inputs)
+      SELECT DISTINCT ON (key, tag) $1, 'suggested', * FROM unnest($2, $3, $4, $5) u (key, tag)
       ON CONFLICT (storage, key, tag) DO UPDATE SET was_null = false WHERE false$enter$
-    USING storage, keys, tags, scores, models, inputs;
+    USING storage, keys, tags, scores, inputs;
   END IF;
 
   PERFORM set_config('pgtags.own_write', storage::text, true);
-  -- The planner expects few rows, so it would join these lists by nested loops. It hashes an IN that is not a join.
+  -- One statement changes the rows and the record:
+  --
+  --   found      Every entry of the rows. asked marks the pairs that were given.
+  --   decided    The pairs that change. earlier and had are what an undo restores, and wanted says whether the row should hold the tag.
+  --   changes    What write_sql must do to each row.
+  --   forgotten  Deletes an undone entry that no model proposed.
+  --   recorded   Stores the verdicts, or takes them back.
+  --   kept       Gives a row's other guesses its new xmin, so that they stay known as guesses.
+  --
+  -- The lists are compared by IN, which is hashed. The planner expects few rows, so it would join them by nested loops.
   EXECUTE format($decide$
     WITH found AS MATERIALIZED (
       SELECT f.*, (tag COLLATE "C" = ANY (held)) IS TRUE AS has, (key, tag) IN (SELECT unnest((SELECT $2)), unnest((SELECT $3))) AS asked,
@@ -132,7 +146,7 @@ BEGIN
   RETURN outcome.changed;
 END $$;
 
--- A condition picks among the proposals that await a verdict, or for undoing among those that have one.
+-- decide_where applies a condition to the proposals that await a verdict or, to undo, to those that have one.
 CREATE OR REPLACE FUNCTION pgtags.decide_where(target regclass, condition text, tags_column text, verdict text) RETURNS bigint
 LANGUAGE plpgsql
 AS $$
@@ -152,7 +166,7 @@ END $$;
 
 CREATE OR REPLACE FUNCTION pgtags.accept(target regclass, key anycompatible, tag text, tags_column text DEFAULT NULL) RETURNS bigint
 LANGUAGE sql AS $$ SELECT pgtags.decide_one(target, key::text, tag, tags_column, 'accepted') $$;
-COMMENT ON FUNCTION pgtags.accept IS 'Writes a tag and makes it a person''s.';
+COMMENT ON FUNCTION pgtags.accept IS 'Writes a tag and makes it a person''s. It need not have been proposed. Give tags_column if pgtags has tagged several columns of the table.';
 
 CREATE OR REPLACE FUNCTION pgtags.accept_where(target regclass, condition text, tags_column text DEFAULT NULL) RETURNS bigint
 LANGUAGE sql RETURN pgtags.decide_where(target, condition, tags_column, 'accepted');

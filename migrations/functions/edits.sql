@@ -1,9 +1,11 @@
 -- The triggers by which the record follows people's edits. They need no INSERT, since a new row can
 -- take a key only after the old one has given it up.
 
--- builds_on_own says whether a statement starts from the row's own tags wherever it sets them, as in
--- tags = tags || '{Bar}'. The rows cannot tell that from a person's list that has the guesses in it.
-CREATE OR REPLACE FUNCTION pgtags.builds_on_own(statement text, table_names text[], tags_column text) RETURNS boolean
+-- edits_in_place says whether a statement only adds to a row's tags or takes some off, as in tags = tags || '{Bar}'.
+-- It reads the statement's text, since the old and new row look the same when a person types a whole list that
+-- includes the guesses. The column may be quoted, qualified, cast, in parentheses or in coalesce. An edit inside a
+-- function or an EXECUTE, or in a message that also sets or compares the column with =, counts as setting the tags.
+CREATE OR REPLACE FUNCTION pgtags.edits_in_place(statement text, table_names text[], tags_column text) RETURNS boolean
 LANGUAGE plpgsql IMMUTABLE
 SET standard_conforming_strings = on
 AS $$
@@ -48,8 +50,8 @@ CREATE OR REPLACE FUNCTION pgtags.is_part_of(relation regclass, target regclass)
 LANGUAGE sql STABLE
 RETURN relation = target OR target IN (SELECT pg_partition_ancestors(relation));
 
--- note_edit takes the storage. So that bulk writes stay fast, a transaction that sets the tags of
--- very many rows ends the tracking instead. Tags that are taken off one by one are always noted.
+-- note_edit is the trigger function, whose arguments are the storage and its column of tags. So that bulk writes stay fast, a
+-- transaction that sets the tags of very many rows ends the tracking instead. Tags that are taken off in place are always noted.
 CREATE OR REPLACE FUNCTION pgtags.note_edit() RETURNS trigger
 LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp
@@ -68,9 +70,9 @@ DECLARE
   keys text[];
 BEGIN
   IF TG_OP = 'UPDATE' AND TG_NAME LIKE '%set_tags' AND pg_trigger_depth() = 1 THEN
-    -- The verdict is kept for the statement's other rows.
+    -- The statement's text is read once, and a setting keeps the result for its other rows.
     IF substr(current_setting('pgtags.statement', true), 2) IS DISTINCT FROM statement THEN
-      how := CASE WHEN TG_ARGV[1] = '' OR NOT pgtags.builds_on_own(current_query(), ARRAY[TG_TABLE_NAME::text, (parse_ident(pg_partition_root(TG_RELID)::text))[2]], TG_ARGV[1]) THEN 's'
+      how := CASE WHEN TG_ARGV[1] = '' OR NOT pgtags.edits_in_place(current_query(), ARRAY[TG_TABLE_NAME::text, (parse_ident(pg_partition_root(TG_RELID)::text))[2]], TG_ARGV[1]) THEN 's'
         WHEN current_query() ~* 'array_re(move|place)|-\s*[''$]' THEN 'r' ELSE 'a' END;
       how := set_config('pgtags.statement', how || statement, true);
     END IF;
@@ -110,7 +112,7 @@ BEGIN
   END;
 
   IF keys IS NULL OR cardinality(keys) > 2000000 OR edits > most_edits AND how = 's' AND TG_LEVEL = 'ROW' THEN
-    -- Rows that may have been replaced are as if truncated: tags that they lack were not rejected.
+    -- A delete counts as a TRUNCATE: if its rows are loaded again without their guesses, nobody has rejected those.
     INSERT INTO pgtags.lapses (storage, truncated) VALUES (s.id, TG_OP = 'DELETE');
     edits := set_config(counter, (most_edits + 1)::text, true);
   ELSIF keys <> '{}' THEN
@@ -118,8 +120,8 @@ BEGIN
       SELECT p.ctid FROM unnest(keys) k (key), LATERAL (SELECT ctid FROM pgtags.proposed_tags WHERE storage = s.id AND key = k.key COLLATE "C" OFFSET 0) p))
       AND state = 'written';
   ELSIF TG_LEVEL = 'ROW' THEN
-    -- A form that saves every field carries the tags along when it renames a place. The trigger
-    -- without a list of columns fires also where the other has.
+    -- A form that saves every field sets the tags to what they were when it renames a place, which does not make them a person's.
+    -- Only the trigger set_tags may mark tags as unsure, since the trigger change can fire for the same row too.
     PERFORM pgtags.note_tags(s.id, change.key, change.tags, change.new_tags, how = 's' AND TG_NAME LIKE '%set_tags'
       AND NOT (change.tags = change.new_tags AND change.name COLLATE "C" IS DISTINCT FROM change.new_name COLLATE "C"));
   END IF;

@@ -6,32 +6,32 @@
 --   * The row is the version that pgtags last wrote.
 --   * The table's triggers have seen every edit since, and have not marked the tag as unsure.
 
--- home names this copy of the schema. An xid is of use only where it was taken.
+-- home identifies this installation of the schema, and changes in a restore. A recorded xid means nothing in another one.
 CREATE OR REPLACE FUNCTION pgtags.home() RETURNS integer
 LANGUAGE sql STABLE
 RETURN hashtext(concat((pg_control_system()).system_identifier, ':', 'pgtags.backfills'::regclass::oid));
 
--- reaches says whether row security lets the role see a row, or update it. A view calls it with its user's rights.
-CREATE OR REPLACE FUNCTION pgtags.reaches(storage integer, key text, updating boolean, OUT reached boolean)
+-- row_security_allows says whether the role may see a row, or update it. A view calls it with its user's rights.
+CREATE OR REPLACE FUNCTION pgtags.row_security_allows(storage integer, key text, updating boolean, OUT allowed boolean)
 LANGUAGE plpgsql
 AS $$
 DECLARE
   s pgtags.storages := (SELECT definition FROM pgtags.readable_storages WHERE id = storage);
 BEGIN
   EXECUTE format('SELECT EXISTS (SELECT FROM %s t, (SELECT $1 AS key) u WHERE %s %s)',
-    s.target, pgtags.has_key_sql(s.target, s.key_columns, 't'), CASE WHEN updating THEN 'FOR KEY SHARE OF t' END) INTO reached USING key;
+    s.target, pgtags.has_key_sql(s.target, s.key_columns, 't'), CASE WHEN updating THEN 'FOR KEY SHARE OF t' END) INTO allowed USING key;
 END $$;
 
 -- entry and entry_version let a statement change an entry only if nobody has since it was read.
 CREATE OR REPLACE VIEW pgtags.readable_proposals WITH (security_barrier) AS
 SELECT *, ctid AS entry, xmin AS entry_version FROM pgtags.proposed_tags
 WHERE storage = ANY (ARRAY(SELECT id FROM pgtags.readable_storages WHERE NOT row_security_active(target)))
-  OR CASE WHEN storage = ANY (ARRAY(SELECT id FROM pgtags.readable_storages)) THEN pgtags.reaches(storage, key, false) END;
+  OR CASE WHEN storage = ANY (ARRAY(SELECT id FROM pgtags.readable_storages)) THEN pgtags.row_security_allows(storage, key, false) END;
 
 CREATE OR REPLACE VIEW pgtags.writable_proposals WITH (security_barrier) AS
 SELECT *, ctid AS entry, xmin AS entry_version FROM pgtags.proposed_tags
 WHERE storage = ANY (ARRAY(SELECT id FROM pgtags.own_storages))
-  OR CASE WHEN storage = ANY (ARRAY(SELECT id FROM pgtags.writable_storages)) THEN pgtags.reaches(storage, key, true) END
+  OR CASE WHEN storage = ANY (ARRAY(SELECT id FROM pgtags.writable_storages)) THEN pgtags.row_security_allows(storage, key, true) END
 WITH CHECK OPTION;
 
 -- find_proposals gives the proposals for some keys, or for all, beside their rows. status is one of:
@@ -64,16 +64,16 @@ BEGIN
         WHEN u.state = 'removed' THEN 'rejected'
         WHEN r.version IS NULL THEN 'missing'
         WHEN u.state = 'suggested' THEN CASE WHEN has OR stale OR NOT r.fits THEN 'obsolete' ELSE 'suggested' END
-        WHEN (has OR u.tag = '') AND (u.version = r.tag_version AND u.home = $3 OR unchallenged AND r.leaf = ANY ($5)) THEN 'guess'
+        WHEN (has OR u.tag = '') AND (u.version = r.tag_version AND u.home = $3 OR no_edit_noted AND r.leaf = ANY ($5)) THEN 'guess'
         WHEN has OR u.tag = '' AND r.held = '{}' THEN 'unsure'
-        WHEN unchallenged AND u.tag <> '' AND (r.held IS NOT NULL OR $6) THEN 'rejected'
+        WHEN no_edit_noted AND u.tag <> '' AND (r.held IS NOT NULL OR $6) THEN 'rejected'
         ELSE 'obsolete'
       END,
       stale, u.job, u.score, u.model, u.was_null, u.decided_by, u.decided_at, u.state, u.state_before, u.held_before, u.era, u.entry, u.entry_version,
       r.leaf, r.tid, r.version, r.name COLLATE "default", r.inputs, r.held COLLATE "default", r.tag_version
     FROM %s LEFT JOIN LATERAL (SELECT t.tableoid, t.ctid, %s, %s, %s, %s, %s, %s FROM %s t WHERE %s %s)
       r (leaf, tid, version, name, inputs, held, tag_version, fits) ON true,
-      LATERAL (SELECT u.tag = ANY (r.held), (u.inputs <> r.inputs) IS TRUE, u.state = 'written' AND u.era = $4) x (has, stale, unchallenged)$query$,
+      LATERAL (SELECT u.tag = ANY (r.held), (u.inputs <> r.inputs) IS TRUE, u.state = 'written' AND u.era = $4) x (has, stale, no_edit_noted)$query$,
     CASE WHEN keys IS NULL THEN '(SELECT * FROM pgtags.readable_proposals WHERE storage = $1) u'
       ELSE '(SELECT DISTINCT unnest($2) COLLATE "C") k (key) CROSS JOIN LATERAL (SELECT * FROM pgtags.readable_proposals WHERE storage = $1 AND key = k.key OFFSET 0) u' END,
     q.version, q.name, q.inputs, q.tags, coalesce(q.tag_version, q.version), coalesce(q.fits, 'true'), s.target, pgtags.has_key_sql(s.target, s.key_columns, 't'),
@@ -98,7 +98,7 @@ SELECT s.target, p.key, p.name, p.tag, p.score, coalesce(p.model, b.model) AS mo
 FROM (SELECT * FROM pgtags.readable_storages WHERE pgtags.is_readable(definition)) s
   CROSS JOIN pgtags.find_proposals(s.id) p LEFT JOIN pgtags.backfills b ON (b.id, b.storage) = (p.job, s.id)
 WHERE p.tag <> '' AND p.status NOT IN ('obsolete', 'missing');
-COMMENT ON VIEW pgtags.proposals IS 'What models proposed for the rows that you may read. status is suggested, guess, unsure, accepted or rejected.';
+COMMENT ON VIEW pgtags.proposals IS 'What models proposed for the rows that you may read. status is suggested, guess, unsure, accepted or rejected. key is text, and for several columns an array literal.';
 
 CREATE OR REPLACE VIEW pgtags.suggestions AS
 SELECT target, key, name, tag, score, model, job, tags_column FROM pgtags.proposals WHERE status = 'suggested';
