@@ -84,6 +84,9 @@ func (c *reviewCommand) Run(ctx context.Context, streams Streams) error {
 	text := result.String()
 	if result.Unanswered > 0 {
 		command := "pgtags review --sheet " + shellWord(c.Sheet)
+		if c.Table != "" {
+			command += " --apply " + shellWord(c.Table)
+		}
 		text += fmt.Sprintf("\nTo judge at a prompt: %s --ask\nOr fill in the verdict column with yes or no, and then: %s\n", command, command)
 	}
 	_, err = io.WriteString(streams.Out, text)
