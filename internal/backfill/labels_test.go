@@ -12,12 +12,14 @@ import (
 
 func TestTheLabelsOfATable(t *testing.T) {
 	db := newInns(t)
-	db.exec("INSERT INTO places VALUES (4, 'Inn', '{Cafe}'), (5, 'Inn', '{Cafe}'), (6, 'Inn', '{}'), (7, NULL, '{}'); UPDATE places SET name = name || n")
+	db.exec("INSERT INTO places VALUES (4, 'Inn', '{Cafe}'), (5, 'Inn', '{Cafe}'), (6, 'Inn', '{}'), (7, NULL, '{}'), (8, 'Inn', '{Cafe}'); UPDATE places SET name = name || n")
 	db.backfill(adding(t, "New")...)
 	db.exec("SELECT pgtags.accept('places', 1, 'New'), pgtags.reject('places', 2, 'New'), pgtags.reject('places', 4, 'New')")
+	db.exec("UPDATE places SET tags = '{Cafe,New}' WHERE n = 8")
+	db.backfill(adding(t, "Other", "--suggest")...)
 	db.wantSame("SELECT name, tags::text, rejected_tags::text, undecided_tags::text FROM ("+db.text("SELECT pgtags.training_query('places')")+") q", `VALUES
-		('Inn1', '{New}', NULL, NULL), ('Inn2', '{}', '{New}', NULL), ('Inn3', NULL, NULL, '{New}'), ('Inn4', '{Cafe}', '{New}', NULL),
-		('Inn5', '{Cafe}', NULL, '{New}'), ('Inn6', NULL, NULL, '{New}'), (NULL, '{}', NULL, NULL)`)
+		('Inn1', '{New}', NULL, '{Other}'), ('Inn2', '{}', '{New}', NULL), ('Inn3', NULL, NULL, NULL), ('Inn4', '{Cafe}', '{New}', NULL),
+		('Inn5', '{Cafe}', NULL, NULL), ('Inn6', NULL, NULL, NULL), (NULL, '{}', NULL, NULL), ('Inn8', '{Cafe}', NULL, '{New}')`)
 }
 
 func TestTrainingLeavesGuessesOut(t *testing.T) {

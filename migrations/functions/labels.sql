@@ -48,8 +48,13 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION pgtags.without_guesses IS 'A table''s rows without the tags that are known to be guesses: SELECT * FROM pgtags.without_guesses(NULL::places).';
 
--- labels_sql writes the query that training reads for a storage, which need not have been recorded. Tags that are or may be
--- guesses are left out, and count neither as present nor as absent. An empty list beside rejected tags says no more than they do.
+-- labels_sql writes the query that training reads for a storage, which need not have been recorded. Its rules are:
+--
+--   * Guesses are left out, so that a row has the labels that it had before the job. If they were undecided,
+--     the very tags that the model gets wrong would never count against it.
+--   * An unsure tag is undecided: it counts neither as present nor as absent.
+--   * If all of a row's tags were accepted, nobody has listed its tags in full, so its open proposals are undecided too.
+--   * An empty list beside rejected tags says no more than they do.
 CREATE OR REPLACE FUNCTION pgtags.labels_sql(s pgtags.storages) RETURNS text
 LANGUAGE plpgsql STABLE
 AS $$
@@ -62,14 +67,17 @@ DECLARE
 BEGIN
   -- With a WHERE on the status, the planner would expect one proposal, and might join by a nested loop.
   RETURN format($query$
-    SELECT %s, CASE WHEN o.tags <> '{}' OR p.undecided IS NULL AND p.was_null IS NOT TRUE AND p.rejected IS NULL THEN o.tags WHEN p.rejected IS NOT NULL THEN '{}' END AS tags,
-      p.rejected AS rejected_tags, p.undecided AS undecided_tags %s
+    SELECT %s, CASE WHEN o.tags <> '{}' OR p.written IS NULL AND p.was_null IS NOT TRUE AND p.rejected IS NULL THEN o.tags WHEN p.rejected IS NOT NULL THEN '{}' END AS tags,
+      p.rejected AS rejected_tags, CASE WHEN o.tags <> '{}' AND o.tags <@ p.accepted THEN p.open ELSE p.unsure END AS undecided_tags %s
     FROM %s t LEFT JOIN (
       SELECT leaf, tid, bool_or(was_null AND status IN ('guess', 'unsure', 'rejected')) AS was_null,
-        array_agg(tag ORDER BY tag) FILTER (WHERE status IN ('guess', 'unsure') AND tag <> '') AS undecided,
+        array_agg(tag ORDER BY tag) FILTER (WHERE status IN ('guess', 'unsure') AND tag <> '') AS written,
+        array_agg(tag ORDER BY tag) FILTER (WHERE status = 'unsure' AND tag <> '') AS unsure,
+        array_agg(tag ORDER BY tag) FILTER (WHERE status IN ('suggested', 'guess', 'unsure') AND tag <> '') AS open,
+        array_agg(tag) FILTER (WHERE status = 'accepted') AS accepted,
         array_agg(tag ORDER BY tag) FILTER (WHERE status = 'rejected' AND (tag = ANY (held)) IS NOT TRUE) AS rejected
       FROM unnest(%L::integer[]) id, pgtags.find_proposals(id) GROUP BY leaf, tid
-    ) p ON (p.leaf, p.tid) = (t.tableoid, t.ctid), LATERAL (SELECT pgtags.remove_guesses(tags, p.undecided, false) FROM (SELECT nullif(%s, %L) OFFSET 0) h (tags)) o (tags) %s$query$,
+    ) p ON (p.leaf, p.tid) = (t.tableoid, t.ctid), LATERAL (SELECT pgtags.remove_guesses(tags, p.written, false) FROM (SELECT nullif(%s, %L) OFFSET 0) h (tags)) o (tags) %s$query$,
     pgtags.inputs_sql(s.target, others || s.inputs, s.id IS NULL),
     CASE WHEN s.kind = 'osm' AND NOT others ? 'unlabelled' THEN format(', %s AS unlabelled', pgtags.osm_unlabelled_sql(s)) END,
     pgtags.qualified(s.target), ids, q.tags, unlabelled,
