@@ -1,7 +1,7 @@
 // Command behaviour checks that a model of the starter's tags is calibrated, and
 // that culture and hours move the tags that they should and no others. It prints
 // Markdown, and fails if a check does. For a model with cultures of its own it checks those
-// instead of the starter's words. See docs/evaluation.md.
+// instead of the starter's words. See docs/internals/evaluation.md.
 package main
 
 import (

@@ -46,7 +46,7 @@ type root struct {
 	Watch      watchCommand      `cmd:"" help:"Keep a table tagged as it changes."`
 	Export     exportCommand     `cmd:"" help:"Print the values proposed for a table of osm2pgsql, as CSV or a MapRoulette challenge."`
 	Report     reportCommand     `cmd:"" help:"Write a page that shows what a model would change in your places."`
-	Review     reviewCommand     `cmd:"" help:"Judge a sample of a model's errors, and project its true precision."`
+	Review     reviewCommand     `cmd:"" help:"Judge a sample of a model's additions, or apply a sheet of verdicts to a table."`
 	Cultures   culturesCommand   `cmd:"" help:"Show how often the same places get each tag in different cultures."`
 	Experiment experimentCommand `cmd:"" help:"Compare architectures over several runs, or split places into train, dev and test."`
 	GPU        gpuCommand        `cmd:"" help:"Check that the GPU answers as the CPU does, and time both."`
@@ -67,19 +67,24 @@ func Main() int {
 	return Run(ctx, os.Args[1:], Streams{In: os.Stdin, Out: os.Stdout, Err: os.Stderr})
 }
 
-// Run carries out one command line and returns its exit code.
-func Run(ctx context.Context, args []string, streams Streams) int {
-	if len(args) == 0 {
-		args = []string{"--help"}
-	}
-	printedHelp := false
-	parser := kong.Must(&root{},
+func newParser(options ...kong.Option) *kong.Kong {
+	return kong.Must(&root{}, append(options,
 		kong.Name("pgtags"),
 		kong.Description("A Postgres proxy that predicts the tags of places from SQL."),
 		kong.DefaultEnvars("PGTAGS"),
 		kong.Vars{"architectures": strings.Join(model.Architectures(), ","), "version": version(), "places": placesHelp},
 		limitDefaults,
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+	)...)
+}
+
+// Run carries out one command line and returns its exit code.
+func Run(ctx context.Context, args []string, streams Streams) int {
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	printedHelp := false
+	parser := newParser(
 		kong.Writers(streams.Out, streams.Err),
 		kong.Exit(func(int) { printedHelp = true }),
 		kong.BindFor(ctx),

@@ -43,6 +43,8 @@ COMMENT ON FUNCTION pgtags.lon_lat IS 'The position of a PostGIS geometry or geo
 
 CREATE OR REPLACE FUNCTION pgtags.lat(geom anycompatible) RETURNS float8 LANGUAGE sql STABLE AS $$ SELECT (pgtags.lon_lat(geom))[1] $$;
 CREATE OR REPLACE FUNCTION pgtags.lon(geom anycompatible) RETURNS float8 LANGUAGE sql STABLE AS $$ SELECT (pgtags.lon_lat(geom))[0] $$;
+COMMENT ON FUNCTION pgtags.lat IS 'The latitude of the middle of the box around a PostGIS value.';
+COMMENT ON FUNCTION pgtags.lon IS 'The longitude of the middle of the box around a PostGIS value.';
 
 -- These have names of their own, since an overload would break GRANT EXECUTE ON FUNCTION complete_tags.
 -- Each needs EXECUTE on the function that it calls. geom comes first, so that a call in another order is an

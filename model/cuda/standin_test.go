@@ -55,7 +55,7 @@ func loadStandIn() error {
 func compile(args ...string) error {
 	headers, _ := filepath.Glob(filepath.Join(os.Getenv("CUDA_HOME"), "targets/*/include"))
 	if len(headers) == 0 {
-		return fmt.Errorf("CUDA_HOME=%q is not a CUDA toolkit; see docs/gpu.md", os.Getenv("CUDA_HOME"))
+		return fmt.Errorf("CUDA_HOME=%q is not a CUDA toolkit; see docs/internals/gpu.md", os.Getenv("CUDA_HOME"))
 	}
 	output, err := exec.Command("g++", append([]string{"-std=c++17", "-I.", "-I" + headers[0]}, args...)...).CombinedOutput()
 	if err != nil {

@@ -18,16 +18,16 @@ const root = "../../.."
 var update = flag.Bool("update", false, "write the examples' output and the generated lists into the docs, in place of comparing them")
 
 // wantNotRun is how many blocks are marked as not run, so that none gains the mark unnoticed.
-const wantNotRun = 8
+const wantNotRun = 11
 
 // showsFailure lets a command fail, if that is what its page shows.
 var showsFailure = regexp.MustCompile(`(?m)^(ERROR: |pgtags: )`)
 
-// readPages gives the lines of the README and of each page under docs, by its path from the root.
+// readPages gives the lines of each page of the docs, by its path from the root.
 func readPages(t *testing.T) map[string][]string {
 	t.Helper()
 	pages := map[string][]string{}
-	for _, pattern := range []string{"*.md", "docs/*.md", "docs/internals/*.md"} {
+	for _, pattern := range []string{"*.md", "bench/*.md", "docs/*.md", "docs/internals/*.md"} {
 		paths, err := filepath.Glob(root + "/" + pattern)
 		check(t, err)
 		for _, path := range paths {

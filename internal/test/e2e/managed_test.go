@@ -16,7 +16,7 @@ import (
 )
 
 // As on a managed Postgres: TLS alone, the provider's certificate, and no superuser. The
-// roles have only what docs/deployment.md grants.
+// roles have only what docs/deployment.md asks for.
 func TestLeastPrivilegeOnAPrimaryAndItsStandby(t *testing.T) {
 	t.Parallel()
 	serverCert, serverKey := pgtest.NewCertificate(t)
