@@ -36,7 +36,7 @@ func TestMain(m *testing.M) {
 	ctx, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path),
 		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))...)
 	defer stop()
-	chromium, stop = chromedp.NewContext(ctx)
+	chromium, stop = chromedp.NewContext(ctx) //nolint:fatcontext // This runs once.
 	defer stop()
 	pgtest.Main(m)
 }

@@ -198,9 +198,9 @@ func TestPlacesWithoutTagsCountUnderPredictedOnes(t *testing.T) {
 
 func TestALargeTagIsSampledEvenlyAndARareOneIsWhole(t *testing.T) {
 	const count = 20_000
-	places := make([]model.Example, count)
-	for i := range places {
-		places[i] = model.Example{Place: vectorize.Place{Name: "Bank", Lat: 60 * float64(i) / count, HasPosition: true}, Tags: []string{"Cafe"}}
+	places := make([]model.Example, 0, count+1)
+	for i := range count {
+		places = append(places, model.Example{Place: vectorize.Place{Name: "Bank", Lat: 60 * float64(i) / count, HasPosition: true}, Tags: []string{"Cafe"}})
 	}
 	r := build(t, append(places, model.Example{Place: vectorize.Place{Name: "Noodle"}}), nil)
 	if page := render(t, r); !bytes.Contains(page, []byte("15,000 strongest of 20,000 doubts")) {
