@@ -46,6 +46,18 @@ CREATE OR REPLACE FUNCTION pgtags.lon(geom anycompatible) RETURNS float8 LANGUAG
 COMMENT ON FUNCTION pgtags.lat IS 'The latitude of the middle of the box around a PostGIS value.';
 COMMENT ON FUNCTION pgtags.lon IS 'The longitude of the middle of the box around a PostGIS value.';
 
+-- in_degrees transforms a PostGIS geometry to WGS 84, or says why it cannot. The type gives
+-- PostGIS's schema, so pgtags does not depend on the extension.
+CREATE OR REPLACE FUNCTION pgtags.in_degrees(shape anyelement, OUT result text)
+LANGUAGE plpgsql STABLE STRICT
+AS $$
+BEGIN
+  EXECUTE format('SELECT %s.st_transform($1, 4326)::text', (SELECT typnamespace::regnamespace FROM pg_type WHERE oid = pg_typeof(shape)))
+    INTO result USING shape;
+EXCEPTION WHEN internal_error THEN
+  result := 'cannot be transformed to WGS 84: ' || SQLERRM;
+END $$;
+
 -- These have names of their own, since an overload would break GRANT EXECUTE ON FUNCTION complete_tags.
 -- Each needs EXECUTE on the function that it calls. geom comes first, so that a call in another order is an
 -- error: PostGIS casts a geometry to text unasked.
@@ -95,7 +107,7 @@ SET search_path = pg_catalog, pg_temp
 AS $$
 DECLARE
   postgis regnamespace := (SELECT extnamespace FROM pg_extension WHERE extname = 'postgis');
-  -- A semicolon and the comments after it go. One with a quote might be the end of a string.
+  -- Drop a final semicolon and the comments after it, unless they have a quote: the semicolon could then be inside a string.
   subquery text := E'(\n' || regexp_replace(written COLLATE "C", E';(?:[\\s;]|--[^\\n''"$]*|/[*][^*]*[*]/)*$', '') || E'\n)';
   null_row text := format('(SELECT q.* FROM (SELECT) one LEFT JOIN (SELECT * FROM %s q LIMIT 0) q ON true) places', subquery);
   names text[];

@@ -173,7 +173,7 @@ END $$;
 --   edited  The value of the tags' column once one copy of each of u.removed is out and u.added are in, and NULL
 --           in place of an empty list if u.to_null. Either array may be NULL.
 --
--- Each kind of storage has an adapter that gives those two. Some kinds also differ in these:
+-- Each kind of storage has an adapter that gives tags and edited. Some kinds also differ in these:
 --
 --   version      An xid that changes whenever the row or its tags do.
 --   tag_version  The xmin of tag u.tag. NULL if all of a row's tags have the row's.
@@ -210,7 +210,7 @@ BEGIN
   RETURN s.tags_column || CASE WHEN s.kind = 'osm' THEN pgtags.osm_columns(s, pgtags.osm_keys()) END;
 END $$;
 
--- column_edits gives each of those with its value after a write.
+-- column_edits gives each of tag_columns with the SQL for its new value.
 CREATE OR REPLACE FUNCTION pgtags.column_edits(s pgtags.storages) RETURNS TABLE (name text, edited text)
 LANGUAGE plpgsql STABLE
 AS $$
@@ -232,8 +232,8 @@ AS $$
 DECLARE
   q record := pgtags.storage_sql(s);
   is_row text[] := ARRAY['t.ctid = u.tid', 'l.ctid = u.tid'];
-  -- These adapters write the tags or refuse them, and reading them back is slow.
-  is_exact text := format('(SELECT %L AND NOT bool_or(pgtags.has_before_trigger(leaf)) FROM unnest(pgtags.leaves_of(%s::oid)) leaf)', s.kind IN ('jsonb', 'text'), s.target::oid);
+  -- For these kinds it is slow to read the tags back, and needless unless a trigger could have altered them.
+  is_exact text := format('(SELECT %L AND NOT bool_or(pgtags.has_before_trigger(leaf)) FROM unnest(pgtags.leaves_of(%s::oid)) leaf)', s.kind IN ('jsonb', 'text', 'osm'), s.target::oid);
 BEGIN
   IF (SELECT relkind FROM pg_class WHERE oid = s.target) = 'p' THEN -- ctids repeat among partitions
     is_row := ARRAY[is_row[1] || ' AND ' || pgtags.has_key_sql(s.target, s.key_columns, 't'), is_row[2] || ' AND ' || pgtags.has_key_sql(s.target, s.key_columns, 'l')];
@@ -245,18 +245,6 @@ BEGIN
     UPDATE %1$s t SET %2$s FROM changes u
     WHERE %3$s AND t.xmin = u.version AND (t.xmax = '0' OR EXISTS (SELECT FROM %1$s l WHERE %4$s FOR NO KEY UPDATE SKIP LOCKED))
     RETURNING u.key, t.xmin, %6$s OR (u.added IS NULL OR %5$s @> u.added) IS TRUE AND coalesce(cardinality(%5$s), 0) = u.size)$write$,
-    (pg_identify_object('pg_class'::regclass, s.target, 0)).identity, (SELECT string_agg(format('%I = %s', name, edited), ', ') FROM pgtags.column_edits(s)),
+    pgtags.qualified(s.target), (SELECT string_agg(format('%I = %s', name, edited), ', ') FROM pgtags.column_edits(s)),
     is_row[1], is_row[2], q.tags, is_exact);
-END $$;
-
--- in_degrees transforms a PostGIS geometry to WGS 84, or says why it cannot. The type gives
--- PostGIS's schema, so pgtags does not depend on the extension.
-CREATE OR REPLACE FUNCTION pgtags.in_degrees(shape anyelement, OUT result text)
-LANGUAGE plpgsql STABLE STRICT
-AS $$
-BEGIN
-  EXECUTE format('SELECT %s.st_transform($1, 4326)::text', (SELECT typnamespace::regnamespace FROM pg_type WHERE oid = pg_typeof(shape)))
-    INTO result USING shape;
-EXCEPTION WHEN internal_error THEN
-  result := 'cannot be transformed to WGS 84: ' || SQLERRM;
 END $$;

@@ -53,7 +53,20 @@ DECLARE
   tag text;
   key text;
   value text;
+  pair text[];
 BEGIN
+  -- Most edits only give one value each to keys that are empty, which takes far fewer steps.
+  IF removed IS NULL AND added IS NOT NULL THEN
+    FOREACH tag IN ARRAY added LOOP
+      pair := string_to_array(pgtags.osm_term(tag), '=');
+      pairs := CASE WHEN element -> pair[1] = 'null' AND pair[1] <> ALL (pairs) THEN pairs || pair WHEN NOT element ? pair[1] THEN pairs END;
+      EXIT WHEN pairs IS NULL;
+    END LOOP;
+    IF pairs IS NOT NULL THEN
+      RETURN pairs;
+    END IF;
+    pairs := '{}';
+  END IF;
   FOREACH tag IN ARRAY coalesce(removed || added, '{}') LOOP
     key := split_part(pgtags.osm_term(tag), '=', 1);
     CONTINUE WHEN NOT element ? key;
@@ -83,6 +96,11 @@ RETURN ARRAY(
   WHERE attrelid = s.target AND attname = ANY (keys::name[]) AND attgenerated = ''
     AND pgtags.column_type(s.target, attname::text) = ANY ('{text,varchar}'::regtype[]) ORDER BY attnum);
 
+-- osm_value_sql writes the value of a key in row t. columns is from osm_columns.
+CREATE OR REPLACE FUNCTION pgtags.osm_value_sql(s pgtags.storages, key text, columns text[]) RETURNS text
+LANGUAGE sql STABLE
+RETURN format(CASE WHEN key = ANY (columns) THEN 'coalesce(t.%2$I::text, %1$s)' ELSE '%s' END, pgtags.read_sql(s.target, ARRAY[s.tags_column, key]), key);
+
 -- osm_values_sql lists the values of some keys in row t.
 CREATE OR REPLACE FUNCTION pgtags.osm_values_sql(s pgtags.storages, keys text[]) RETURNS text
 LANGUAGE plpgsql STABLE
@@ -90,42 +108,58 @@ AS $$
 DECLARE
   columns text[] := pgtags.osm_columns(s, keys);
 BEGIN
-  RETURN (
-    SELECT string_agg(format(CASE WHEN key = ANY (columns) THEN 'coalesce(t.%2$I::text, %1$s)' ELSE '%s' END,
-      pgtags.read_sql(s.target, ARRAY[s.tags_column, key]), key), ', ' ORDER BY n)
-    FROM unnest(keys) WITH ORDINALITY k (key, n));
+  RETURN (SELECT string_agg(pgtags.osm_value_sql(s, key, columns), ', ' ORDER BY n) FROM unnest(keys) WITH ORDINALITY k (key, n));
 END $$;
 
 CREATE OR REPLACE FUNCTION pgtags.osm_element_sql(s pgtags.storages, keys text[] DEFAULT pgtags.osm_keys()) RETURNS text
 LANGUAGE sql STABLE
 RETURN format('jsonb_object(%L::text[], ARRAY[%s]::text[])', keys, pgtags.osm_values_sql(s, keys));
 
--- osm_has_any_sql says that row t has one of some keys.
+-- tags_of_term is NULL for an unknown term. It is in PL/pgSQL so that a session works the mapping out only once.
+CREATE OR REPLACE FUNCTION pgtags.tags_of_term(term text) RETURNS text[]
+LANGUAGE plpgsql IMMUTABLE PARALLEL SAFE
+AS $$
+BEGIN
+  RETURN nullif(ARRAY[pgtags.tags_by_osm_term() ->> term], '{NULL}');
+END $$;
+
+-- osm_tags_sql writes tags_from_osm for some keys of row t. Most places have just one value, which a single lookup finds.
+CREATE OR REPLACE FUNCTION pgtags.osm_tags_sql(s pgtags.storages, keys text[]) RETURNS text
+LANGUAGE plpgsql STABLE
+AS $$
+DECLARE
+  columns text[] := pgtags.osm_columns(s, keys);
+BEGIN
+  RETURN format($sql$coalesce(pgtags.tags_of_term(concat(%s)), pgtags.tags_from_osm(%s))$sql$,
+    (SELECT string_agg(format('%L || %s', key || '=', pgtags.osm_value_sql(s, key, columns)), ', ') FROM unnest(keys) key), pgtags.osm_element_sql(s, keys));
+END $$;
+
+-- osm_has_any_sql says that row t has one of some keys. hstore's own operator would sort the list again for each row.
 CREATE OR REPLACE FUNCTION pgtags.osm_has_any_sql(s pgtags.storages, keys text[]) RETURNS text
 LANGUAGE plpgsql STABLE
 AS $$
 DECLARE
   hstore regnamespace := pgtags.hstore_schema(pgtags.column_type(s.target, s.tags_column));
 BEGIN
-  RETURN format(CASE WHEN hstore IS NULL THEN '((t.%2$I::jsonb ?| %3$L::text[]) IS TRUE%4$s)' ELSE '(%1$s.exists_any(t.%2$I::%1$s.hstore, %3$L::text[]) IS TRUE%4$s)' END,
-    hstore, s.tags_column, keys, (SELECT string_agg(format(' OR t.%I IS NOT NULL', name), '') FROM unnest(pgtags.osm_columns(s, keys)) name));
+  RETURN format(CASE WHEN hstore IS NULL THEN '((t.%2$I::jsonb ?| %3$L::text[]) IS TRUE%4$s)' ELSE '((%5$L::jsonb ?| %1$s.akeys(t.%2$I::%1$s.hstore)) IS TRUE%4$s)' END,
+    hstore, s.tags_column, keys, (SELECT string_agg(format(' OR t.%I IS NOT NULL', name), '') FROM unnest(pgtags.osm_columns(s, keys)) name), jsonb_object(keys, keys));
 END $$;
 
--- osm_place_sql says that row t is a place. One that is of a kind which the model does not know is not, since its name
--- would mislead: a bench or a ticket machine is named after its neighbour. Of rows that have no kind at all, most are
--- junctions and shops that have closed, so those need a cuisine or hours, and no sign of an end.
+-- osm_place_sql says that row t is a place. A kind that the model does not know rules that out, since the name
+-- would mislead: a bench or a ticket machine is named after its neighbour. Most named rows with no kind at all are road junctions
+-- and closed shops. So those count only if they have a cuisine or hours, and are not marked as a gate or as closed.
 CREATE OR REPLACE FUNCTION pgtags.osm_place_sql(s pgtags.storages) RETURNS text
 LANGUAGE plpgsql STABLE
 AS $$
 DECLARE
   kinds CONSTANT text[] := array_remove(pgtags.osm_keys(), 'cuisine');
   other_things CONSTANT text[] := '{highway,railway,public_transport,aerialway,waterway,route,boundary,place,disused,abandoned}';
-  signs CONSTANT text[] := '{barrier,entrance,end_date}'::text[] || ARRAY(
+  gate_or_closed CONSTANT text[] := '{barrier,entrance,end_date}'::text[] || ARRAY(
     SELECT stage || ':' || kind FROM unnest('{disused,abandoned,was,closed,demolished,removed,construction}'::text[]) stage, unnest(kinds) kind);
 BEGIN
-  RETURN format('CASE WHEN coalesce(%s) IS NULL OR %s THEN false WHEN %s THEN cardinality(pgtags.tags_from_osm(%s)) > 0 ELSE %s AND NOT %s END',
+  RETURN format('CASE WHEN coalesce(%s) IS NULL OR %s THEN false WHEN %s THEN cardinality(%s) > 0 ELSE %s AND NOT %s END',
     pgtags.input_sql(s.target, s.inputs -> 'name'), pgtags.osm_has_any_sql(s, other_things), pgtags.osm_has_any_sql(s, kinds),
-    pgtags.osm_element_sql(s, kinds), pgtags.osm_has_any_sql(s, '{cuisine,opening_hours}'), pgtags.osm_has_any_sql(s, signs));
+    pgtags.osm_tags_sql(s, kinds), pgtags.osm_has_any_sql(s, '{cuisine,opening_hours}'), pgtags.osm_has_any_sql(s, gate_or_closed));
 END $$;
 
 CREATE OR REPLACE FUNCTION pgtags.osm_adapter(s pgtags.storages, OUT tags text, OUT edited text, OUT fits text)
@@ -140,7 +174,7 @@ BEGIN
   IF hstore IS NULL AND base IS DISTINCT FROM 'jsonb'::regtype THEN
     RAISE undefined_column USING MESSAGE = format('pgtags knows the tags of %s as hstore or jsonb called "%s", which it no longer has', s.target, s.tags_column);
   END IF;
-  tags := format('(pgtags.tags_from_osm(%s) COLLATE "C")', pgtags.osm_element_sql(s));
+  tags := format($sql$(CASE WHEN %s THEN %s ELSE '{}' END COLLATE "C")$sql$, pgtags.osm_has_any_sql(s, pgtags.osm_keys()), pgtags.osm_tags_sql(s, pgtags.osm_keys()));
   fits := format('pgtags.osm_fits(%s, u.tag)', pgtags.osm_element_sql(s));
   edited := CASE WHEN hstore IS NULL THEN format('pgtags.set_pairs(t.%I::jsonb, %s)', s.tags_column, pairs)
     -- Deleting pairs whose value is NULL takes out the keys that the edit has emptied.
@@ -176,7 +210,8 @@ CREATE OR REPLACE FUNCTION pgtags.osm_id_column(relation regclass) RETURNS text
 LANGUAGE sql STABLE
 RETURN (SELECT name FROM unnest('{osm_id,node_id,way_id,area_id,relation_id}'::text[]) name WHERE pgtags.column_type(relation, name) IS NOT NULL LIMIT 1);
 
--- holds_osm tells jsonb objects of OpenStreetMap from lists of tags by an earlier job, by the first rows, or else by the table's id.
+-- holds_osm says whether a column has OpenStreetMap's keys and values, as any hstore is taken to. A jsonb column may
+-- instead hold lists of tags. An earlier job decides that, or else the first rows, or else whether the table has an id of osm2pgsql.
 CREATE OR REPLACE FUNCTION pgtags.holds_osm(relation regclass, column_name text, OUT holds boolean)
 LANGUAGE plpgsql STABLE
 AS $$
