@@ -117,7 +117,7 @@ func (t *target) inside(ctx context.Context, s session, c column, path string) (
 	return t.describeExpression(ctx, s, strings.Join(steps[:last], "->")+"->>"+steps[last])
 }
 
-// findInputs follows findTags.
+// findInputs chooses the column or expression for each input. The tags must have been found.
 func (p *plan) findInputs(ctx context.Context, s session, found *table.Columns) error {
 	p.storage.Inputs = map[string]storedInput{}
 	for _, role := range inputRoles {

@@ -122,7 +122,7 @@ func (p *plan) findUnwritable(ctx context.Context, s session) ([]bool, error) {
 	return pgx.CollectRows(rows, pgx.RowTo[bool])
 }
 
-// checkJunction refuses one that could take none of the model's tags.
+// checkJunction refuses a junction to which none of the model's tags could be added.
 func (p *plan) checkJunction(ctx context.Context, s session) error {
 	if p.storage.Kind != junctionKind {
 		return nil

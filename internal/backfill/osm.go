@@ -27,8 +27,8 @@ type osmTerm struct {
 	// Key is an index into pgtags.osm_keys.
 	Key   int
 	Value string
-	// Shared says that the key takes several values.
-	Shared bool
+	// TakesSeveral says that the key may have other values beside this one.
+	TakesSeveral bool
 }
 
 func (t *target) osmID() []string {
@@ -41,7 +41,8 @@ func (t *target) osmID() []string {
 	return nil
 }
 
-// findOSM reports whether the tags' column holds keys and values. If so it uses that, also for a name and hours that have no column.
+// findOSM reports whether the column of tags holds OpenStreetMap's keys and values. If so, it becomes the
+// storage, and the name and hours are read from it unless they have columns of their own.
 func (p *plan) findOSM(ctx context.Context, s session) (isOSM bool, err error) {
 	name, given := p.options.Columns[table.Tags.String()]
 	if !given {
@@ -118,13 +119,13 @@ func (t *target) withOSMID(ctx context.Context, s session, keys [][]string) ([][
 	return nil, fmt.Errorf("%s has no index on its ids, which osm2pgsql makes only with --slim: run CREATE INDEX ON %[1]s (%s)", t.label, strings.Join(id, ", "))
 }
 
-// loadOSM follows useKey.
+// loadOSM fetches the SQL that reads a place's keys, and the term of each tag. The table's key must have been chosen.
 func (p *plan) loadOSM(ctx context.Context, s session) error {
 	if p.storage.Kind != osmKind {
 		return nil
 	}
 	return s.QueryRow(ctx, `SELECT pgtags.osm_read_sql(`+definition+`), json_object_agg(tag,
-		json_build_object('key', array_position(pgtags.osm_keys(), key) - 1, 'value', value, 'shared', pgtags.osm_has_room(key, value)))
+		json_build_object('key', array_position(pgtags.osm_keys(), key) - 1, 'value', value, 'takesSeveral', pgtags.osm_has_room(key, value)))
 		FROM pgtags.osm_terms WHERE status = 'canonical'`, p.oid, p.storage.json()).Scan(&p.osm.values, &p.osm.terms)
 }
 
@@ -157,12 +158,13 @@ func (b *batch) fitOSM(c *change, row *found) {
 		if !found || taken[term.Key] || !b.hasRoom(c, row, term) {
 			return true
 		}
-		taken[term.Key] = !term.Shared
+		taken[term.Key] = !term.TakesSeveral
 		return false
 	})
 }
 
-// hasRoom says that each value of a term's key is on its way out or, if the key takes several, was put there by pgtags.
+// hasRoom reports whether a term can be added without touching a mapper's value. Each value that its key has now
+// must be a guess that this change removes or, if the key takes several, one that pgtags wrote.
 func (b *batch) hasRoom(c *change, row *found, term osmTerm) bool {
 	values := row.osmValues[term.Key]
 	if values == nil {
@@ -171,7 +173,7 @@ func (b *batch) hasRoom(c *change, row *found, term osmTerm) bool {
 	for value := range strings.SplitSeq(*values, ";") {
 		makesRoom := func(p proposal) bool {
 			own, found := b.osm.terms[p.tag]
-			joins := term.Shared && (p.status == guess || p.status == accepted)
+			joins := term.TakesSeveral && (p.status == guess || p.status == accepted)
 			return found && own.Key == term.Key && own.Value == value && (joins || slices.Contains(c.removed, p.tag))
 		}
 		if !slices.ContainsFunc(row.proposals, makesRoom) {

@@ -12,6 +12,7 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/pgtags/pgtags/internal/table"
+	"github.com/pgtags/pgtags/vectorize"
 )
 
 type position struct{ lat, lon coordinate }
@@ -56,7 +57,7 @@ const untransformable = "cannot be transformed"
 
 // verticesInDegrees is the SQL for the corners of any PostGIS shape, in WGS 84, as hexadecimal WKB.
 // A shape without an SRID is taken to be in degrees. An error in ST_Transform would fail the
-// whole chunk, so only what is sure to succeed is spared the slower function that catches it.
+// whole chunk, so it is called directly only where it cannot fail. pgtags.in_degrees catches errors, but is slower.
 func verticesInDegrees(c column) string {
 	shape := fmt.Sprintf("%s::%s.geometry", c.sql(), c.PostGIS)
 	return fmt.Sprintf(`CASE WHEN %[1]s.st_srid(%[2]s) IN (0, 4326) THEN %[1]s.st_points(%[2]s)::text
@@ -75,7 +76,7 @@ func readPosition(values [][]byte, fields []pgconn.FieldDescription) (position, 
 		return position{}, latErr
 	case lonErr != nil:
 		return position{}, lonErr
-	case lat.valid && lon.valid && (lat.degrees != 0 || lon.degrees != 0):
+	case vectorize.IsPosition(lat.pointer(), lon.pointer()):
 		return position{lat, lon}, nil
 	}
 	shape := string(values[2])

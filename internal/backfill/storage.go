@@ -56,7 +56,7 @@ func (s storage) optionsJSON() string {
 	return string(text)
 }
 
-// useStorage follows useKey.
+// useStorage fetches the SQL that reads and writes the tags. The key must have been chosen.
 func (t *target) useStorage(ctx context.Context, s session) error {
 	q := &t.sql
 	return s.QueryRow(ctx, `SELECT q.key, q.inputs, q.tags, q.version, coalesce(q.writable, ''), pgtags.write_sql(s), coalesce(q.most_tags, 0), q.has_empty,

@@ -33,7 +33,7 @@ const (
 )
 
 // spellings has each column's own name, then ever weaker groups of synonyms, as headerKey gives them.
-// "country" is not a culture: a culture replaces the position's features.
+// "country" is no synonym of culture, since a culture makes the model ignore the position.
 var spellings = [columnCount][][]string{
 	Name: {
 		{"name"}, {"placename", "businessname", "venuename", "poiname", "storename", "primaryname", "namesprimary", "title"},
@@ -106,15 +106,15 @@ type field struct {
 	index int
 	path  string // within the field's JSON
 	given bool   // by Names
-	err   error  // why it cannot be read, though there are candidates
+	err   error  // if the column is ambiguous, or has the wrong type
 
 	order    pairOrder // of a Geometry that is a pair of numbers
 	sampled  bool      // chosen for what the first rows hold
 	synonyms []field   // with weaker claims, the best first
 }
 
-// standIn returns the best synonym that has a value in a row, or nil.
-func (f *field) standIn(fields []string) *field {
+// filledSynonym returns the best synonym that has a value in a row, or nil.
+func (f *field) filledSynonym(fields []string) *field {
 	for i := range f.synonyms {
 		if isFilled(fields[f.synonyms[i].index]) {
 			return &f.synonyms[i]

@@ -95,7 +95,7 @@ func (r *Reader) Tags() ([]string, error) {
 	return r.list(Tags, &r.tagLists)
 }
 
-// labelsError is an ambiguity that does not concern those who only want the places.
+// labelsError reports a fault in the columns of labels. It is not raised on opening, since prediction does not read them.
 func (r *Reader) labelsError() error {
 	fields := &r.columns.fields
 	if err := cmp.Or(fields[Tags].err, fields[Unlabelled].err, fields[Source].err, fields[Rejected].err, fields[Undecided].err); err != nil {

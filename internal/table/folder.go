@@ -95,7 +95,7 @@ func (options Options) folderParts(ctx context.Context, folder string) (parts []
 }
 
 // dataFiles leaves out the files that are known to hold no places. Any other must be readable, so that none is lost in silence.
-// gdalFolder is the path by which ogr2ogr finds them.
+// gdalFolder is their folder as ogr2ogr spells it, for the message about a Shapefile.
 func dataFiles(names []string, gdalFolder string) ([]string, error) {
 	names = slices.DeleteFunc(names, func(name string) bool { return hiddenFile.MatchString(name) || document.MatchString(name) })
 	for _, name := range names {

@@ -10,8 +10,8 @@ import (
 // footerBytes is how far from the end a footer may start.
 const footerBytes = 8 << 10
 
-// A place may have nothing but a name, and dropping one is worse than scoring a note. So a footer
-// must also read as one: beyond doubt if it follows the rows at once, and likely after an empty row.
+// A place may have nothing but a name, and dropping one is worse than scoring a note. So a row with only a
+// first cell is a footer only if it matches plainNote or, after an empty row, the looser likelyNote or totalLabel.
 var (
 	plainNote  = regexp.MustCompile(`(?i)^(©|copyright (©|\(c\)|\d{4})|\(\d+ rows?( affected)?\)$|(data )?(sources?|notes?|quelle|fuente|fonte|bron|источник|出典)\s*[:：])`)
 	likelyNote = regexp.MustCompile(`(?i)^([*#]|end of |(generated|exported|created|printed|(last )?updated) (by|on|at|from|with)\b)` +
@@ -81,13 +81,13 @@ func (s *textSource) isFooter(text string) bool {
 	return readsAsNote
 }
 
-// coordinateSums find a spreadsheet's row of totals, which only its numbers tell from a filling station.
+// coordinateSums find a spreadsheet's row of totals. Its label is not enough, since filling stations are also called Total.
 type coordinateSums struct {
 	lat, lon float64
 	rows     int
 }
 
-// isTotal also adds a row that is not.
+// isTotal reports whether a row holds the sums so far. Any other row is added to them.
 func (sums *coordinateSums) isTotal(row *Row) bool {
 	const rounding = 0.01
 	if sums.rows > 1 && math.Abs(row.Lat-sums.lat) < rounding && math.Abs(row.Lon-sums.lon) < rounding &&

@@ -50,7 +50,7 @@ type jsonMember struct {
 	value string
 }
 
-// openJSON is given a way to read the text from its start, which counts as progress if last is set.
+// openJSON calls text for each pass over the file, with last set for the pass that counts as progress.
 func openJSON(text func(last bool) *textBuffer, names Names) (source, []string, error) {
 	first := newJSONScanner(text(false), "")
 	rowsIn := first.findWrapper()
@@ -103,7 +103,7 @@ func (s *jsonSource) indexOf(key jsonKey, position int) int {
 	return Absent
 }
 
-// nameColumns lets the property keep a name that the feature also has, unless that is its geometry.
+// nameColumns makes the header. If a feature and its properties share a key, the property keeps the name, except for "geometry".
 func (s *jsonSource) nameColumns() {
 	for _, key := range s.keys {
 		name := key.name

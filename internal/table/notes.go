@@ -71,7 +71,7 @@ func (r *Reader) Notes() []string {
 type passedOver struct{ rows, index int }
 
 func (r *Reader) notePassedOver(c Column) {
-	if other := r.columns.fields[c].standIn(r.fields); r.values[c] == "" && other != nil {
+	if other := r.columns.fields[c].filledSynonym(r.fields); r.values[c] == "" && other != nil {
 		r.passedOver[c] = passedOver{r.passedOver[c].rows + 1, other.index}
 	}
 }

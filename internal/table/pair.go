@@ -66,7 +66,7 @@ func (f *field) readPair(text string) (lat, lon float64, found bool, err error) 
 	return lat, lon, found, err
 }
 
-// findPair gives a table without a position the column that proves to hold pairs. note is for the user to see.
+// findPair looks for a column of pairs, if the table has no other position. note is a warning for the user.
 func (s *sampledSource) findPair(cs *Columns) (note string, err error) {
 	if cs.has(Geometry) || cs.has(Lat) || cs.fields[Lat].given || cs.fields[Geometry].given {
 		return "", nil

@@ -12,8 +12,8 @@ import (
 	"github.com/pgtags/pgtags/internal/table/geometry"
 )
 
-// NameShape gives a header for FindColumns, which knows only names. shapes are the indexes of the
-// PostGIS columns. The only one is called the geometry, unless the position has been named.
+// NameShape renames a table's only PostGIS column to "geometry", so that FindColumns takes it whatever it
+// is called. shapes are the indexes of the PostGIS columns. It renames nothing if the position has been named.
 func NameShape(header []string, shapes []int, names Names) ([]string, error) {
 	found, err := matchColumns(header, names)
 	if err != nil {
@@ -45,7 +45,7 @@ func newShapeReader(name string, rows source, header []string, shapes []int, nam
 	return r, err
 }
 
-// statementEnd is a semicolon and the comments after it. One with a quote might be the end of a string.
+// statementEnd is a final semicolon and the comments after it. A comment with a quote does not match, since the semicolon could be inside a string.
 var statementEnd = regexp.MustCompile(`;(?:[\s;]|--[^\n'"$]*|/\*[^*]*\*/)*$`)
 
 // withDegrees adds a last column to a query: the corners of a PostGIS column's shape in WGS 84.

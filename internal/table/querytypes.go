@@ -64,7 +64,7 @@ func (s *querySource) positionShape(header []string, names Names) int {
 }
 
 // checkTypes refuses the types, such as hstore or a record, whose text would pass for a name or for tags.
-// Those of labels concern only who reads them, so their errors wait in the columns.
+// An error about labels is kept for labelsError, since not every command reads them.
 func (s *querySource) checkTypes(cs *Columns) error {
 	for _, c := range []Column{Name, Tags, Unlabelled, Rejected, Undecided} {
 		from := &cs.fields[c]

@@ -95,7 +95,7 @@ func (s *sampledSource) withDisplayName(header []string, names Names) Names {
 	return found
 }
 
-// findPosition gives a table without a geometry the column that proves to hold one.
+// findPosition looks for geometries in a column such as "location", if no column is called the geometry.
 func (s *sampledSource) findPosition(cs *Columns) {
 	if cs.has(Geometry) || cs.fields[Lat].given || cs.fields[Geometry].given {
 		return
@@ -108,7 +108,7 @@ func (s *sampledSource) findPosition(cs *Columns) {
 	}
 }
 
-// preferTaxonomy follows Overture, whose "taxonomy" replaces its "categories". Elsewhere a taxonomy is rather the name of one.
+// preferTaxonomy follows Overture, whose "taxonomy" replaces its "categories". In other files, that column may only name a scheme such as NAICS.
 func (s *sampledSource) preferTaxonomy(cs *Columns) {
 	tags, taxonomy := &cs.fields[Tags], IndexOf(cs.header, "taxonomy")
 	if tags.given || !cs.has(Tags) || !strings.HasPrefix(headerKey(cs.header[tags.index]), "categories") {

@@ -65,12 +65,12 @@ type Reader struct {
 	cleanUps []func()
 	pairNote string
 
-	// merged columns are filled from a synonym in the rows where they are empty.
-	merged     [columnCount]bool
-	passedOver [columnCount]passedOver
-	nameSeen   bool
-	sums       coordinateSums
-	// mayHideShapes says that the types are unknown, and the first rows showed no geometry.
+	// usesSynonyms marks the columns that are read from a synonym in the rows where they are empty.
+	usesSynonyms [columnCount]bool
+	passedOver   [columnCount]passedOver
+	nameSeen     bool
+	sums         coordinateSums
+	// mayHideShapes says that a PostGIS column may yet turn up: the types are unknown, and the first rows showed none.
 	mayHideShapes bool
 
 	fields     []string            // of the last row
@@ -104,10 +104,10 @@ func newReader(name string, rows source, header []string, names Names) (*Reader,
 	}
 	r := &Reader{name: name, source: sampled, columns: columns, progress: &progress{}, pairNote: pairNote}
 	r.text, _ = rows.(*textSource)
-	// Any row of JSON can bring a stray "name". Elsewhere a title beside the name is rather another
-	// thing, and so are categories beside tags.
+	// In JSON, one row with a stray key "name" must not hide the "title" of all the others. In other formats,
+	// a column of titles beside the names means something else, and so do categories beside tags.
 	_, isJSON := rows.(*jsonSource)
-	r.merged = [columnCount]bool{Name: isJSON, Hours: true, Lat: true, Lon: true, Geometry: true}
+	r.usesSynonyms = [columnCount]bool{Name: isJSON, Hours: true, Lat: true, Lon: true, Geometry: true}
 	r.tagLists.leaves = columns.has(Tags) && headerKey(header[columns.fields[Tags].index]) == foursquareLabels
 	return r, nil
 }
@@ -212,8 +212,8 @@ func (r *Reader) pickValues(fields []string) error {
 	r.fields = fields
 	for c := range columnCount {
 		from := &r.columns.fields[c]
-		if r.merged[c] && len(from.synonyms) > 0 && !isFilled(fields[from.index]) {
-			from = cmp.Or(from.standIn(fields), from)
+		if r.usesSynonyms[c] && len(from.synonyms) > 0 && !isFilled(fields[from.index]) {
+			from = cmp.Or(from.filledSynonym(fields), from)
 		}
 		if from.index == Absent || fields[from.index] == "" {
 			r.values[c] = ""

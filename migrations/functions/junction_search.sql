@@ -84,7 +84,7 @@ BEGIN
   ELSIF NOT EXISTS (SELECT FROM pg_index WHERE indrelid = categories AND indisunique AND indpred IS NULL AND pgtags.column_names_of(categories, indkey::int2[]) = ARRAY[key]) THEN
     RAISE object_not_in_prerequisite_state USING MESSAGE = format('column "%s" of %s needs a unique index, to be the key of the categories', key, categories);
   END IF;
-  options := jsonb_build_object('categories', (pg_identify_object('pg_class'::regclass, categories, 0)).identity, 'category_key', key, 'category_name', name);
+  options := jsonb_build_object('categories', pgtags.qualified(categories), 'category_key', key, 'category_name', name);
 END $$;
 
 -- tree_of gives the parents of each of a storage's categories, or NULL if none has one. written is as for find_categories.
@@ -135,7 +135,7 @@ BEGIN
     RAISE undefined_column USING MESSAGE = format('cannot tell how %s gives the tags of %s: name its columns with --junction ''%1$s(PLACE_KEY, CATEGORY)''', links, target);
   END IF;
   options := pgtags.find_categories(links, tag_column, categories)
-    || jsonb_build_object('links', (pg_identify_object('pg_class'::regclass, links, 0)).identity, 'place_columns', place_columns::text, 'tag_column', tag_column);
+    || jsonb_build_object('links', pgtags.qualified(links), 'place_columns', place_columns::text, 'tag_column', tag_column);
   tags_column := (SELECT relname FROM pg_class WHERE oid = links);
 END $$;
 

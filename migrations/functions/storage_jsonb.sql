@@ -9,7 +9,7 @@ DECLARE
   list text := format($sql$CASE WHEN jsonb_typeof(%1$s) = 'array' THEN ARRAY(SELECT jsonb_array_elements_text(%1$s)) END$sql$, value);
 BEGIN
   PERFORM pgtags.require_tags_column(s, '{jsonb}');
-  -- Two dimensions are how the job knows a value that is no list of tags.
+  -- A value that is no list of strings is read as an array of two dimensions, which the job rejects.
   tags := format($sql$(CASE WHEN %s THEN '{{NULL}}' ELSE %s END COLLATE "C")$sql$, is_other, list);
   edited := format($sql$CASE WHEN u.removed IS NULL AND u.added IS NULL THEN %1$s
     WHEN %1$s IS NULL THEN to_jsonb(u.added)

@@ -57,7 +57,7 @@ DECLARE
   tables regclass[] := pgtags.junction_tables(s);
   place_columns text[] := s.options ->> 'place_columns';
   tag_column text := s.options ->> 'tag_column';
-  categories text := (pg_identify_object('pg_class'::regclass, tables[2], 0)).identity;
+  categories text := pgtags.qualified(tables[2]);
   category_name text;
 BEGIN
   IF cardinality(place_columns) IS DISTINCT FROM cardinality(s.key_columns) OR EXISTS (
@@ -66,7 +66,7 @@ BEGIN
     WHERE pgtags.column_type(relation, name) IS NULL) THEN
     RAISE undefined_column USING MESSAGE = format('pgtags knows the tags of %s by tables and columns that it no longer has: %s', s.target, s.options);
   END IF;
-  links := (pg_identify_object('pg_class'::regclass, tables[1], 0)).identity;
+  links := pgtags.qualified(tables[1]);
   place := ARRAY(SELECT quote_ident(unnest(place_columns)));
   of_place := format('%s l WHERE (l.%s) = (t.%s)', links, array_to_string(place, ', l.'), (SELECT string_agg(quote_ident(name), ', t.') FROM unnest(s.key_columns) name));
   tag := format('(l.%I::text COLLATE "C")', tag_column);
@@ -116,7 +116,7 @@ BEGIN
       UNION ALL SELECT key FROM (SELECT key, unnest(removed) FROM locked EXCEPT SELECT key, tag FROM unlinked) x
     ), written (key, version, intact) AS (
       SELECT key, (SELECT version FROM linked LIMIT 1), key NOT IN (TABLE altered) FROM locked)$write$,
-    (SELECT string_agg(quote_ident(name), ', t.') FROM unnest(s.key_columns) name), (pg_identify_object('pg_class'::regclass, s.target, 0)).identity,
+    (SELECT string_agg(quote_ident(name), ', t.') FROM unnest(s.key_columns) name), pgtags.qualified(s.target),
     is_row, (pgtags.junction_adapter(s)).version, parts, j.links, array_to_string(j.place, ', l.'), 'p.' || replace(parts, ', ', ', p.'), j.tag,
     coalesce('(' || j.writable || ')', 'LATERAL (SELECT p.tag, p.tag COLLATE "default")'), tables[2]::text,
     array_to_string(j.place, ', '), s.options ->> 'tag_column', pgtags.key_sql(tables[1], (s.options ->> 'place_columns')::text[]));

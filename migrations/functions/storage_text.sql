@@ -1,7 +1,8 @@
 -- The adapter for one tag in a text or varchar column.
 --
--- A row without a tag has NULL, or a blank if the column takes no NULL. That is the empty list. Where
--- both may occur the blank counts as the NULL list, since the record keeps those for undo to put back.
+-- A row without a tag has NULL, or a blank if the column is NOT NULL, and the job sees that as an empty list.
+-- In a column that allows both, undo must put back the right one. The record already notes which rows had a
+-- NULL list, so there the job sees a blank as a NULL list.
 
 CREATE OR REPLACE FUNCTION pgtags.only_tag(tags text[]) RETURNS text
 LANGUAGE sql

@@ -17,7 +17,7 @@ func (e SRIDError) Error() string {
 	return fmt.Sprintf("it has SRID %d, not WGS 84 degrees: use ST_Transform(…, 4326)", int(e))
 }
 
-// inDegrees has no SRID, WGS 84, and the usual datums that lie within a few metres of it, such as ETRS89 and NAD83.
+// inDegrees lists 0 for an unknown SRID, WGS 84, and the usual datums that lie within a few metres of it, such as ETRS89 and NAD83.
 var inDegrees = []int{0, 4326, 4979, 4167, 4171, 4258, 4269, 4283, 4490, 4612, 4617, 4674, 6318, 6668, 7844}
 
 func checkSRID(srid int) error {
@@ -27,7 +27,7 @@ func checkSRID(srid int) error {
 	return SRIDError(srid)
 }
 
-// writtenSRID starts the WKT of PostGIS, or is the name of a "crs" in GeoJSON.
+// writtenSRID matches the prefix of PostGIS's WKT, and the name of a "crs" in GeoJSON.
 var writtenSRID = regexp.MustCompile(`(?i)^(?:SRID=|(?:urn:ogc:def:crs:)?EPSG::?)(\d{1,9})`)
 
 func checkWrittenSRID(text string) error {
