@@ -16,7 +16,7 @@ var functionFiles embed.FS
 
 // topics names the files in functions/. An SQL-standard body needs what it calls to exist, so the order matters.
 var topics = []string{
-	"transaction", "call", "seal", "receive", "hidden", "channel", "restore", "staging", "read_ahead", "answer",
+	"transaction", "call", "seal", "receive", "hidden", "channel", "restore", "staging", "holding", "read_ahead", "answer",
 	"predict", "rights", "groups", "postgis", "stream", "models", "insights", "train", "osm_mapping", "osm",
 	"storage", "storage_array", "storage_jsonb", "storage_text", "storage_junction", "junction_search", "storage_osm",
 	"backfill", "edits", "junction_edits", "proposals", "decisions", "watch", "labels", "osm_changes", "retired",

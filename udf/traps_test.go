@@ -271,7 +271,7 @@ func TestLookUpsStayCheap(t *testing.T) {
 	c.run("SELECT best_tag(ARGS)::text FROM places LIMIT 10")
 	c.expect(buckets, "0")
 	c.expect(countBanks, banks)
-	c.expect(buckets, "128")
+	c.expect(buckets, "32")
 	c.expect(`SELECT count(*) FROM pg_proc WHERE proname IN ('complete_tags', 'best_tag', 'tag_scores')
 		AND proparallel = 'u' AND proconfig IS NULL AND prosrc !~ 'EXCEPTION'`, "3")
 }

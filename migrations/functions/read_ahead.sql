@@ -167,9 +167,13 @@ BEGIN
       END IF;
     END LOOP;
     RETURN done || CASE action WHEN 'gather' THEN int4send(total) ELSE '' END || int4send(0);
-  WHEN 'stage' THEN
+  WHEN 'stage', 'hold' THEN
     FETCH ABSOLUTE number FROM windows INTO calls;
-    PERFORM pgtags.stage(calls, decode(step ->> 'binary', 'hex'), current_user, (step ->> 'buckets')::integer - 1, step ? 'keep');
+    IF action = 'hold' THEN
+      PERFORM pgtags.hold(path, step ->> 'binary');
+    ELSE
+      PERFORM pgtags.stage(calls, decode(step ->> 'binary', 'hex'), current_user, (step ->> 'buckets')::integer - 1, step ? 'keep');
+    END IF;
     number := step ->> 'next';
     IF number IS NULL THEN
       RETURN done;

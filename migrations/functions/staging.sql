@@ -46,10 +46,10 @@ BEGIN
   RETURN pgtags.authentic_answer(entry, pgtags.staging_key(), packed, caller);
 END $$;
 
--- staged_answer gives NULL unless a call's answer is staged for the caller, outside a trigger.
+-- tagged_answer gives NULL unless the settings have a call's answer for the caller, outside a trigger.
 -- The staging key is a constant of its plan, unless that plan is printed.
-CREATE OR REPLACE FUNCTION pgtags.staged_answer(packed bytea, caller name) RETURNS text
-LANGUAGE plpgsql STABLE SECURITY DEFINER
+CREATE OR REPLACE FUNCTION pgtags.tagged_answer(packed bytea, caller name) RETURNS text
+LANGUAGE plpgsql STABLE STRICT SECURITY DEFINER
 AS $$
 DECLARE
   key pg_catalog.int8 := pgtags.key(packed);
@@ -59,8 +59,32 @@ BEGIN
               ELSE pgtags.authentic_answer(entry, pgtags.staging_key(), packed, caller) END;
 END $$;
 
--- stage tags and stores the answers of a window, beside the buckets' entries if keep is set. The proxy vouches
--- for the whole window at once, as protocol.Keys.Vouch says, because a tag takes longer to send than to make.
+-- vouched_answers gives a window's distinct answers, and fails unless the proxy has vouched for them as protocol.Keys.Vouch says.
+CREATE OR REPLACE FUNCTION pgtags.vouched_answers(calls bytea[], vouched bytea, caller name) RETURNS text[]
+LANGUAGE plpgsql STABLE SECURITY DEFINER
+SET search_path = pg_catalog, pg_temp
+SET debug_print_plan = off
+AS $$
+DECLARE
+  key bytea := (SELECT sha256(s.key || 'vouching'::bytea) FROM pgtags.secret s ORDER BY s.key LIMIT 1);
+  body bytea := substr(vouched, 17);
+BEGIN
+  IF (substr(vouched, 1, 16) = substr(pgtags.hmac(key, pgtags.audience(caller) || array_send(calls) || body), 1, 16)) IS NOT TRUE THEN
+    RAISE insufficient_privilege USING MESSAGE = 'the pgtags proxy has not vouched for these answers';
+  END IF;
+  RETURN string_to_array(convert_from(substr(body, 2 * cardinality(calls) + 1), 'UTF8'), E'\x01');
+END $$;
+
+-- numbered_calls pairs each call of a window with the number of its answer.
+CREATE OR REPLACE FUNCTION pgtags.numbered_calls(calls bytea[], vouched bytea) RETURNS TABLE (packed bytea, number integer)
+LANGUAGE sql STABLE
+BEGIN ATOMIC
+  SELECT packed, get_byte(vouched, at) * 256 + get_byte(vouched, at + 1)
+  FROM (SELECT unnest(calls) AS packed, generate_series(16, 2 * cardinality(calls) + 15, 2) AS at) AS numbered;
+END;
+
+-- stage tags and stores the answers of a window, beside the buckets' entries if keep is set.
+-- It makes the tags itself, because a tag takes longer to send than to make.
 CREATE OR REPLACE FUNCTION pgtags.stage(calls bytea[], vouched bytea, caller name, mask integer, keep boolean) RETURNS void
 LANGUAGE plpgsql VOLATILE SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp
@@ -70,24 +94,15 @@ SET enable_sort = off
 SET jit = off
 AS $$
 DECLARE
-  vouching_key bytea := (SELECT sha256(s.key || 'vouching'::bytea) FROM pgtags.secret s ORDER BY s.key LIMIT 1);
   staging_key bytea := pgtags.staging_key();
   audience bytea := pgtags.audience(caller);
-  body bytea := substr(vouched, 17);
-  answers text[];
+  answers text[] := pgtags.vouched_answers(calls, vouched, caller);
 BEGIN
-  IF (substr(vouched, 1, 16) = substr(pgtags.hmac(vouching_key, audience || array_send(calls) || body), 1, 16)) IS NOT TRUE THEN
-    RAISE insufficient_privilege USING MESSAGE = 'the pgtags proxy has not vouched for these answers';
-  END IF;
-  answers := string_to_array(convert_from(substr(body, 2 * cardinality(calls) + 1), 'UTF8'), E'\x01');
   PERFORM set_config(setting, concat(CASE WHEN keep THEN current_setting(setting, true) END, entries), true)
   FROM (
     SELECT 'pgtags.b' || (key & mask)::text AS setting,
            string_agg(pgtags.staged_label(key) || answer || E'\x01' || pgtags.staged_tag(staging_key, audience, packed, answer), '') AS entries
-    FROM (
-      SELECT packed, pgtags.key(packed) AS key, answers[get_byte(body, at) * 256 + get_byte(body, at + 1)] AS answer
-      FROM (SELECT unnest(calls) AS packed, generate_series(0, 2 * cardinality(calls) - 1, 2) AS at) AS numbered OFFSET 0
-    ) AS window_rows
+    FROM (SELECT packed, pgtags.key(packed) AS key, answers[number] AS answer FROM pgtags.numbered_calls(calls, vouched) OFFSET 0) AS window_rows
     GROUP BY key & mask
   ) AS buckets;
   PERFORM set_config('pgtags.mask', mask::text, true);

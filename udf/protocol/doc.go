@@ -58,6 +58,7 @@
 //
 // A SECURITY DEFINER function makes the tags, and only for a window of calls and answers that the proxy
 // has vouched for to that audience: see [Keys.Vouch]. The vouching key is SHA-256(secret, "vouching").
+// A large window that is vouched for may be held in a plan instead, with no tags: see migrations/functions/holding.sql.
 //
 // # A trace
 //

@@ -57,6 +57,7 @@ type Part struct {
 //	seek      the number of the first window after Window, of Windows in a ring, that has the missed call, or 0
 //	send      Window
 //	stage     stages the answers of Window; the window Next, if there is one
+//	hold      the same, but the answers go into a plan
 //
 // Numbers take 4 bytes.
 type Step struct {
@@ -73,7 +74,7 @@ type Step struct {
 	// A gathered window has WindowRows calls, of up to MostBytes each.
 	WindowRows int `json:"window_rows,omitempty"`
 	MostBytes  int `json:"most_bytes,omitempty"`
-	// The rest belongs to a stage step. Buckets is a power of two, and [Keys.Vouch] writes Staged.
+	// The rest belongs to a stage or hold step. Buckets is a power of two, and [Keys.Vouch] writes Staged.
 	Next    int    `json:"next,omitempty"`
 	Buckets int    `json:"buckets,omitempty"`
 	Keep    bool   `json:"keep,omitempty"`

@@ -124,7 +124,24 @@ var firstWindow = strings.Repeat("ask ", asksBeforeReading) + "describe types ru
 func TestEachFurtherWindowCostsTwoRequests(t *testing.T) {
 	f := newFunction(t, 8000)
 	f.call(f.table...)
-	f.expect(firstWindow + " ask seek describe gather stage" + strings.Repeat(" ask stage", 3))
+	f.expect(firstWindow + " ask seek describe gather hold" + strings.Repeat(" ask hold", 3))
+	f.expectReason("")
+}
+
+func TestLongScanIsScoredTwoWindowsAhead(t *testing.T) {
+	f := newFunction(t, 4*maxWindowRows)
+	f.call(f.table[:firstLimit*limitGrowth]...)
+	f.steps = nil
+	f.call(f.table[firstLimit*limitGrowth:]...)
+	f.expect("ask seek describe gather send hold" + strings.Repeat(" ask hold", 3))
+}
+
+func TestWindowsGoToSettingsOnceAPlanIsLost(t *testing.T) {
+	f := newFunction(t, 8000)
+	f.call(f.table[:3000]...)
+	f.steps, f.staged = nil, nil
+	f.call(f.table[3000:]...)
+	f.expect("ask seek send stage" + strings.Repeat(" ask stage", 2))
 	f.expectReason("")
 }
 

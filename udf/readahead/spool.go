@@ -21,11 +21,6 @@ const (
 	maxWindowRows     = 1 << 14
 	maxPackedBytes    = 2 << 10
 	windowAnswerBytes = 2 << 20
-	// maxKeptBytes bounds the answers staged at once for calls that come out of order.
-	maxKeptBytes = 64 << 20
-	maxJumps     = 2
-	// rowsPerBucket trades look-up time against the number of settings, which slow Postgres 15.
-	rowsPerBucket = 16
 )
 
 // A spool is the proxy's view of the function's cursor.
@@ -43,11 +38,15 @@ type spool struct {
 	last, used int
 	// stagedBytes is about the size of the answers in place.
 	stagedBytes int
+	// held is the window whose answers are in a plan, or 0. A miss in it sets holdFailed.
+	held       int
+	holdFailed bool
 	// visited holds the windows that the running statement has staged.
 	visited map[int]bool
 	// jumps counts the misses that were not in the window after the last.
-	jumps    int
-	prefetch *scoredWindow
+	jumps int
+	// prefetched holds the windows that are being scored, in order.
+	prefetched []*scoredWindow
 }
 
 // attempt tries to stage the window that holds the missed call.
@@ -62,11 +61,13 @@ func (r *Reader) attempt(missed string) bool {
 // seek gives the number of the window that holds the missed call, or 0.
 func (r *Reader) seek(missed string) int {
 	s := r.spool
-	switch {
-	case s == nil:
+	if s == nil {
 		return 0
-	case s.prefetch != nil && strings.Contains(s.prefetch.packed, missed):
-		return s.prefetch.number
+	}
+	for _, scored := range s.prefetched {
+		if strings.Contains(scored.packed, missed) {
+			return scored.number
+		}
 	}
 	result, ok := r.onCursor(protocol.Step{Do: "seek", Window: s.last, Windows: s.windows})
 	f := protocol.Fields{Rest: result}
@@ -136,7 +137,7 @@ func (r *Reader) gather() int {
 		r.obstacle = s.lacksCall()
 		return 0
 	}
-	s.prefetch = r.score(window, f.Rest)
+	r.score(s, window, f.Rest)
 	return window
 }
 
@@ -155,66 +156,3 @@ func windowRowsFor(rows, answerBytes int) int {
 }
 
 func (s *spool) cutShort() bool { return s.windows*s.windowRows >= s.limit }
-
-// stage puts a window's answers in place, and starts scoring the next window, so that
-// the model works while Postgres does.
-func (r *Reader) stage(window int) bool {
-	s := r.spool
-	// A staged window misses on rows that cannot be staged, or after a rollback to a savepoint.
-	repeat := s.staged[window]
-	if repeat && s.visited[window] {
-		r.obstacle = notStaged
-		return false
-	}
-	// A scan may start anywhere, but a return, or further jumps, show calls out of order.
-	if s.visited[window] {
-		s.jumps += maxJumps + 1
-	} else if window != s.last%s.windows+1 {
-		s.jumps++
-	}
-	keep := s.jumps > maxJumps && !repeat && s.stagedBytes < maxKeptBytes
-	if s.visited[window] && !keep {
-		r.obstacle = outOfOrder
-		return false // not all fit, and swapping them in and out would cost more than asking
-	}
-	if s.prefetch == nil || s.prefetch.number != window {
-		packed, ok := r.onCursor(protocol.Step{Do: "send", Window: window})
-		if !ok {
-			return false
-		}
-		s.prefetch = r.score(window, packed)
-	}
-	scored := s.prefetch
-	s.prefetch = nil
-	if scored == nil || !scored.wait() || r.keys == nil {
-		r.obstacle = notStaged
-		return false
-	}
-	step := protocol.Step{Do: "stage", Buckets: s.windowRows / rowsPerBucket, Window: window, Staged: scored.staged, Keep: keep}
-	if window < s.windows && (!keep || !s.staged[window+1]) {
-		step.Next = window + 1
-	}
-	next, ok := r.onCursor(step)
-	if !ok {
-		return false
-	}
-	r.summary.Rows += scored.rows
-	r.summary.Batches += scored.batches
-	if !keep {
-		clear(s.staged)
-		s.stagedBytes = 0
-	}
-	s.stagedBytes += scored.bytes
-	s.staged[window], s.visited[window], s.last = true, true, window
-	s.used++
-	s.prefetch = r.score(step.Next, next)
-	return true
-}
-
-// score starts on a window's packed calls, unless it has none or its answers may not be vouched for.
-func (r *Reader) score(window int, packed string) *scoredWindow {
-	if packed == "" || r.keys == nil {
-		return nil
-	}
-	return scoreWindow(r.ctx, r.session, r.keys, r.audience, window, packed)
-}

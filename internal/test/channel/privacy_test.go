@@ -198,6 +198,9 @@ func (a *audit) run(t *testing.T) {
 	a.step(t, "stream", func() { a.callAll(t, conn, stack.Stream) })
 	a.step(t, "ask", func() { a.callAll(t, conn, stack.Ask) })
 	a.step(t, "read-ahead", func() { a.callAll(t, conn, stack.ReadAhead) })
+	a.step(t, "a held window", func() {
+		a.served(t, conn, stack.ReadAhead, "SELECT count(best_tag(name || copy, hours, lat, lon)) FROM private, generate_series(1, 12) AS copy")
+	})
 	a.step(t, "other statements", func() { a.otherStatements(t, conn) })
 	a.step(t, "invalid values", func() { a.invalidValues(t, conn) })
 	a.step(t, "bound values", func() { a.boundValues(t) })

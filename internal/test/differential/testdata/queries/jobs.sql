@@ -31,3 +31,6 @@ SELECT id, complete_tags(name, hours, lat, lon, culture) AS with_hours,
   complete_tags(culture => culture, name => name, lat => lat, lon => lon, hours => NULL) AS without_hours
   FROM places ORDER BY random() LIMIT 25;
 SELECT random();
+
+-- case: enough calls for a held window
+SELECT id, copy, upper(best_tag(name || copy, hours, lat, lon, culture)) FROM places, generate_series(1, 2) copy;

@@ -1,0 +1,60 @@
+-- The answers of one large window, held as a constant in the cached plan of pgtags.staged_answer. No role can write to a plan,
+-- so the window is checked once, and a row needs no tag. Postgres may drop the plan at any time. A call then misses, and the
+-- proxy has the window staged in settings.
+--
+-- The two functions that claim to be IMMUTABLE run when that plan is made.
+
+CREATE OR REPLACE FUNCTION pgtags.held_audience() RETURNS bytea
+LANGUAGE sql IMMUTABLE
+RETURN pgtags.audience(current_user);
+
+-- held_answers gives the answers for the cursor's current window, by their calls, or NULL outside pgtags.hold. Any role can
+-- write that setting and declare that cursor, so it checks the voucher, and never runs the cursor with another role's rights.
+CREATE OR REPLACE FUNCTION pgtags.held_answers() RETURNS jsonb
+LANGUAGE plpgsql IMMUTABLE
+SET search_path = pg_catalog, pg_temp
+SET plan_cache_mode = force_generic_plan
+AS $$
+DECLARE
+  caller name := current_user;
+  vouched bytea := decode(nullif(current_setting('pgtags.vouched', true), ''), 'hex');
+  windows refcursor := 'pgtags_windows';
+  calls bytea[];
+  answers text[];
+BEGIN
+  IF vouched IS NULL OR NOT pgtags.acts_as_client(caller) THEN
+    RETURN NULL;
+  END IF;
+  FETCH RELATIVE 0 FROM windows INTO calls;
+  answers := pgtags.vouched_answers(calls, vouched, caller);
+  RETURN (SELECT jsonb_object(array_agg(encode(packed, 'base64')), array_agg(answers[number])) FROM pgtags.numbered_calls(calls, vouched) WHERE number > 0);
+END $$;
+
+-- A plan outlives its transaction, and the next may have the same start time. The setting ends with it.
+CREATE OR REPLACE FUNCTION pgtags.held_answer(packed bytea, caller name) RETURNS text
+LANGUAGE sql STABLE
+RETURN CASE WHEN current_setting('pgtags.held', true) = 'on' COLLATE "C" AND pg_trigger_depth() = 0 AND pgtags.audience(caller) = pgtags.held_audience()
+  THEN pgtags.held_answers() ->> encode(packed, 'base64') END;
+
+-- staged_answer gives NULL unless a call's answer is held or tagged for the caller, outside a trigger. The constant has an expression
+-- that cannot fail: after an error in it, PL/pgSQL would run it as a query, whose plan auto_explain could log.
+CREATE OR REPLACE FUNCTION pgtags.staged_answer(packed bytea, caller name) RETURNS text
+LANGUAGE plpgsql STABLE
+AS $$
+DECLARE
+  held pg_catalog.text := pgtags.held_answer(packed, caller);
+BEGIN
+  RETURN coalesce(held, pgtags.tagged_answer(packed, caller));
+END $$;
+
+-- hold has that plan made again for the statement's search_path. Postgres does so whenever the path differs from that of the last call.
+CREATE OR REPLACE FUNCTION pgtags.hold(path text, vouched text) RETURNS void
+LANGUAGE plpgsql VOLATILE
+SET search_path = pg_catalog, pgtags, pg_temp
+AS $$
+BEGIN
+  PERFORM pgtags.staged_answer(NULL, NULL);
+  PERFORM set_config('pgtags.vouched', vouched, true), set_config('search_path', path, true);
+  PERFORM pgtags.staged_answer(NULL, NULL);
+  PERFORM pg_catalog.set_config('pgtags.vouched', '', true), pg_catalog.set_config('pgtags.held', 'on', true);
+END $$;

@@ -1,0 +1,129 @@
+package readahead
+
+import (
+	"slices"
+
+	"github.com/pgtags/pgtags/udf/protocol"
+)
+
+const (
+	// maxKeptBytes bounds the answers staged at once for calls that come out of order.
+	maxKeptBytes = 64 << 20
+	maxJumps     = 2
+	// rowsPerBucket trades look-up time against the number of settings, which slow Postgres 15.
+	rowsPerBucket = 16
+	// A window is held in a plan if it has enough rows to repay the planning, and is small enough
+	// to stay in the backend's memory after its transaction.
+	minHeldRows  = 1 << 11
+	maxHeldBytes = 4 << 20
+)
+
+// stage puts a window's answers in place, and starts scoring the next window, so that
+// the model works while Postgres does.
+func (r *Reader) stage(window int) bool {
+	s := r.spool
+	if window == s.held {
+		s.dropHeld()
+	}
+	// A staged window misses on rows that cannot be staged, or after a rollback to a savepoint.
+	repeat := s.staged[window]
+	if repeat && s.visited[window] {
+		r.obstacle = notStaged
+		return false
+	}
+	// A scan may start anywhere, but a return, or further jumps, show calls out of order.
+	if s.visited[window] {
+		s.jumps += maxJumps + 1
+	} else if window != s.last%s.windows+1 {
+		s.jumps++
+	}
+	keep := s.jumps > maxJumps && !repeat && s.stagedBytes < maxKeptBytes
+	if s.visited[window] && !keep {
+		r.obstacle = outOfOrder
+		return false // not all fit, and swapping them in and out would cost more than asking
+	}
+	scored := r.takeScored(window, keep)
+	if scored == nil {
+		return false
+	}
+
+	step := protocol.Step{Do: "stage", Buckets: s.windowRows / rowsPerBucket, Window: window, Staged: scored.staged, Keep: keep}
+	if !keep && !s.holdFailed && s.windowRows >= minHeldRows && len(scored.packed)+scored.bytes <= maxHeldBytes {
+		step.Do = "hold"
+	}
+	if next := window + 1 + len(s.prefetched); next <= s.windows && (!keep || !s.staged[next]) {
+		step.Next = next
+	}
+	packed, ok := r.onCursor(step)
+	if !ok {
+		return false
+	}
+	r.summary.Rows += scored.rows
+	r.summary.Batches += scored.batches
+	s.noteStaged(step, scored.bytes)
+	r.score(s, step.Next, packed)
+	return true
+}
+
+// takeScored waits for a window's answers, and leaves prefetched with at most the window after it.
+func (r *Reader) takeScored(window int, outOfOrder bool) *scoredWindow {
+	s := r.spool
+	at := slices.IndexFunc(s.prefetched, func(scored *scoredWindow) bool { return scored.number == window })
+	if at < 0 {
+		at = len(s.prefetched)
+	}
+	s.prefetched = slices.Delete(s.prefetched, 0, at)
+	// In a long scan the model takes longer over a window than the calls do, so it starts one window sooner.
+	last := window
+	if !outOfOrder && s.windowRows == maxWindowRows && window < s.windows {
+		last++
+	}
+	for next := window + len(s.prefetched); next <= last; next++ {
+		packed, ok := r.onCursor(protocol.Step{Do: "send", Window: next})
+		if !ok {
+			return nil
+		}
+		if !r.score(s, next, packed) {
+			r.obstacle = notStaged
+			return nil
+		}
+	}
+	scored := s.prefetched[0]
+	s.prefetched = slices.Delete(s.prefetched, 0, 1)
+	if !scored.wait() || r.keys == nil {
+		r.obstacle = notStaged
+		return nil
+	}
+	return scored
+}
+
+func (s *spool) noteStaged(step protocol.Step, bytes int) {
+	if !step.Keep {
+		clear(s.staged)
+		s.stagedBytes, s.held = 0, 0
+	}
+	if step.Do == "hold" {
+		s.held = step.Window
+	}
+	s.stagedBytes += bytes
+	s.staged[step.Window], s.visited[step.Window], s.last = true, true, step.Window
+	s.used++
+}
+
+// dropHeld has the held window staged in settings, and all later ones too. Postgres may have
+// dropped the plan, as it does at each call under another search_path.
+func (s *spool) dropHeld() {
+	delete(s.staged, s.held)
+	delete(s.visited, s.held)
+	s.last, s.used = s.held-1, s.used-1
+	s.held, s.holdFailed = 0, true
+}
+
+// score starts on a window's packed calls, unless it has none or its answers may not be vouched for.
+func (r *Reader) score(s *spool, window int, packed string) bool {
+	if packed == "" || r.keys == nil {
+		return false
+	}
+	s.prefetched = append(s.prefetched, scoreWindow(r.ctx, r.session, r.keys, r.audience, window, packed))
+	return true
+}
