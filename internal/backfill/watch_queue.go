@@ -8,12 +8,12 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// The triggers queue raw chunks, each with the keys that one statement wrote. Workers take small ones
+// The triggers queue raw chunks, each with the keys that one statement wrote, as a list or a range. Workers take small ones
 // and large ones in turn, so that neither kind waits for the other.
 const (
 	smallWrites = "raw AND size <= 100"
 	// A request to read the whole table has no size. It waits until the last such reading has ended, or they would pile up.
-	bulkWrites = "raw AND (size > 100 OR size IS NULL AND NOT EXISTS (SELECT FROM pgtags.own_backfill_chunks WHERE job = $1 AND through IS NOT NULL))"
+	bulkWrites = "raw AND (size > 100 OR size IS NULL AND NOT EXISTS (SELECT FROM pgtags.own_backfill_chunks WHERE job = $1 AND through IS NOT NULL AND NOT raw))"
 )
 
 // regroup turns some raw chunks of job $1 into chunks of at most $2 keys. If one asked for the whole table, it says when.
@@ -21,14 +21,17 @@ const regroup = `
 	WITH taken AS (
 		DELETE FROM pgtags.own_backfill_chunks WHERE job = $1 AND id = ANY (ARRAY(
 			SELECT id FROM pgtags.own_backfill_chunks WHERE job = $1 AND %s LIMIT 1000 FOR UPDATE SKIP LOCKED))
-		RETURNING keys, queued
+		RETURNING keys, after, through, size, queued
+	), ranges AS (
+		INSERT INTO pgtags.own_backfill_chunks (job, after, through, size, unsplit, queued)
+		SELECT $1, after, through, size, true, queued FROM taken WHERE through IS NOT NULL
 	), made AS (
 		INSERT INTO pgtags.own_backfill_chunks (job, keys, size, fresh, queued)
 		SELECT $1, array_agg(key), count(*), true, min(queued)
 		FROM (SELECT key, queued, (row_number() OVER () - 1) / $2 AS part FROM (SELECT unnest(keys) AS key, queued FROM taken) k) k GROUP BY part
 		RETURNING id
 	)
-	SELECT ARRAY(TABLE made), (SELECT min(queued) FROM taken WHERE keys IS NULL)`
+	SELECT ARRAY(TABLE made), (SELECT min(queued) FROM taken WHERE size IS NULL)`
 
 // serveQueue is one worker of a job that watches. It takes what the triggers have just queued in
 // turn with other chunks, so that a new row does not wait for a backlog.

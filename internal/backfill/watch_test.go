@@ -184,6 +184,19 @@ func TestTheQueueStaysBoundedWithoutWorkers(t *testing.T) {
 	db.wantTags("{New} {New} {New} {New}")
 }
 
+func TestABulkInsertOfSerialKeysIsQueuedAsARange(t *testing.T) {
+	db := newInns(t)
+	arguments := adding(t, "New", "--chunk-rows=4000")
+	_, stop := db.watch(arguments...)
+	db.await(drained)
+	stop()
+	db.exec("INSERT INTO places SELECT generate_series(10, 10009); INSERT INTO places SELECT generate_series(20000, 29999) UNION ALL SELECT 99999")
+	db.want("SELECT array_agg(concat_ws(' ', size, after, through) ORDER BY id) FROM pgtags.backfill_chunks", `{"10000 9 10009",10001}`)
+	db.watch(arguments...)
+	db.await(drained)
+	db.want("SELECT count(tags) FROM places", "20004")
+}
+
 func TestAnUndoneDecisionIsProposedAgain(t *testing.T) {
 	db := newInns(t)
 	db.backfill(adding(t, "New", "--suggest", "--where=n = 1")...)
@@ -239,7 +252,7 @@ func TestSerializableBulkWritersDoNotFailEachOther(t *testing.T) {
 	stop()
 	writers := []database{db.another(), db.another()}
 	for i, writer := range writers {
-		writer.exec(fmt.Sprintf("BEGIN ISOLATION LEVEL SERIALIZABLE; INSERT INTO places SELECT 100000 * %d + generate_series(10, 66000)", i))
+		writer.exec(fmt.Sprintf("BEGIN ISOLATION LEVEL SERIALIZABLE; INSERT INTO places SELECT %d + 3 * generate_series(10, 66000)", i))
 	}
 	for _, writer := range writers {
 		writer.exec("COMMIT")

@@ -1,9 +1,10 @@
 -- The triggers that queue a table's new and changed rows for "pgtags watch". They only add rows to
 -- the queue, so a writer waits for no worker and for no other writer.
 
--- queue_keys adds a raw chunk. NULL keys ask for the whole table. To keep the queue bounded while no worker runs, it
--- sometimes counts the queued keys, and replaces too many by one request for the whole table. Only the schema's owner can run it.
-CREATE OR REPLACE FUNCTION pgtags.queue_keys(job bigint, keys text[]) RETURNS void
+-- queue_keys adds a raw chunk. NULL keys ask for a range of integers if there is one, and else for the whole table. To keep the queue
+-- bounded while no worker runs, it sometimes counts the queued keys, and replaces too many by one request for the whole table.
+-- Only the schema's owner can run it.
+CREATE OR REPLACE FUNCTION pgtags.queue_keys(job bigint, keys text[], span int8range DEFAULT NULL) RETURNS void
 LANGUAGE plpgsql
 AS $$
 DECLARE
@@ -17,14 +18,15 @@ BEGIN
   IF cardinality(keys) > most_keys THEN
     keys := NULL;
   END IF;
-  INSERT INTO pgtags.backfill_chunks (job, keys, size, raw) VALUES (job, keys, cardinality(keys), true) RETURNING id INTO chunk;
+  INSERT INTO pgtags.backfill_chunks (job, keys, after, through, size, raw)
+  VALUES (job, keys, lower(span) - 1, upper(span) - 1, coalesce(cardinality(keys), upper(span) - lower(span)), true) RETURNING id INTO chunk;
   -- Counting is slow, so it happens about once in 65,536 keys. It can also make serializable writers
   -- fail each other, so it never happens while the queue's table is small.
   IF hashint8(chunk) & 65535 >= overhead + coalesce(cardinality(keys), 0) OR pg_total_relation_size('pgtags.backfill_chunks') < least_bytes THEN
     RETURN;
   END IF;
   BEGIN
-    IF (SELECT sum(overhead + coalesce(size, 0)) FROM pgtags.backfill_chunks c WHERE c.job = queue_keys.job AND raw) > most_keys + overhead THEN
+    IF (SELECT sum(overhead + CASE WHEN c.keys IS NULL THEN 0 ELSE size END) FROM pgtags.backfill_chunks c WHERE c.job = queue_keys.job AND raw) > most_keys + overhead THEN
       WITH replaced AS (
         DELETE FROM pgtags.backfill_chunks
         WHERE ctid = ANY (ARRAY(SELECT ctid FROM pgtags.backfill_chunks c WHERE c.job = queue_keys.job AND raw FOR UPDATE SKIP LOCKED)) RETURNING queued)
@@ -47,6 +49,10 @@ DECLARE
   queued integer := coalesce(nullif(current_setting(counter, true), ''), '0');
   b record;
   keys text[];
+  span int8range;
+  -- This gives the range of the keys of at least 10,000 rows, if they are integers that fill over half of it.
+  find_span CONSTANT text := 'SELECT int8range(min(k), max(k), ''[]'') FROM (SELECT %I FROM pgtags_rows LIMIT %s) r (k)
+    HAVING count(*) BETWEEN 10000 AND 1e9 AND min(k) >= 0 AND max(k) < 9e18 AND max(k)::numeric - min(k) < 2 * count(*)';
 BEGIN
   IF TG_WHEN = 'BEFORE' THEN
     PERFORM set_config('pgtags.sets_keys', 'on', true);
@@ -62,6 +68,19 @@ BEGIN
   ELSIF TG_RELID <> b.target AND pgtags.is_part_of(TG_RELID, b.target) IS NOT TRUE THEN
     b.key_columns := (SELECT options ->> 'place_columns' FROM pgtags.storages WHERE id = b.storage AND pgtags.table_called(options ->> 'links') = TG_RELID);
     IF b.key_columns IS NULL THEN
+      RETURN NULL;
+    END IF;
+  ELSIF TG_LEVEL = 'STATEMENT' AND cardinality(b.key_columns) = 1 THEN
+    -- A range costs a bulk INSERT less than a list. Its first rows show whether it is worth reading them all for one.
+    IF EXISTS (SELECT FROM pgtags_rows OFFSET 9999)
+      AND EXISTS (SELECT FROM pg_attribute WHERE attrelid = TG_RELID AND attname = b.key_columns[1]::name AND atttypid IN ('int4'::regtype, 'int8'::regtype)) THEN
+      EXECUTE format(find_span, b.key_columns[1], 10000) INTO span;
+    END IF;
+    IF span IS NOT NULL THEN
+      EXECUTE format(find_span, b.key_columns[1], 'ALL') INTO span;
+    END IF;
+    IF span IS NOT NULL THEN
+      PERFORM pgtags.queue_keys(b.id, NULL, span);
       RETURN NULL;
     END IF;
   END IF;
