@@ -29,7 +29,8 @@ func (s *session) claim(message []byte, size int) (claimed bool, err error) {
 		s.offerNotice(text)
 		return true, s.replies.divert(io.Discard, size)
 	default:
-		return true, s.claimLarge(size)
+		s.replyTask.Block(func() { err = s.claimLarge(size) })
+		return true, err
 	}
 }
 
@@ -39,7 +40,6 @@ func (s *session) claimLarge(size int) error {
 	if err := s.replies.flush(); err != nil {
 		return &writeError{err}
 	}
-	s.replyTask.leaveLoop()
 	if err := s.server.claimRoom.Acquire(s.ctx, int64(size)); err != nil {
 		return err
 	}
@@ -52,7 +52,7 @@ func (s *session) claimLarge(size int) error {
 	return nil
 }
 
-func (s *session) offerNotice(text []byte) bool {
-	s.replyTask.leaveLoop()
-	return s.handler.Claim(s.ctx, text)
+func (s *session) offerNotice(text []byte) (claimed bool) {
+	s.replyTask.Block(func() { claimed = s.handler.Claim(s.ctx, text) })
+	return claimed
 }

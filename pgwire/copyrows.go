@@ -40,12 +40,8 @@ func (s *session) relayCopyData(size int) error {
 }
 
 func (s *session) offerLines(run *copyRun, input []byte) error {
-	s.replyTask.leaveLoop()
 	run.load(input)
-	if err := s.handler.Rows(s.ctx, run); err != nil {
-		return internalError(err)
-	}
-	return nil
+	return s.offerToHandler(run)
 }
 
 // editCopyValues takes a line off the stream, and writes it as the handler wants it. The handler sees

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgerrcode"
+
+	"github.com/pgtags/pgtags/pgwire/eventloop"
 )
 
 // tlsRecordHandshake is the first byte of a client that starts TLS with no SSLRequest.
@@ -21,7 +23,7 @@ type handshake struct {
 	exposed     bool             // the listener is not loopback
 	certificate *tls.Certificate // the one that the client was shown
 	startup     *startup
-	poller      *poller // set once the session is admitted
+	loop        *eventloop.Loop // set once the session is admitted
 }
 
 func (s *Server) handle(conn net.Conn, exposed bool) {
@@ -36,7 +38,7 @@ func (s *Server) handle(conn net.Conn, exposed bool) {
 		parameters: map[string]string{},
 	}}
 	err := s.contain(func() error { return h.run(ctx) })
-	if err == nil && h.poller != nil {
+	if err == nil && h.loop != nil {
 		h.log.Debug("session started", "pid", h.backendPID(), "tls", h.client.tls != nil)
 		s.register(h.session)
 		h.start()
@@ -46,7 +48,7 @@ func (s *Server) handle(conn net.Conn, exposed bool) {
 		s.containAndLog(h.log, "connection not refused cleanly", func() { h.refuse(ctx, err) })
 	}
 	h.free()
-	if h.poller != nil {
+	if h.loop != nil {
 		s.release(h.session)
 	}
 }
@@ -74,7 +76,7 @@ func (h *handshake) run(ctx context.Context) error {
 			hint:    "Connect with sslmode=require or stricter.",
 		}
 	}
-	if h.poller, err = h.server.admit(); err != nil {
+	if h.loop, err = h.server.admit(); err != nil {
 		return err
 	}
 	if err := h.connect(ctx); err != nil {
@@ -88,7 +90,7 @@ func (h *handshake) run(ctx context.Context) error {
 	if !unwatch() || !unwatchUpstream() {
 		return ctx.Err()
 	}
-	if err := h.attach(h.poller); err != nil {
+	if err := h.attach(h.loop); err != nil {
 		return internalError(err)
 	}
 	return nil

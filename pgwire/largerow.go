@@ -20,7 +20,12 @@ const tempPatience = time.Minute
 //
 // A row states its length before its values, so nothing can be sent until the last value has
 // been edited. The handler sees the values one at a time, and they wait in a temporary file.
-func (s *session) relayByFile(kind byte, size int, editBody func(io.Writer, int) error) error {
+func (s *session) relayByFile(kind byte, size int, editBody func(io.Writer, int) error) (err error) {
+	s.replyTask.Block(func() { err = s.copyThroughFile(kind, size, editBody) })
+	return err
+}
+
+func (s *session) copyThroughFile(kind byte, size int, editBody func(io.Writer, int) error) error {
 	// The rows before this one need not wait for it.
 	if err := s.replies.flush(); err != nil {
 		return &writeError{err}
@@ -102,7 +107,6 @@ func (s *session) editValue(body io.Writer, size int) error {
 }
 
 // A rowFile is a temporary file with no name, which counts against Config.MaxTempBytes.
-// It belongs to the reply task, and takes that off the loop whenever it touches the disk.
 type rowFile struct {
 	session        *session
 	file           *os.File
@@ -111,7 +115,6 @@ type rowFile struct {
 }
 
 func (s *session) newRowFile(size int) (*rowFile, error) {
-	s.replyTask.leaveLoop()
 	ctx, cancel := context.WithTimeout(s.ctx, tempPatience)
 	defer cancel()
 	f := &rowFile{session: s, reserved: int64(size)}
@@ -130,7 +133,6 @@ func (s *session) newRowFile(size int) (*rowFile, error) {
 }
 
 func (f *rowFile) Write(p []byte) (int, error) {
-	f.session.replyTask.leaveLoop()
 	if f.size += int64(len(p)); f.size > maxMessageSize {
 		return 0, &fatalError{code: pgerrcode.ProgramLimitExceeded, message: "a row with its answers is larger than 1 GB"}
 	}
@@ -149,7 +151,6 @@ func (f *rowFile) Write(p []byte) (int, error) {
 
 // Read reads from the start of the file.
 func (f *rowFile) Read(p []byte) (int, error) {
-	f.session.replyTask.leaveLoop()
 	n, err := f.file.ReadAt(p, f.read)
 	if f.read += int64(n); err != nil {
 		return n, tempFileError(err)
@@ -158,7 +159,6 @@ func (f *rowFile) Read(p []byte) (int, error) {
 }
 
 func (f *rowFile) close() {
-	f.session.replyTask.leaveLoop()
 	_ = f.file.Close() // Nothing in it is still needed.
 	f.session.server.tempRoom.Release(f.reserved)
 }

@@ -4,56 +4,17 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"io"
 	"net"
-	"os"
 	"sync/atomic"
 	"time"
+
+	"github.com/pgtags/pgtags/pgwire/eventloop"
 )
-
-// errNothingArrived is a temporary net.Error, so crypto/tls survives it.
-var errNothingArrived = os.ErrDeadlineExceeded
-
-// A transport moves the bytes of one socket. One task reads and another writes;
-// stopReading and abort may be called from anywhere, also after Close.
-type transport interface {
-	io.ReadWriteCloser
-
-	// readArrived is Read that fails with errNothingArrived rather than wait.
-	readArrived(p []byte) (int, error)
-
-	// drain waits until the kernel has taken everything written.
-	drain() error
-
-	closeWrite()
-
-	// stopReading fails the current and all later reads.
-	stopReading()
-
-	// abort fails the current and all later reads and writes.
-	abort()
-}
-
-// netTransport is the transport of handshakes, and of sessions that no poller serves.
-type netTransport struct{ net.Conn }
-
-func (netTransport) readArrived([]byte) (int, error) { return 0, errNothingArrived }
-func (netTransport) drain() error                    { return nil }
-func (t netTransport) stopReading()                  { _ = t.SetReadDeadline(time.Unix(1, 0)) }
-func (t netTransport) abort()                        { _ = t.Close() }
-
-func (t netTransport) closeWrite() {
-	if conn, ok := t.Conn.(interface{ CloseWrite() error }); ok {
-		_ = conn.CloseWrite()
-	} else {
-		t.abort()
-	}
-}
 
 // A socket is what TLS runs over: a net.Conn whose transport can be changed.
 type socket struct {
 	net.Conn
-	transport transport
+	transport eventloop.Conn
 	unread    []byte // bytes to be read again
 	impatient bool
 }
@@ -65,7 +26,7 @@ func (s *socket) Read(p []byte) (int, error) {
 		s.unread = s.unread[n:]
 		return n, nil
 	case s.impatient:
-		return s.transport.readArrived(p)
+		return s.transport.ReadArrived(p)
 	default:
 		return s.transport.Read(p)
 	}
@@ -83,7 +44,16 @@ type link struct {
 }
 
 func newLink(conn net.Conn) *link {
-	return &link{socket: socket{Conn: conn, transport: netTransport{conn}}}
+	return &link{socket: socket{Conn: conn, transport: eventloop.Plain(conn)}}
+}
+
+// adopt moves the link, which must be a plain socket, to a loop.
+func (l *link) adopt(loop *eventloop.Loop, reader, writer *eventloop.Task) error {
+	adopted, err := loop.Adopt(l.socket.Conn, reader, writer)
+	if err == nil {
+		l.socket.transport = adopted
+	}
+	return err
 }
 
 func (l *link) conn() net.Conn {
@@ -100,7 +70,7 @@ func (l *link) readArrived(p []byte) (int, error) {
 	l.socket.impatient = true
 	n, err := l.Read(p)
 	l.socket.impatient = false
-	if errors.Is(err, errNothingArrived) {
+	if errors.Is(err, eventloop.ErrNothingArrived) {
 		err = nil
 	}
 	return n, err
@@ -118,7 +88,7 @@ func (l *link) send(p []byte) error {
 		if err != nil {
 			return err
 		}
-		if err := l.socket.transport.drain(); err != nil {
+		if err := l.socket.transport.Drain(); err != nil {
 			return err
 		}
 		p = p[n:]
@@ -129,15 +99,15 @@ func (l *link) send(p []byte) error {
 // closeWrite tells the peer that nothing more will come.
 func (l *link) closeWrite() {
 	if l.tls != nil && l.tls.CloseWrite() == nil {
-		_ = l.socket.transport.drain()
+		_ = l.socket.transport.Drain()
 	}
-	l.socket.transport.closeWrite()
+	l.socket.transport.CloseWrite()
 }
 
 func (l *link) close() { _ = l.conn().Close() }
 
 // watch fails the link's reads and writes when ctx ends, unless stop is called first.
-// It is for handshakes: a polled link ignores deadlines.
+// It is for handshakes: an adopted link ignores deadlines.
 func (l *link) watch(ctx context.Context) (stop func() bool) {
 	conn := l.socket.Conn
 	return context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Unix(1, 0)) })

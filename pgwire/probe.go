@@ -112,16 +112,17 @@ func (s *session) settle(ctx context.Context) error {
 	if err := s.requests.flush(); err != nil {
 		return &writeError{err}
 	}
-	// A flush that had to wait has put the task back on the loop.
-	s.requestTask.leaveLoop()
-	select {
-	case <-settled:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-s.ctx.Done():
-		return s.ctx.Err()
-	}
+	var err error
+	s.requestTask.Block(func() {
+		select {
+		case <-settled:
+		case <-ctx.Done():
+			err = ctx.Err()
+		case <-s.ctx.Done():
+			err = s.ctx.Err()
+		}
+	})
+	return err
 }
 
 // hideReply takes a reply to a probe. An error is passed on, as the error of the

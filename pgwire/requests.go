@@ -34,11 +34,12 @@ func (s *session) admit() {
 	if admitted == nil {
 		return
 	}
-	s.requestTask.leaveLoop()
-	select {
-	case <-admitted:
-	case <-s.ctx.Done():
-	}
+	s.requestTask.Block(func() {
+		select {
+		case <-admitted:
+		case <-s.ctx.Done():
+		}
+	})
 }
 
 func (s *session) passRequest(r request, size int) error {
@@ -115,10 +116,12 @@ func (s *session) wants(text []byte) bool {
 // is before, text, a zero and after.
 func (s *session) offerStatement(r request, size int, before, text, after []byte) error {
 	s.cancelMissed.Store(false)
-	s.requestTask.leaveLoop()
 	s.offered = offer{request: r}
-	rewrite := s.handler.Rewrite(s.ctx, text)
-	s.cancelOffered()
+	var rewrite *Rewrite
+	s.requestTask.Block(func() {
+		rewrite = s.handler.Rewrite(s.ctx, text)
+		s.cancelOffered()
+	})
 	offered := s.offered
 	s.offered = offer{}
 

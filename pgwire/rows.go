@@ -63,11 +63,16 @@ func (s *session) relayRun(size int) error {
 
 // offerRows loads a run from input, and lets the handler edit it.
 func (s *session) offerRows(run *rowRun, input []byte) error {
-	s.replyTask.leaveLoop()
 	if !run.load(input) {
 		return errMalformedRow
 	}
-	if err := s.handler.Rows(s.ctx, run); err != nil {
+	return s.offerToHandler(run)
+}
+
+func (s *session) offerToHandler(rows Rows) error {
+	var err error
+	s.replyTask.Block(func() { err = s.handler.Rows(s.ctx, rows) })
+	if err != nil {
 		return internalError(err)
 	}
 	return nil

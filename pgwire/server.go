@@ -13,6 +13,8 @@ import (
 
 	"github.com/jackc/pgerrcode"
 	"golang.org/x/sync/semaphore"
+
+	"github.com/pgtags/pgtags/pgwire/eventloop"
 )
 
 // ErrNeedsTLS is Serve's error for a listener on which no client could be admitted.
@@ -24,8 +26,8 @@ const (
 
 	acceptRetryDelay = 50 * time.Millisecond
 
-	// coresPerPoller leaves most cores to the handler, and to a server on the same machine.
-	coresPerPoller = 2
+	// coresPerLoop leaves most cores to the handler, and to a server on the same machine.
+	coresPerLoop = 2
 )
 
 // A Server is the proxy. It is safe for concurrent use.
@@ -34,7 +36,7 @@ type Server struct {
 	tls      *tls.Config // nil without a certificate
 	upstream *upstream
 	metrics  *metrics
-	pollers  []*poller
+	loops    []*eventloop.Loop
 	ident    identWatch
 
 	// All sessions share these bytes, for large rows on disk and large notices in memory.
@@ -45,7 +47,7 @@ type Server struct {
 	abortHandshakes context.CancelFunc
 	handshakesOpen  sync.WaitGroup
 	sessionsOpen    sync.WaitGroup // from admit to release
-	closePollers    sync.Once
+	closeLoops      sync.Once
 
 	mu        sync.Mutex
 	listeners []net.Listener
@@ -89,13 +91,13 @@ func NewServer(config Config) (*Server, error) {
 	if s.metrics, err = newMetrics(config.Metrics); err != nil {
 		return nil, err
 	}
-	for range max(1, runtime.GOMAXPROCS(0)/coresPerPoller) {
-		p, err := newPoller()
+	for range max(1, runtime.GOMAXPROCS(0)/coresPerLoop) {
+		loop, err := eventloop.New()
 		if err != nil {
-			s.stopPollers()
+			s.stopLoops()
 			return nil, err
 		}
-		s.pollers = append(s.pollers, p)
+		s.loops = append(s.loops, loop)
 	}
 	s.handshakes, s.abortHandshakes = context.WithCancel(context.Background())
 	return s, nil
@@ -161,7 +163,7 @@ func (s *Server) unlessStopped(change func()) bool {
 }
 
 // admit takes one of the MaxConnections places.
-func (s *Server) admit() (*poller, error) {
+func (s *Server) admit() (*eventloop.Loop, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
@@ -178,7 +180,7 @@ func (s *Server) admit() (*poller, error) {
 	s.admitted++
 	s.started++
 	s.metrics.open.Inc()
-	return s.pollers[s.started%len(s.pollers)], nil
+	return s.loops[s.started%len(s.loops)], nil
 }
 
 // register makes a session that has logged in known to cancel requests and to Shutdown.

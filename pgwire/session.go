@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/pgtags/pgtags/internal/panics"
+	"github.com/pgtags/pgtags/pgwire/eventloop"
 )
 
 // A session relays one client's connection with two tasks, one for each direction.
@@ -29,7 +30,7 @@ type session struct {
 	database               string
 	key                    []byte // the body of BackendKeyData
 	requests, replies      *stream
-	requestTask, replyTask task
+	requestTask, replyTask eventloop.Task
 	running                atomic.Int32 // tasks
 	handler                Handler
 
@@ -80,7 +81,7 @@ func (s *session) setParameter(status []byte) {
 }
 
 // attach readies a session that has logged in for start.
-func (s *session) attach(p *poller) error {
+func (s *session) attach(loop *eventloop.Loop) error {
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	if s.server.config.NewHandler != nil {
 		s.handler = s.server.config.NewHandler(s)
@@ -88,10 +89,10 @@ func (s *session) attach(p *poller) error {
 	if !isPlainSocket(s.client) || !isPlainSocket(s.upstream) {
 		return nil
 	}
-	if err := p.adopt(s.upstream, &s.replyTask, &s.requestTask); err != nil {
+	if err := s.upstream.adopt(loop, &s.replyTask, &s.requestTask); err != nil {
 		return err
 	}
-	return p.adopt(s.client, &s.requestTask, &s.replyTask)
+	return s.client.adopt(loop, &s.requestTask, &s.replyTask)
 }
 
 func isPlainSocket(l *link) bool {
@@ -105,19 +106,21 @@ func isPlainSocket(l *link) bool {
 
 func (s *session) start() {
 	s.running.Store(2)
-	s.requestTask.start(func() { s.runTask(&s.requestTask, s.relayRequests, s.endRequests) })
-	s.replyTask.start(func() { s.runTask(&s.replyTask, s.relayReplies, s.endReplies) })
+	s.requestTask.Start(func() { s.runTask(&s.requestTask, s.relayRequests, s.endRequests) })
+	s.replyTask.Start(func() { s.runTask(&s.replyTask, s.relayReplies, s.endReplies) })
 }
 
-func (s *session) runTask(t *task, relay func() error, end func(error)) {
+func (s *session) runTask(t *eventloop.Task, relay func() error, end func(error)) {
 	err := s.server.contain(relay)
-	t.leaveLoop()
+	t.Block(func() { s.endTask(end, err) })
+}
+
+func (s *session) endTask(end func(error), err error) {
 	if !s.server.containAndLog(s.log, "session not ended cleanly", func() { end(err) }) {
 		s.interrupt()
-		s.client.socket.transport.abort()
+		s.client.socket.transport.Abort()
 	}
 	if s.running.Add(-1) == 0 {
-		t.leaveLoop()
 		s.free()
 		s.log.Debug("session closed")
 		s.server.release(s)
@@ -147,7 +150,7 @@ func (s *session) endReplies(err error) {
 	s.end(reason)
 	farewell := s.farewell // No longer changes.
 	s.cancel()
-	s.upstream.socket.transport.abort()
+	s.upstream.socket.transport.Abort()
 	if farewell != nil {
 		s.server.report(s.log, "session ended", farewell)
 		// In the middle of a message, more bytes would pass for its content.
@@ -158,7 +161,7 @@ func (s *session) endReplies(err error) {
 	if unwritten == nil && s.replies.flush() == nil {
 		s.client.closeWrite()
 	}
-	s.client.socket.transport.abort()
+	s.client.socket.transport.Abort()
 }
 
 // end records why the session is ending, unless that is known. With nil, the client
@@ -180,14 +183,14 @@ func (s *session) drain() {
 
 func (s *session) closeIdle() {
 	s.end(errShutdown)
-	s.client.socket.transport.stopReading()
+	s.client.socket.transport.StopReading()
 }
 
 // interrupt ends the session now, with an error if the client is reading.
 func (s *session) interrupt() {
 	s.end(errShutdown)
 	s.cancel()
-	s.upstream.socket.transport.abort()
+	s.upstream.socket.transport.Abort()
 }
 
 func (s *session) free() {

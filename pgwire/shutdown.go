@@ -29,7 +29,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 	s.abortHandshakes()
 	s.interrupt(context.WithoutCancel(ctx), remaining, drained)
 	s.handshakesOpen.Wait()
-	s.stopPollers()
+	s.stopLoops()
 	if len(remaining) == 0 {
 		return nil
 	}
@@ -54,7 +54,7 @@ func (s *Server) interrupt(ctx context.Context, sessions []*session, drained <-c
 	case <-drained:
 	case <-ctx.Done():
 		for _, session := range s.enter(stopped) {
-			session.client.socket.transport.abort()
+			session.client.socket.transport.Abort()
 		}
 		<-drained
 	}
@@ -76,10 +76,10 @@ func (s *Server) enter(next phase) []*session {
 	return slices.Collect(maps.Keys(s.sessions))
 }
 
-func (s *Server) stopPollers() {
-	s.closePollers.Do(func() {
-		for _, p := range s.pollers {
-			p.close()
+func (s *Server) stopLoops() {
+	s.closeLoops.Do(func() {
+		for _, loop := range s.loops {
+			loop.Close()
 		}
 	})
 }

@@ -1,33 +1,25 @@
-package pgwire
+package eventloop
 
 import (
 	"iter"
 	"sync/atomic"
 )
 
-// inlineByteBudget is how much a task may read in one turn on a poller's loop.
-const inlineByteBudget = 2 * bulkBufferSize
+// turnBytes is how much a task may read in one turn on a loop.
+const turnBytes = 512 << 10
 
-// A task is straight-line code that relays one direction of a session.
-//
-// As a plain goroutine on Go's own poller, each relayed message costs a failed read,
-// extra epoll calls and often the wake-up of a second thread. So a task is a
-// coroutine instead, which a poller's loop resumes on its own thread, and a message
-// costs a share of one epoll_wait, one recv and one send.
-//
-// A task on a loop holds up all the loop's sessions. It may wait only through wait,
-// may hold no lock while it does, and must call leaveLoop before anything else that
-// can block or take long.
-type task struct {
+// A Task is straight-line code that reads one connection and writes another. Its zero value is ready to start.
+type Task struct {
 	resume func() (*signal, bool)
 	yield  func(*signal) bool
 
 	loop      func() // the loop whose goroutine is running the task, if any
 	bytesRead int    // in this turn
+	blocks    int    // calls of Block that have not returned
 }
 
-// start runs body, at first on a goroutine of its own.
-func (t *task) start(body func()) {
+// Start runs body, at first on a goroutine of its own.
+func (t *Task) Start(body func()) {
 	t.resume, _ = iter.Pull(func(yield func(*signal) bool) {
 		t.yield = yield
 		body()
@@ -35,9 +27,18 @@ func (t *task) start(body func()) {
 	go t.run(nil)
 }
 
+// Block runs work off the loop, so that it may block or take long. It stays off, even if work waits for
+// a connection. Only the task itself may call it.
+func (t *Task) Block(work func()) {
+	t.blocks++
+	defer func() { t.blocks-- }()
+	t.leaveLoop()
+	work()
+}
+
 // run resumes the task until it waits or ends. It reports whether the calling
 // goroutine is still the one that runs loop.
-func (t *task) run(loop func()) bool {
+func (t *Task) run(loop func()) bool {
 	t.loop, t.bytesRead = loop, 0
 	for {
 		awaited, alive := t.resume()
@@ -49,7 +50,7 @@ func (t *task) run(loop func()) bool {
 }
 
 // leaveLoop gives the loop to a new goroutine and keeps this one until the next wait.
-func (t *task) leaveLoop() {
+func (t *Task) leaveLoop() {
 	if t.loop != nil {
 		go t.loop()
 		t.loop = nil
@@ -57,27 +58,32 @@ func (t *task) leaveLoop() {
 }
 
 // countRead takes a task that keeps finding input off the loop.
-func (t *task) countRead(n int) {
-	if t.bytesRead += n; t.bytesRead > inlineByteBudget {
+func (t *Task) countRead(n int) {
+	if t.bytesRead += n; t.bytesRead > turnBytes {
 		t.leaveLoop()
 	}
 }
 
 // wait returns once the signal has been raised, and lowers it.
-func (t *task) wait(s *signal) { t.yield(s) }
+func (t *Task) wait(s *signal) {
+	t.yield(s)
+	if t.blocks > 0 {
+		t.leaveLoop()
+	}
+}
 
 // pause returns when the loop, on which the task must be, runs it again.
-func (t *task) pause() { t.yield(nil) }
+func (t *Task) pause() { t.yield(nil) }
 
 // A signal tells one task that a socket may be ready.
 type signal struct {
-	state atomic.Pointer[task] // nil, raised, or the task that waits
+	state atomic.Pointer[Task] // nil, raised, or the task that waits
 }
 
-var raised = new(task)
+var raised = new(Task)
 
 // raise returns the task to resume, if one was waiting. Only one loop may call it.
-func (s *signal) raise() *task {
+func (s *signal) raise() *Task {
 	for {
 		switch waiting := s.state.Load(); {
 		case waiting == raised:
@@ -95,6 +101,6 @@ func (s *signal) raise() *task {
 func (s *signal) lower() bool { return s.state.CompareAndSwap(raised, nil) }
 
 // park makes t the waiting task, unless the signal is raised, in which case it is lowered.
-func (s *signal) park(t *task) bool {
+func (s *signal) park(t *Task) bool {
 	return s.state.CompareAndSwap(nil, t) || !s.lower()
 }

@@ -1,6 +1,7 @@
-package pgwire
+package eventloop
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"net"
@@ -11,37 +12,41 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// maxBacklog is reached only by a peer that asks for TLS key updates and never reads.
-const maxBacklog = 4 * bulkBufferSize
+// maxBacklog bounds what may be written between two calls of Drain. A peer could
+// reach it by asking for TLS key updates and never reading.
+const maxBacklog = 1 << 20
 
 // maxGatheredWrite is above the size of a TLS record, so that records share a system call.
 const maxGatheredWrite = 20 << 10
 
 var errBacklog = errors.New("peer does not read what it asks for")
 
-// A polledSocket is a transport whose waits suspend a task.
-//
-// Write never waits: it leaves small writes, and what the kernel will not take, to drain.
-// It must not wait, because crypto/tls holds a lock that the reading task may need.
-type polledSocket struct {
-	poller *poller
-	id     int32
+// backlogs spare an idle socket the memory of one.
+var backlogs = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
-	reader, writer     *task
+// A socket is a Conn whose waits suspend a task.
+//
+// Write never waits: it leaves small writes, and what the kernel will not take, to Drain.
+// It must not wait, because crypto/tls holds a lock that the reading task may need.
+type socket struct {
+	loop *Loop
+	id   int32
+
+	reader, writer     *Task
 	readable, writable signal
 	ended              atomic.Bool // the next reads end in EOF or an error, with no new event
 	stopped            atomic.Bool
 	emptied            bool // the last read left nothing, so another is wasted until an event
 
 	mu      sync.Mutex
-	fd      int // -1 after Close, which must follow the tasks' last reads and writes
-	backlog []byte
+	fd      int           // -1 after Close, which must follow the tasks' last reads and writes
+	backlog *bytes.Buffer // nil while nothing waits to be sent
 }
 
-func (s *polledSocket) Read(p []byte) (int, error) {
+func (s *socket) Read(p []byte) (int, error) {
 	for {
-		n, err := s.readArrived(p)
-		if err != errNothingArrived { //nolint:errorlint // Never wrapped, and this runs for every message.
+		n, err := s.ReadArrived(p)
+		if err != ErrNothingArrived { //nolint:errorlint // Never wrapped, and this runs for every message.
 			return n, err
 		}
 		s.reader.wait(&s.readable)
@@ -49,18 +54,18 @@ func (s *polledSocket) Read(p []byte) (int, error) {
 	}
 }
 
-func (s *polledSocket) readArrived(p []byte) (int, error) {
+func (s *socket) ReadArrived(p []byte) (int, error) {
 	if s.stopped.Load() {
 		return 0, net.ErrClosed
 	}
 	if !s.readable.lower() && s.emptied {
-		return 0, errNothingArrived
+		return 0, ErrNothingArrived
 	}
 	n, errno := transfer(unix.SYS_RECVFROM, s.fd, p, 0)
 	switch {
 	case errno == unix.EAGAIN:
 		s.emptied = true
-		return 0, errNothingArrived
+		return 0, ErrNothingArrived
 	case errno != 0:
 		return 0, errno
 	case n == 0:
@@ -71,30 +76,31 @@ func (s *polledSocket) readArrived(p []byte) (int, error) {
 	return n, nil
 }
 
-func (s *polledSocket) Write(p []byte) (int, error) {
+func (s *socket) Write(p []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	rest := p
-	if len(s.backlog) == 0 && len(p) > maxGatheredWrite {
+	if s.backlog == nil && len(p) > maxGatheredWrite {
 		var err error
 		if rest, err = s.offer(p); err != nil {
 			return 0, err
 		}
 	}
-	if len(s.backlog)+len(rest) > maxBacklog {
+	if len(rest) == 0 {
+		return len(p), nil
+	}
+	if s.backlog == nil {
+		s.backlog = backlogs.Get().(*bytes.Buffer)
+	}
+	if s.backlog.Len()+len(rest) > maxBacklog {
 		return 0, errBacklog
 	}
-	if len(rest) > 0 {
-		if s.backlog == nil {
-			s.backlog = bulkBuffers.Get().(*bulkBuffer)[:0]
-		}
-		s.backlog = append(s.backlog, rest...)
-	}
+	s.backlog.Write(rest)
 	return len(p), nil
 }
 
 // offer returns the part of p that the kernel has no room for.
-func (s *polledSocket) offer(p []byte) ([]byte, error) {
+func (s *socket) offer(p []byte) ([]byte, error) {
 	n, errno := transfer(unix.SYS_SENDTO, s.fd, p, unix.MSG_NOSIGNAL)
 	switch errno {
 	case 0:
@@ -107,28 +113,29 @@ func (s *polledSocket) offer(p []byte) ([]byte, error) {
 }
 
 // sendBacklog reports whether the kernel has taken it all.
-func (s *polledSocket) sendBacklog() (bool, error) {
+func (s *socket) sendBacklog() (bool, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.backlog == nil {
 		return true, nil
 	}
-	rest, err := s.offer(s.backlog)
+	rest, err := s.offer(s.backlog.Bytes())
 	if err != nil {
 		return false, err
 	}
 	if len(rest) > 0 {
-		s.backlog = append(s.backlog[:0], rest...)
+		s.backlog.Next(s.backlog.Len() - len(rest))
 		return false, nil
 	}
-	recycle(s.backlog)
+	s.backlog.Reset()
+	backlogs.Put(s.backlog)
 	s.backlog = nil
 	return true, nil
 }
 
-func (s *polledSocket) drain() error {
-	if s.writer.loop != nil && s.poller.gathering {
-		s.poller.gathered = append(s.poller.gathered, s)
+func (s *socket) Drain() error {
+	if s.writer.loop != nil && s.loop.gathering {
+		s.loop.gathered = append(s.loop.gathered, s)
 		s.writer.pause()
 	}
 	sent, err := s.sendBacklog()
@@ -143,31 +150,31 @@ func (s *polledSocket) drain() error {
 	return errors.Join(err, s.subscribe(unix.EPOLL_CTL_MOD, readEvents))
 }
 
-func (s *polledSocket) subscribe(operation int, events uint32) error {
-	return unix.EpollCtl(s.poller.epoll, operation, s.fd, &unix.EpollEvent{Events: events, Fd: s.id})
+func (s *socket) subscribe(operation int, events uint32) error {
+	return unix.EpollCtl(s.loop.epoll, operation, s.fd, &unix.EpollEvent{Events: events, Fd: s.id})
 }
 
-func (s *polledSocket) closeWrite() { s.shutdown(unix.SHUT_WR) }
+func (s *socket) CloseWrite() { s.shutdown(unix.SHUT_WR) }
 
-func (s *polledSocket) stopReading() {
+func (s *socket) StopReading() {
 	s.stopped.Store(true)
 	s.shutdown(unix.SHUT_RD)
 }
 
-func (s *polledSocket) abort() {
+func (s *socket) Abort() {
 	s.stopped.Store(true)
 	s.shutdown(unix.SHUT_RDWR)
 }
 
 // shutdown also raises an event, which wakes the waiting tasks.
-func (s *polledSocket) shutdown(how int) {
+func (s *socket) shutdown(how int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	_ = unix.Shutdown(s.fd, how)
 }
 
-func (s *polledSocket) Close() error {
-	s.poller.forget(s)
+func (s *socket) Close() error {
+	s.loop.forget(s)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	fd := s.fd
