@@ -9,11 +9,11 @@ RETURN coalesce(name, '')
     || coalesce(culture || '\x00'::bytea, '\x00')
     || coalesce(float8send(lat), '\xffffffffffffffff')
     || coalesce(float8send(lon), '\xffffffffffffffff')
-    || coalesce(known, '')
+    || (coalesce(known, '')
     || (coalesce('\x0001'::bytea || float8send(threshold), '\x0000')
     || coalesce('\x01'::bytea || int4send(top_k), '\x00')
     || (coalesce(model || '\x00'::bytea, '\x00')
-    || (coalesce(tag_group, '') || set_byte('\x0000', 1, form))));
+    || (coalesce(tag_group, '') || set_byte('\x0000', 1, form)))));
 
 -- pack writes a call's arguments as bytes, so that no session setting can alter them. The form
 -- says what to answer; sql/signature.go numbers the forms.
