@@ -144,21 +144,23 @@ CREATE OR REPLACE FUNCTION pgtags.training_query(query text) RETURNS text
 LANGUAGE plpgsql
 AS $$
 DECLARE
-  relation regclass := pgtags.table_in(query);
-  s pgtags.storages := pgtags.training_storage(relation);
-  suspects regclass[] := pgtags.tables_with_guesses();
-  guessed regclass[];
-  read regclass[];
-  shadowed text;
+  relation pg_catalog.regclass := pgtags.table_in(query);
+  s pgtags.storages;
+  suspects pg_catalog.regclass[] := pgtags.tables_with_guesses();
+  guessed pg_catalog.regclass[];
+  read pg_catalog.regclass[];
+  shadowed pg_catalog.text;
 BEGIN
-  IF s.id IS NOT NULL OR s.kind = 'osm' THEN
-    RETURN pgtags.labels_sql(s);
-  ELSIF s.kind IS NOT NULL THEN
-    RETURN format($sql$SELECT *, nullif(%s, '{}') AS tags FROM %s t$sql$, (pgtags.junction_adapter(s)).tags, pgtags.qualified(relation));
-  ELSIF relation IS NOT NULL THEN
+  IF relation IS NOT NULL THEN
+    s := pgtags.training_storage(relation);
+    IF s.id IS NOT NULL OR s.kind = 'osm' THEN
+      RETURN pgtags.labels_sql(s);
+    ELSIF s.kind IS NOT NULL THEN
+      RETURN format($sql$SELECT *, nullif(%s, '{}') AS tags FROM %s t$sql$, (pgtags.junction_adapter(s)).tags, pgtags.qualified(relation));
+    END IF;
     query := 'SELECT * FROM ' || pgtags.qualified(relation);
   END IF;
-  IF suspects = '{}' OR query IS NULL THEN
+  IF suspects[1] IS NULL OR query IS NULL THEN
     RETURN (query);
   END IF;
   read := pgtags.tables_read_by(query);

@@ -110,10 +110,12 @@ CREATE OR REPLACE PROCEDURE pgtags.train(name text, query text, from_model text 
                                          epochs integer DEFAULT NULL, seed bigint DEFAULT 1)
 LANGUAGE plpgsql
 AS $$
+DECLARE
+  relation pg_catalog.regclass := pgtags.table_in(query);
 BEGIN
   PERFORM pgtags.begin_training(name, from_model,
     pg_catalog.jsonb_build_object('query', query, 'architecture', architecture, 'epochs', epochs, 'seed', seed,
-      'tree', pgtags.tree_of(pgtags.training_storage(pgtags.table_in(query)))));
+      'tree', CASE WHEN relation IS NOT NULL THEN pgtags.tree_of(pgtags.training_storage(relation)) END));
   PERFORM pgtags.send_query(pgtags.training_query(query));
   PERFORM pgtags.finish_training(name);
 END $$;
