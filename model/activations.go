@@ -26,7 +26,6 @@ func (m *Model) Activations(places []vectorize.Place) ([][]float32, error) {
 	}
 	batch := quant.Batch{Floors: make([]int32, len(places))}
 	featurizer := m.parts.Body.NewFeaturizer()
-	defer featurizer.Close()
 	featurizer.Featurize(&batch, pointers, make([]bool, len(places)))
 
 	units := cpu.HiddenUnits(network, &batch)

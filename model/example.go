@@ -20,9 +20,6 @@ type Example struct {
 	Rejected []string
 	// Undecided tags await a verdict. They count neither as present nor as absent.
 	Undecided []string
-	// Source optionally says where the example came from. Training makes up
-	// for the kinds of place that a source left out.
-	Source string
 }
 
 // Examples is a stream that is read once, up to its first error. Its consumers
@@ -53,6 +50,6 @@ func (e *Example) Clone() Example {
 	}
 	return Example{
 		Place: e.Place.Clone(), Tags: cloneAll(e.Tags), Unlabelled: cloneAll(e.Unlabelled),
-		Rejected: cloneAll(e.Rejected), Undecided: cloneAll(e.Undecided), Source: strings.Clone(e.Source),
+		Rejected: cloneAll(e.Rejected), Undecided: cloneAll(e.Undecided),
 	}
 }

@@ -96,10 +96,23 @@ func TestLoadRefusesBadFilesByName(t *testing.T) {
 	}
 }
 
+func TestDamagedCompressedTableIsRefused(t *testing.T) {
+	const frameMagic = "\x28\xb5\x2f\xfd"
+	file := modeltest.Marshal(t, modeltest.Must(t, inventedModel))
+	start := bytes.Index(file, []byte(frameMagic))
+	for _, header := range []string{"none", frameMagic + "\xa0\xff\xff\xff\x7f", frameMagic + "\xa0\x40\x00\x00\x00"} {
+		damaged := slices.Clone(file[:len(file)-crc32.Size])
+		copy(damaged[start:], header)
+		if _, err := model.Parse(modeltest.WithChecksum(damaged)); err == nil || !strings.Contains(err.Error(), "damaged") {
+			t.Errorf("%q: error %v", header, err)
+		}
+	}
+}
+
 func TestStarterIsSmallAndCredited(t *testing.T) {
 	starter := modeltest.Must(t, model.Starter)
 	info, size := starter.Info(), len(modeltest.Marshal(t, starter))
-	if size > 24_000_000 || !strings.Contains(info.Attribution, "OpenStreetMap") || !strings.HasPrefix(info.Command, "pgtags train ") {
+	if size > 32_000_000 || !strings.Contains(info.Attribution, "OpenStreetMap") || !strings.HasPrefix(info.Command, "pgtags train ") {
 		t.Errorf("%d bytes, %+v", size, info)
 	}
 }

@@ -58,11 +58,6 @@ type workspace struct {
 	byTag  []float32   // zero between uses
 }
 
-func (s *scorer) Close() error {
-	s.featurizer.Close()
-	return s.Backend.Close()
-}
-
 func (s *scorer) Score(queries []Query, answers []Answer) error {
 	if len(answers) < len(queries) {
 		return fmt.Errorf("score: %d queries but room for %d answers", len(queries), len(answers))

@@ -20,10 +20,6 @@ var (
 	ordinaryHours = []string{"Mo-Fr 09:00-17:00", "Mo-Fr 08:00-18:00", "Mo-Sa 09:00-19:00"}
 )
 
-func needed(e *model.Example) bool {
-	return slices.ContainsFunc(gaps, func(g gap) bool { return mentions(e, g.word) }) || isSteady(e)
-}
-
 func isSteady(e *model.Example) bool {
 	return slices.ContainsFunc(steadyTags, func(tag string) bool { return slices.Contains(e.Tags, tag) })
 }
@@ -38,7 +34,13 @@ func inCulture(code string) func(*vectorize.Place) {
 }
 
 func (c *checker) where(test func(*model.Example) bool) []model.Example {
-	return slices.DeleteFunc(slices.Clone(c.kept), func(e model.Example) bool { return !test(&e) })
+	var passed []model.Example
+	for i := range c.places {
+		if test(&c.places[i]) {
+			passed = append(passed, c.places[i])
+		}
+	}
+	return passed
 }
 
 // score answers for each place after a change.

@@ -15,15 +15,16 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/pgtags/pgtags/internal/table"
+	"github.com/pgtags/pgtags/internal/test/rig"
 	"github.com/pgtags/pgtags/internal/texttable"
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/model/eval"
 )
 
 type options struct {
-	Model string `type:"existingfile" help:"The model, in place of the starter."`
-	Data  string `required:"" type:"existingfile" help:"Labelled places from around the world, which the model was not trained on."`
+	Model  string   `type:"existingfile" help:"The model, in place of the starter."`
+	Brands string   `type:"existingfile" help:"The brands that the model was taught, to check that it knows them."`
+	Data   []string `required:"" type:"existingfile" help:"Labelled places from around the world, which the model was not trained on."`
 }
 
 func main() {
@@ -39,7 +40,7 @@ func main() {
 type checker struct {
 	model    *model.Model
 	scorer   model.Scorer
-	kept     []model.Example // the places that some check needs
+	places   []model.Example
 	failures int
 }
 
@@ -53,14 +54,21 @@ func (o *options) run(ctx context.Context) error {
 	}
 	c := &checker{model: m, scorer: model.NewCPUScorer(m)}
 	defer c.scorer.Close()
-	tally, err := c.read(ctx, o.Data)
+	for _, path := range o.Data {
+		places, err := rig.ReadExamples(ctx, path, rig.Selection{Cultures: m.OwnCultures()})
+		if err != nil {
+			return err
+		}
+		c.places = append(c.places, places...)
+	}
+	tally, err := eval.TallyExamples(ctx, m, c.scorer, rig.Stream(c.places))
 	if err != nil {
 		return err
 	}
 	best := tally.Best()
 	fmt.Printf("Micro-F1 is %s at the model's threshold, and %s at best.\n", percent(tally.At(m.Info().Threshold).F1), percent(best.F1))
 	c.checkCalibration(tally.Calibration())
-	checks := []func() error{c.checkGaps, c.checkChain, c.checkSteadiness}
+	checks := []func() error{c.checkGaps, c.checkChain, c.checkSteadiness, c.checkPosition, c.checkMarks}
 	if m.ReadsOwnCultures() {
 		checks = []func() error{c.checkOwnCultures}
 	}
@@ -69,38 +77,15 @@ func (o *options) run(ctx context.Context) error {
 			return err
 		}
 	}
+	if o.Brands != "" {
+		if err := c.checkBrands(ctx, o.Brands); err != nil {
+			return err
+		}
+	}
 	if c.failures > 0 {
 		return fmt.Errorf("%d checks failed", c.failures)
 	}
 	return nil
-}
-
-func (c *checker) read(ctx context.Context, path string) (*eval.Tally, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	rows, err := table.ReadText(ctx, path, file)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	rows.Cultures = c.model.OwnCultures()
-	examples, err := rows.Examples()
-	if err != nil {
-		return nil, err
-	}
-	return eval.TallyExamples(ctx, c.model, c.scorer, func(yield func(model.Example, error) bool) {
-		for e, err := range examples {
-			if err == nil && (needed(&e) || e.Place.Own.Number != 0) {
-				c.kept = append(c.kept, e.Clone())
-			}
-			if !yield(e, err) {
-				return
-			}
-		}
-	})
 }
 
 func (c *checker) checkCalibration(bins []eval.CalibrationBin) {

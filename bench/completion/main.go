@@ -4,15 +4,13 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 
 	"github.com/alecthomas/kong"
 
-	"github.com/pgtags/pgtags/internal/table"
+	"github.com/pgtags/pgtags/internal/test/rig"
 	"github.com/pgtags/pgtags/internal/texttable"
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/model/eval"
@@ -38,7 +36,7 @@ func main() {
 type bench struct {
 	model  *model.Model
 	scorer model.Scorer
-	places places
+	places []model.Example
 }
 
 func (o *options) run(ctx context.Context) error {
@@ -52,7 +50,7 @@ func (o *options) run(ctx context.Context) error {
 	b := &bench{model: m, scorer: model.NewCPUScorer(m)}
 	defer b.scorer.Close()
 	for _, path := range o.Data {
-		more, err := readPlaces(ctx, path, o.Rows)
+		more, err := rig.ReadExamples(ctx, path, rig.Selection{Limit: o.Rows})
 		if err != nil {
 			return err
 		}
@@ -78,16 +76,16 @@ func (o *options) tunedThreshold(ctx context.Context, b *bench) (float64, error)
 		}
 		return model.DefaultThreshold, nil
 	}
-	dev, err := readPlaces(ctx, o.Dev, o.Rows)
+	dev, err := rig.ReadExamples(ctx, o.Dev, rig.Selection{Limit: o.Rows})
 	if err != nil {
 		return 0, err
 	}
-	tally, err := eval.TallyCompletion(ctx, b.model, b.scorer, dev.stream)
+	tally, err := eval.TallyCompletion(ctx, b.model, b.scorer, rig.Stream(dev))
 	return tally.Best().Threshold, err
 }
 
 func (b *bench) completionTest(ctx context.Context, tuned float64) error {
-	tally, err := eval.TallyCompletion(ctx, b.model, b.scorer, b.places.stream)
+	tally, err := eval.TallyCompletion(ctx, b.model, b.scorer, rig.Stream(b.places))
 	if err != nil {
 		return err
 	}
@@ -98,44 +96,6 @@ func (b *bench) completionTest(ctx context.Context, tuned float64) error {
 	}
 	show(fmt.Sprintf("The completion test on %d places, at the default and the tuned threshold.", len(b.places)), results)
 	return nil
-}
-
-// places have a name.
-type places []model.Example
-
-func (p places) stream(yield func(model.Example, error) bool) {
-	for _, e := range p {
-		if !yield(e, nil) {
-			return
-		}
-	}
-}
-
-func readPlaces(ctx context.Context, path string, most int) (places, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	rows, err := table.Open(ctx, path, file, nil)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var all places
-	for len(all) < most {
-		e, _, err := rows.NextExample()
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err != nil {
-			return nil, err
-		}
-		if !e.Place.Blank() {
-			all = append(all, e.Clone())
-		}
-	}
-	return all, nil
 }
 
 func show(title string, results *texttable.Table) {

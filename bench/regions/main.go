@@ -1,41 +1,33 @@
-// Command regions trains the default network and a plain hashed n-gram network
-// without some countries, and scores both on those. See bench/README.md.
+// Command regions trains this pgtags and an earlier one without some countries, and scores
+// both on those. It prints Markdown. See bench/README.md.
 package main
 
 import (
 	"context"
 	"fmt"
-	"maps"
+	"math"
 	"os"
+	"os/exec"
 	"os/signal"
-	"slices"
+	"path/filepath"
 
 	"github.com/alecthomas/kong"
 
+	"github.com/pgtags/pgtags/internal/test/rig"
 	"github.com/pgtags/pgtags/internal/texttable"
+	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/model/eval"
-	"github.com/pgtags/pgtags/model/train"
 )
 
 type options struct {
-	Data    string   `required:"" type:"existingdir" help:"Holds food/ and world/, each with train.csv.gz, dev.csv.gz and test.csv.gz."`
-	Trials  []string `default:"food,world" enum:"food,world,control" help:"The sets to train on; control is food with no country held out."`
-	Systems []string `default:"pgtags,peer" enum:"pgtags,peer" help:"The networks to train."`
-	Seed    uint64   `default:"1" help:"The seed of both networks."`
-	Python  string   `default:"/opt/peers/bin/python" help:"A Python that has PyTorch."`
-}
-
-// score is a system's micro-F1 on one test, at the threshold that is best on its dev rows.
-type score struct {
-	Epochs    int                `json:"epochs"`
-	Threshold float64            `json:"threshold"`
-	F1        float64            `json:"f1"`
-	Countries map[string]float64 `json:"countries"`
+	Data    string `required:"" type:"existingdir" help:"Holds world/, wide/ and vocabulary/."`
+	Release string `required:"" type:"existingfile" help:"The program of the first release."`
+	Split   string `default:"test" enum:"dev,test" help:"The rows to score."`
 }
 
 func main() {
 	var o options
-	parser := kong.Parse(&o, kong.Description("Score pgtags and a peer on countries that they were not trained on."))
+	parser := kong.Parse(&o, kong.Description("Score pgtags and its first release on countries that they were not trained on."))
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := o.run(ctx)
 	stop()
@@ -43,70 +35,81 @@ func main() {
 }
 
 func (o *options) run(ctx context.Context) error {
-	systems := map[string]func(context.Context, *trial) ([]score, error){"pgtags": o.scorePgtags, "peer": o.scorePeer}
-	for _, name := range o.Trials {
-		t, err := readTrial(ctx, o.Data, name)
+	dir, err := os.MkdirTemp("", "pgtags-regions")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	places := []part{{"world/train", 600_000}, {"wide/train", 430_000}, {"vocabulary/frequent-names", 0}}
+	brands, words := part{"vocabulary/brands", 0}, part{"vocabulary/kinds", 0}
+	for name, parts := range map[string][]part{
+		"places.csv": places, "brands.csv": {brands}, "words.csv": {words}, "all.csv": append(places, brands, words),
+		"dev.csv": {{"world/dev", 30_000}, {"wide/dev", 20_000}},
+	} {
+		if err := o.extract(filepath.Join(dir, name), false, parts...); err != nil {
+			return err
+		}
+	}
+	heldOutPath := filepath.Join(dir, "held-out.csv")
+	if err := o.extract(heldOutPath, true, part{"world/" + o.Split, 0}, part{"wide/" + o.Split, 0}); err != nil {
+		return err
+	}
+	scored, err := rig.ReadExamples(ctx, heldOutPath, rig.Selection{})
+	if err != nil {
+		return err
+	}
+	program, err := rig.Build(ctx, dir)
+	if err != nil {
+		return err
+	}
+	results := texttable.New(append([]string{"", "Threshold", "Micro-F1", "Worst calibration"}, heldOut...)...)
+	for _, system := range []struct {
+		name    string
+		command []string
+	}{
+		{"This pgtags", []string{program, "train", "--data=places.csv", "--brands=brands.csv", "--words=words.csv"}},
+		{"The first release", []string{o.Release, "train", "--data=all.csv"}},
+	} {
+		m, err := train(ctx, dir, system.command)
+		if err != nil {
+			return fmt.Errorf("%s: %w", system.name, err)
+		}
+		cells, err := score(ctx, m, scored)
 		if err != nil {
 			return err
 		}
-		scores := make([][]score, len(t.tests))
-		for _, system := range o.Systems {
-			results, err := systems[system](ctx, t)
-			if err != nil {
-				return fmt.Errorf("%s on %s: %w", system, name, err)
-			}
-			for i, result := range results {
-				scores[i] = append(scores[i], result)
-			}
-		}
-		for i, test := range t.tests {
-			fmt.Printf("Trial %s: %d training rows, tested on %s.\n\n%s\n", name, len(t.train), test.set, o.tabulate(test.rows, scores[i]))
-		}
+		results.Add(append([]string{system.name}, cells...)...)
 	}
+	fmt.Printf("On %d places of the countries that were held out.\n\n%s", len(scored), results.Markdown())
 	return nil
 }
 
-func (o *options) scorePgtags(ctx context.Context, t *trial) ([]score, error) {
-	m, err := train.Train(ctx, t.train.stream, train.Options{Dev: t.tests[0].dev.stream, Seed: o.Seed})
+func train(ctx context.Context, dir string, arguments []string) (*model.Model, error) {
+	command := exec.CommandContext(ctx, arguments[0], append(arguments[1:], "--dev=dev.csv", "--out=model.pgtags")...)
+	command.Dir = dir
+	if output, err := command.CombinedOutput(); err != nil {
+		return nil, fmt.Errorf("%w\n%s", err, output)
+	}
+	return model.Load(filepath.Join(dir, "model.pgtags"))
+}
+
+// score uses the threshold that was best in the countries that the model knows.
+func score(ctx context.Context, m *model.Model, places []model.Example) ([]string, error) {
+	e, err := eval.Evaluate(ctx, m, rig.Stream(places), eval.Options{})
 	if err != nil {
 		return nil, err
 	}
-	var scores []score
-	for _, test := range t.tests {
-		e, err := eval.Evaluate(ctx, m, test.rows.stream, eval.Options{Dev: test.dev.stream})
-		if err != nil {
-			return nil, err
-		}
-		s := score{Epochs: m.Info().Epochs, Threshold: e.Tuned.Threshold, F1: e.Tuned.F1, Countries: map[string]float64{}}
-		for _, country := range e.Countries {
-			s.Countries[country.Country] = country.F1
-		}
-		scores = append(scores, s)
+	worst := 0.0
+	for _, bin := range e.Calibration {
+		worst = max(worst, math.Abs(bin.MeanScore-bin.ShareRight))
 	}
-	return scores, nil
-}
-
-// tabulate has a column for each system.
-func (o *options) tabulate(rows places, scores []score) string {
-	table := texttable.New(append([]string{"", "Rows"}, o.Systems...)...)
-	add := func(label, count, format string, value func(score) float64) {
-		cells := []string{label, count}
-		for _, s := range scores {
-			cells = append(cells, fmt.Sprintf(format, value(s)))
-		}
-		table.Add(cells...)
+	cells := []string{fmt.Sprintf("%.2f", e.Tuned.Threshold), fmt.Sprintf("%.1f", 100*e.Tuned.F1), fmt.Sprintf("%.3f", worst)}
+	byCountry := map[string]float64{}
+	for _, country := range e.Countries {
+		byCountry[country.Country] = country.F1
 	}
-	add("Epochs", "", "%.0f", func(s score) float64 { return float64(s.Epochs) })
-	add("Threshold", "", "%.2f", func(s score) float64 { return s.Threshold })
-	add("Micro-F1", fmt.Sprint(len(rows)), "%.1f", func(s score) float64 { return 100 * s.F1 })
-	counts := map[string]int{}
-	for _, e := range rows {
-		if isHeldOut(e.Place) {
-			counts[e.Place.Country().String()]++
-		}
+	for _, code := range heldOut {
+		cells = append(cells, fmt.Sprintf("%.1f", 100*byCountry[code]))
 	}
-	for _, country := range slices.Sorted(maps.Keys(counts)) {
-		add("in "+country, fmt.Sprint(counts[country]), "%.1f", func(s score) float64 { return 100 * s.Countries[country] })
-	}
-	return table.Markdown()
+	return cells, nil
 }

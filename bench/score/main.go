@@ -120,7 +120,7 @@ func (o *options) compareTraining(ctx context.Context, dir string) error {
 
 // readExamples reads up to limit places that have a name.
 func readExamples(ctx context.Context, path string, limit int) ([]model.Example, error) {
-	examples, err := rig.ReadExamples(ctx, path, nil, limit)
+	examples, err := rig.ReadExamples(ctx, path, rig.Selection{Limit: limit})
 	if err != nil {
 		return nil, err
 	}

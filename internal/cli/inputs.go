@@ -144,15 +144,19 @@ func (in *inputs) adopt(rows *table.Reader, err error) (*table.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
+	in.closeLater(rows)
+	rows.Cultures = in.cultures
+	warnOfMissingInputs(in.meter, rows.Name(), rows.MissingInputs())
+	return rows, nil
+}
+
+func (in *inputs) closeLater(rows *table.Reader) {
 	in.closers = append(in.closers, func() {
 		rows.Close()
 		for _, note := range rows.Notes() {
 			in.meter.printf("pgtags: warning: %s\n", note)
 		}
 	})
-	rows.Cultures = in.cultures
-	warnOfMissingInputs(in.meter, rows.Name(), rows.MissingInputs())
-	return rows, nil
 }
 
 // openLabels opens --data, --query or --table. A table's guesses are not labels.
@@ -199,6 +203,26 @@ func (in *inputs) fileExamples(ctx context.Context, path string) (model.Examples
 	if err != nil {
 		return nil, err
 	}
+	return in.examples(rows)
+}
+
+// vocabulary opens a file of names and their tags, or gives nil for no file. The names
+// have no position, so their country serves as their culture.
+func (in *inputs) vocabulary(ctx context.Context, path string) (model.Examples, error) {
+	if path == "" {
+		return nil, nil
+	}
+	options := table.Options{Encoding: in.options.Encoding}
+	rows, err := options.OpenPaths(ctx, []string{path})
+	if err == nil && rows.ColumnIndex("country") != table.Absent {
+		rows.Close()
+		options.Names = table.Names{table.Culture.String(): "country"}
+		rows, err = options.OpenPaths(ctx, []string{path})
+	}
+	if err != nil {
+		return nil, err
+	}
+	in.closeLater(rows)
 	return in.examples(rows)
 }
 

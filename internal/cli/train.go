@@ -25,6 +25,8 @@ type trainCommand struct {
 	Arch        string `enum:"${architectures}" default:"default" placeholder:"NAME" help:"What to train: ${enum}."`
 	From        string `placeholder:"NAME|FILE" help:"Start from the name features of starter, a model file or a stored model, which helps with few rows."`
 	Tree        string `placeholder:"FILE" help:"A CSV file of tag and parent. The model keeps it, for its groups of tags. By default it keeps that of --table's categories, or else of --from."`
+	Brands      string `placeholder:"FILE" help:"Chains to learn by heart, with the columns name, tags and, optionally, country."`
+	Words       string `placeholder:"FILE" help:"What each kind of place is called, in any language, with the columns name and tags."`
 	Checkpoint  string `placeholder:"FILE" help:"Keep the state in this file, so that the same command resumes after an interruption."`
 	Batch       uint16 `placeholder:"N" help:"Rows for each step. By default this follows from the architecture and the number of rows."`
 	Seed        uint64 `default:"1" help:"The same seed and data give the same model."`
@@ -33,7 +35,7 @@ type trainCommand struct {
 }
 
 func (c *trainCommand) Run(ctx context.Context, streams Streams) error {
-	if err := checkOutput(c.Out, append([]string{c.Dev, c.Tree}, c.Data...)...); err != nil {
+	if err := checkOutput(c.Out, c.inputFiles()...); err != nil {
 		return fmt.Errorf("--out %s: %w", c.Out, err)
 	}
 	if err := c.checkCheckpoint(); err != nil {
@@ -68,9 +70,19 @@ func (c *trainCommand) Run(ctx context.Context, streams Streams) error {
 		}
 	}
 	sharingTags(&data, &dev)
+	brands, err := in.vocabulary(ctx, c.Brands)
+	if err != nil {
+		return fmt.Errorf("--brands: %w", err)
+	}
+	words, err := in.vocabulary(ctx, c.Words)
+	if err != nil {
+		return fmt.Errorf("--words: %w", err)
+	}
 	trained, err := train.Train(ctx, data, train.Options{
 		Architecture: c.Arch,
 		Tree:         tree,
+		Brands:       brands,
+		Words:        words,
 		From:         from,
 		Checkpoint:   c.Checkpoint,
 		BatchSize:    int(c.Batch),
@@ -115,6 +127,10 @@ func (c *trainCommand) Run(ctx context.Context, streams Streams) error {
 	return err
 }
 
+func (c *trainCommand) inputFiles() []string {
+	return append([]string{c.Dev, c.Tree, c.Brands, c.Words}, c.Data...)
+}
+
 func (c *trainCommand) hasCheckpoint() bool {
 	_, err := os.Stat(c.Checkpoint)
 	return err == nil
@@ -129,7 +145,7 @@ func (c *trainCommand) checkCheckpoint() error {
 	if checkpoint == out {
 		return errors.New("it must differ from --out")
 	}
-	return errors.Join(errCheckpoint, errOut, checkOutput(c.Checkpoint, append([]string{c.Dev, c.Tree}, c.Data...)...))
+	return errors.Join(errCheckpoint, errOut, checkOutput(c.Checkpoint, c.inputFiles()...))
 }
 
 func showEpoch(m *meter, p train.Progress) {
@@ -166,6 +182,8 @@ func (c *trainCommand) commandLine() string {
 		add("--arch", c.Arch)
 	}
 	add("--tree", c.Tree)
+	add("--brands", c.Brands)
+	add("--words", c.Words)
 	add("--from", c.From)
 	if c.Batch > 0 {
 		add("--batch", strconv.Itoa(int(c.Batch)))

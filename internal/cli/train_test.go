@@ -86,6 +86,22 @@ func TestTrainLearnsTheUsersOwnTags(t *testing.T) {
 	}
 }
 
+func TestTrainLearnsBrandsAndWords(t *testing.T) {
+	brands, words := writePlaces(t, "Name;Country;Tags\nOrrendo;;Quarry\nQuillix;FR;Quarry\n"), writePlaces(t, "name,tags\nSteinbruch,Quarry\n")
+	path, _, stderr := train(t, "--data", writePlaces(t, inventedPlaces(1200)), "--brands", brands, "--words", words)
+	if command := loadModel(t, path).Info().Command; !strings.Contains(command, "--brands") || !strings.Contains(command, "--words") || strings.Contains(stderr, "warning") {
+		t.Errorf("command %s; stderr %s", command, stderr)
+	}
+	stdout, _, _ := run(t, "predict", "--model", path, writePlaces(t, "name,culture\nOrrendo,\nQuillix,FR\nSteinbruch 7,\n"))
+	if strings.Count(stdout, "{Quarry}") != 3 {
+		t.Errorf("predict: %s", stdout)
+	}
+	bad := writePlaces(t, "name,country,tags\nOrrendo,Atlantis,Quarry\n")
+	if _, stderr, code := run(t, "train", "--data", words, "--brands", bad, "--out", path); code == 0 || !strings.Contains(stderr, "Atlantis") {
+		t.Errorf("exit %d: %s", code, stderr)
+	}
+}
+
 func TestTrainPointsFewRowsToTheStarter(t *testing.T) {
 	for rows, want := range map[int]bool{30: true, 1200: false} {
 		if _, _, stderr := train(t, "--data", writePlaces(t, inventedPlaces(rows))); strings.Contains(stderr, "--from starter") != want {

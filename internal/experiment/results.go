@@ -46,7 +46,7 @@ func (s *Splits) identify() Data {
 	for _, examples := range s {
 		for _, e := range examples {
 			p := &e.Place
-			fmt.Fprintf(digest, "%q %q %v %v %v %d %q %q %q\n", p.Name, p.Hours, p.Lat, p.Lon, p.HasPosition, p.Culture, e.Tags, e.Unlabelled, e.Source)
+			fmt.Fprintf(digest, "%q %q %v %v %v %d %q %q\n", p.Name, p.Hours, p.Lat, p.Lon, p.HasPosition, p.Culture, e.Tags, e.Unlabelled)
 			if p.Culture == 0 {
 				fmt.Fprint(digest, p.CultureText)
 			}

@@ -20,7 +20,6 @@ const (
 	Culture
 	Tags
 	Unlabelled
-	Source
 	Geometry
 	Rejected
 	Undecided
@@ -56,7 +55,6 @@ var spellings = [columnCount][][]string{
 	Culture:    {{"culture"}},
 	Tags:       {{"tags"}, {foursquareLabels}, {"tag", "categories", "category", "labels", "label"}, {"taxonomyprimary"}, {"categoriesprimary"}, {"taxonomy"}},
 	Unlabelled: {{"unlabelled"}, {"unlabeled"}},
-	Source:     {{"source"}},
 	Geometry:   {{"geometry"}, {"geom"}, {"thegeom"}, {"wkbgeometry"}, {"wkt"}},
 	Rejected:   {{"rejected_tags"}, {"rejectedtags"}},
 	Undecided:  {{"undecided_tags"}, {"undecidedtags"}},

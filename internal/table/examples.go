@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/pgtags/pgtags/model"
 )
@@ -67,12 +66,12 @@ func (r *Reader) NextExample() (example model.Example, labelled bool, err error)
 	if err != nil {
 		return example, false, err
 	}
-	example = model.Example{Place: row.Place, Source: strings.TrimSpace(r.values[Source])}
-	if len(example.Place.Name)+len(example.Place.Hours)+len(example.Source) > maxExampleBytes {
-		return example, false, r.rowError(fmt.Errorf("the name, hours and source are over the limit of %d KiB", maxExampleBytes>>10))
+	example = model.Example{Place: row.Place}
+	if len(example.Place.Name)+len(example.Place.Hours) > maxExampleBytes {
+		return example, false, r.rowError(fmt.Errorf("the name and hours are over the limit of %d KiB", maxExampleBytes>>10))
 	}
 	if rowBytes(row.Fields) > longRowBytes {
-		example.Place, example.Source = example.Place.Clone(), strings.Clone(example.Source)
+		example.Place = example.Place.Clone()
 	}
 	if example.Tags, err = r.Tags(); err == nil {
 		example.Unlabelled, err = r.list(Unlabelled, &r.groupLists)
@@ -98,7 +97,7 @@ func (r *Reader) Tags() ([]string, error) {
 // labelsError reports a fault in the columns of labels. It is not raised on opening, since prediction does not read them.
 func (r *Reader) labelsError() error {
 	fields := &r.columns.fields
-	if err := cmp.Or(fields[Tags].err, fields[Unlabelled].err, fields[Source].err, fields[Rejected].err, fields[Undecided].err); err != nil {
+	if err := cmp.Or(fields[Tags].err, fields[Unlabelled].err, fields[Rejected].err, fields[Undecided].err); err != nil {
 		return fmt.Errorf("%s: %w", r.name, err)
 	}
 	return nil

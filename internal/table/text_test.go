@@ -126,8 +126,8 @@ func TestFormsOfTags(t *testing.T) {
 		`a;b, c`:                      {"a", "b, c"},
 		`a | b;c`:                     {"a", "b;c"},
 	} {
-		got, err := readExamples("name\ttags\tunlabelled\tsource\nx\t" + text + "\tCuisine\ts1\n")
-		wantRows := []model.Example{{Place: vectorize.Place{Name: "x"}, Tags: want, Unlabelled: []string{"Cuisine"}, Source: "s1"}}
+		got, err := readExamples("name\ttags\tunlabelled\nx\t" + text + "\tCuisine\n")
+		wantRows := []model.Example{{Place: vectorize.Place{Name: "x"}, Tags: want, Unlabelled: []string{"Cuisine"}}}
 		if err != nil || !reflect.DeepEqual(got, wantRows) {
 			t.Errorf("%s: got %+v, %v", text, got, err)
 		}

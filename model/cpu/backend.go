@@ -14,7 +14,6 @@ const batchSize = 256
 type Backend struct {
 	network      *quant.Network
 	kernels      Kernels
-	names        *HugeTable[int8] // network.Name.Table
 	hiddenPanels []int8
 	lstms        []*lstm
 	scratch      sync.Pool
@@ -37,12 +36,6 @@ func newScratch(width int) *scratch {
 
 // NewBackend runs a valid network with the given kernels.
 func NewBackend(network *quant.Network, kernels Kernels) *Backend {
-	b := newBackend(network, kernels)
-	b.names = NewHugeTable(network.Name.Table)
-	return b
-}
-
-func newBackend(network *quant.Network, kernels Kernels) *Backend {
 	b := &Backend{network: network, kernels: kernels, hiddenPanels: toPanels(network.Hidden.Weights, network.Hidden.Width())}
 	if network.Paper != nil {
 		for k := range network.Paper.LSTMs {
@@ -60,21 +53,16 @@ func (b *Backend) BatchSize() int { return batchSize }
 // Device implements quant.Backend.
 func (b *Backend) Device() string { return "cpu (" + b.kernels.Name + ")" }
 
-// Close implements quant.Backend. Later batches still run, more slowly.
-func (b *Backend) Close() error {
-	b.names.Close()
-	return nil
-}
+// Close implements quant.Backend. Later batches still run.
+func (b *Backend) Close() error { return nil }
 
 // Run implements quant.Backend. It never fails.
 func (b *Backend) Run(batch *quant.Batch) error {
 	s, _ := b.scratch.Get().(*scratch)
 	defer b.scratch.Put(s)
-	names := b.names.Borrow()
-	defer b.names.Return()
 
 	// All look-ups come first, so that they evict the layers from the cache only once.
-	b.fillInputs(s, batch, names)
+	b.fillInputs(s, batch)
 	batch.Winners.Reset()
 	for i := range batch.Len() {
 		batch.AddWinners(b.classify(s, batch, i))
@@ -84,9 +72,9 @@ func (b *Backend) Run(batch *quant.Batch) error {
 
 // HiddenUnits returns the hidden layer of a valid network for each place, end to end.
 func HiddenUnits(network *quant.Network, batch *quant.Batch) []uint8 {
-	b := newBackend(network, Supported()[0])
+	b := NewBackend(network, Supported()[0])
 	s, _ := b.scratch.Get().(*scratch)
-	b.fillInputs(s, batch, network.Name.Table)
+	b.fillInputs(s, batch)
 	width := network.Hidden.Width()
 	units := make([]uint8, batch.Len()*width)
 	for i := range batch.Len() {
@@ -99,9 +87,8 @@ func HiddenUnits(network *quant.Network, batch *quant.Batch) []uint8 {
 }
 
 // fillInputs sets s.inputs to what the hidden layer reads for each place.
-func (b *Backend) fillInputs(s *scratch, batch *quant.Batch, nameTable []int8) {
-	name, context, width := b.network.Name, &b.network.Context, b.network.Inputs()
-	name.Table = nameTable
+func (b *Backend) fillInputs(s *scratch, batch *quant.Batch) {
+	name, context, width := &b.network.Name, &b.network.Context, b.network.Inputs()
 	s.inputs = slices.Grow(s.inputs[:0], batch.Len()*width)[:batch.Len()*width]
 	if b.network.Paper != nil {
 		b.readSequences(s, batch)

@@ -2,6 +2,4 @@
 
 package cpu
 
-import "unsafe"
-
-func mapHugePages(int) (memory unsafe.Pointer, free func()) { return nil, nil }
+func adviseHugePages([]byte) {}

@@ -13,7 +13,7 @@ type Matrix struct {
 
 // NewMatrix returns a matrix of zeros.
 func NewMatrix(rows, cols int) Matrix {
-	return Matrix{Rows: rows, Cols: cols, Data: make([]float32, rows*cols)}
+	return Matrix{Rows: rows, Cols: cols, Data: MakeHuge[float32](rows * cols)}
 }
 
 // Row returns row i, sharing its memory.

@@ -59,7 +59,6 @@ func NewCompletionTest(tally *Tally, s model.Scorer) *CompletionTest {
 
 // Add tests one place, unless it has no tags to complete.
 func (c *CompletionTest) Add(e model.Example) error {
-	e.Source = ""
 	row, err := c.tally.reader.Row(&e)
 	if err != nil || len(row.Tags) == 0 {
 		return err

@@ -62,7 +62,6 @@ func TallyQuery(place vectorize.Place) model.Query {
 
 // Add counts the answer to TallyQuery(e.Place). It fails if e names an unknown unlabelled group.
 func (t *Tally) Add(e model.Example, answer model.Answer) error {
-	e.Source = ""
 	row, err := t.reader.Row(&e)
 	if err == nil {
 		t.AddRow(&row, answer)

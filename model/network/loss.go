@@ -14,7 +14,7 @@ const Masked = -1e4
 type Label struct {
 	Tags  []int32   // distinct, and none of them masked
 	Given []int32   // those of Tags that the network was told, which leave the loss
-	Mask  []float32 // for each output, 0 or Masked
+	Mask  []float32 // added to each logit: Masked, or a small offset
 }
 
 // crossEntropy is each place's binary cross-entropy, summed over its labelled tags.

@@ -4,7 +4,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"runtime"
-	"slices"
 
 	"github.com/pgtags/pgtags/model/cpu"
 )
@@ -30,7 +29,10 @@ func (b *Bag) Drop(random *rand.PCG, probability float32) {
 // NewTable returns a table of small random values.
 func NewTable(rows, width int, random *rand.Rand) *Table {
 	const initialSize, initialSquare = 0.02, 0.01
-	t := &Table{Matrix: cpu.NewMatrix(rows, width), squares: slices.Repeat([]float32{initialSquare}, rows)}
+	t := &Table{Matrix: cpu.NewMatrix(rows, width), squares: cpu.MakeHuge[float32](rows)}
+	for row := range t.squares {
+		t.squares[row] = initialSquare
+	}
 	fillUniform(t.Data, initialSize, random)
 	return t
 }

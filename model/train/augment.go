@@ -15,20 +15,34 @@ import (
 // augmenter hides parts of examples at random, so that the network learns to
 // answer for places that it has not seen, and without any of its inputs.
 type augmenter struct {
-	recipe    *recipe
-	gaps      *sourceGaps
-	model     *floatModel
-	source    rand.PCG
-	random    *rand.Rand
-	extractor vectorize.Extractor
-	words     []string
-	scratch   []float32
-	own       []int32 // the rows of the last example's own culture, which no dropout reaches
+	recipe     *recipe
+	donors     *donors
+	marks      *nameMarks
+	model      *floatModel
+	source     rand.PCG
+	random     *rand.Rand
+	extractor  vectorize.Extractor
+	words      []string
+	scratch    []float32
+	own        []int32 // the rows of the last example's own culture, which no dropout reaches
+	visiting   bool    // the last example is shown in a country that is not its own
+	misleading bool    // the last example is shown without its tags
+	fetched    int32   // keeps the compiler from dropping the reads of fetch
 }
 
 func (a *augmenter) start(seed, stream uint64) {
 	a.source.Seed(seed, stream)
 	a.random = rand.New(&a.source)
+}
+
+// fetch reads a little of each example, so that their cache misses overlap.
+func (a *augmenter) fetch(lessons []lesson) {
+	for _, l := range lessons {
+		a.fetched += int32(l.row.Place.Name[0]) + int32(l.row.Kind)
+		if len(l.row.Tags) > 0 {
+			a.fetched += l.row.Tags[0]
+		}
+	}
 }
 
 func (a *augmenter) chance(p float64) bool { return a.random.Float64() < p }
@@ -38,9 +52,16 @@ func (a *augmenter) augment(name, context *network.Bag, e *dataset.Row, repeated
 	const faintDropout = 0.8
 	r, place := a.recipe, a.place(e)
 	features := a.extractor.Extract(&place)
-	if a.chance(r.regionOnly) {
+	// A visitor must not change what its words mean in that country.
+	if a.visiting {
+		features.Culture = features.Culture[:0]
+	}
+	inNewCountry := false
+	if e.Kind != dataset.Brand && a.chance(r.regionOnly) {
+		inNewCountry = place.HasPosition && a.donors.isMinor(features.Country) && a.chance(r.asNewCountry)
 		features.KeepRegion()
 	}
+	a.misleading = e.Kind != dataset.Place && a.chance(r.misleading)
 	a.own, features.Own = a.model.encoder.AppendOwnRows(a.own[:0], features), 0
 	a.model.lookUp(name, context, features)
 
@@ -48,18 +69,23 @@ func (a *augmenter) augment(name, context *network.Bag, e *dataset.Row, repeated
 	if repeated {
 		dropout = r.repeatedDropout
 	}
-	a.dropRare(name)
+	if e.Kind == dataset.Place {
+		a.dropRare(name, inNewCountry)
+	}
 	name.Drop(&a.source, dropout.name)
 	// A culture is never dropped: the network would learn to guess it from the name, and ignore a swap.
 	if place.Culture == 0 {
 		context.Drop(&a.source, dropout.context)
-	} else if a.model.encoder.CultureRowsStart(context.Rows) < len(context.Rows) && a.chance(r.faintName) {
+	} else if e.Kind == dataset.Place && a.model.encoder.CultureRowsStart(context.Rows) < len(context.Rows) && a.chance(r.faintName) {
 		name.Drop(&a.source, faintDropout)
 	}
 }
 
 func (a *augmenter) place(e *dataset.Row) vectorize.Place {
-	r, place, countries := a.recipe, a.gaps.fill(e, a.random), a.model.encoder.Countries
+	r, place, countries := a.recipe, a.relocate(e), a.model.encoder.Countries
+	if place.Hours == "" && (e.Clear || e.Kind != dataset.Place) && a.chance(a.donors.hoursShare) {
+		place.Hours = a.donors.hoursFor(e.Tags, a.random)
+	}
 	if a.chance(r.withoutHours) {
 		place.Hours = ""
 	}
@@ -69,11 +95,74 @@ func (a *augmenter) place(e *dataset.Row) vectorize.Place {
 		place.HasPosition, place.Culture = false, place.Country()
 	}
 	if e.Chain && len(countries) > 0 && a.chance(r.chainAbroad) {
-		place.HasPosition, place.Culture = false, countries[a.random.IntN(len(countries))]
+		place.HasPosition, place.Culture, a.visiting = false, pick(a.random, countries), false
 	}
 	place.Own = a.ownCulture(place.Own)
-	place.Name = a.dropWords(place.Name)
+	place.Name = a.name(e)
 	return place
+}
+
+// relocate returns the example's place, perhaps with the position of another.
+func (a *augmenter) relocate(e *dataset.Row) vectorize.Place {
+	place, world := e.Place, &a.donors.world
+	a.visiting = e.Kind == dataset.Word
+	switch {
+	case e.Kind == dataset.Place && place.HasPosition:
+		move(&place, a.destinations(e), a.random)
+	case e.Kind != dataset.Place && place.Culture == 0:
+		move(&place, world.positions, a.random)
+	case e.Kind != dataset.Place:
+		if positions := a.donors.in(place.Culture).positions; len(positions) > 0 {
+			place.Culture = 0
+			move(&place, positions, a.random)
+		}
+	}
+	return place
+}
+
+// destinations returns the positions to which a real place may move this time, if any.
+func (a *augmenter) destinations(e *dataset.Row) []point {
+	moves, world := a.recipe.unclearMoves, &a.donors.world
+	if e.Clear {
+		moves = a.recipe.clearMoves
+	}
+	switch country := a.donors.in(e.Place.Country()); {
+	case a.chance(moves.abroad):
+		a.visiting = true
+		return world.positions
+	case a.chance(world.oneSidedChance(moves.oneSidedAbroad)):
+		a.visiting = true
+		return world.oneSided
+	case a.chance(country.oneSidedChance(moves.oneSided)):
+		return country.oneSided
+	case a.chance(moves.inCountry):
+		return country.positions
+	}
+	return nil
+}
+
+// name returns the example's name as someone else might have written it.
+func (a *augmenter) name(e *dataset.Row) string {
+	const ownName = 0.5 // the share of words that stand beside the place's own name
+	r, name := a.recipe, e.Place.Name
+	switch e.Kind {
+	case dataset.Place:
+		name = a.dropWords(name)
+	case dataset.Word:
+		if a.chance(ownName / 2) {
+			name = a.marks.word(a.random) + " " + name
+		} else if a.chance(ownName / (2 - ownName)) {
+			name += " " + a.marks.word(a.random)
+		}
+	case dataset.Brand:
+	}
+	if a.chance(r.secondName) {
+		name += " " + a.donors.secondName(e.Tags, a.random)
+	}
+	if a.chance(r.marked) {
+		name = a.marks.add(name, a.random)
+	}
+	return name
 }
 
 // dropWords keeps at least one.
@@ -90,12 +179,16 @@ func (a *augmenter) dropWords(name string) string {
 	return strings.Join(kept, " ")
 }
 
-func (a *augmenter) dropRare(name *network.Bag) {
+func (a *augmenter) dropRare(name *network.Bag, inNewCountry bool) {
 	rare, kept := int(math.Exp(a.random.Float64()*math.Log(a.recipe.rareCount))), 0
 	counts := a.model.nameCounts
 	for _, row := range name.Rows {
 		name.Rows[kept] = row
-		if int(counts[row]) > rare {
+		count := counts[row].all
+		if inNewCountry {
+			count = counts[row].abroad
+		}
+		if int(count) > rare {
 			kept++
 		}
 	}

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/google/renameio/v2/maybe"
+
+	"github.com/pgtags/pgtags/model/internal/dataset"
 )
 
 // A checkpoint is its magic, a checkpointHeader, the trainer's state and a CRC-32,
@@ -49,8 +51,10 @@ func openCheckpoint(path string, state [][]float32, data *trainingData, r *recip
 	}
 	job := sha256.New()
 	fmt.Fprintf(job, "%v %q", *r, data.tags)
-	for i := range data.train {
-		fmt.Fprintln(job, data.train[i])
+	for _, rows := range [][]dataset.Row{data.train, data.brands, data.words} {
+		for i := range rows {
+			fmt.Fprintln(job, rows[i])
+		}
 	}
 	job.Write(c.appendState(nil))
 	job.Sum(c.job[:0])

@@ -52,10 +52,10 @@ func trainedOn(t *testing.T, examples []model.Example) *model.Model {
 	}))
 }
 
-func chanceOf(t *testing.T, m *model.Model, tag string, place vectorize.Place) float64 {
+func steakhouseScore(t *testing.T, m *model.Model, place vectorize.Place) float64 {
 	t.Helper()
 	tags := modeltest.Score(t, model.NewCPUScorer(m), model.Query{Place: place, TopK: -1})[0].Tags
-	return float64(tags[slices.IndexFunc(tags, func(s model.ScoredTag) bool { return m.Tags()[s.Tag] == tag })].Score)
+	return float64(tags[slices.IndexFunc(tags, func(s model.ScoredTag) bool { return m.Tags()[s.Tag] == "Steakhouse" })].Score)
 }
 
 func refuses(m *model.Model, culture string) bool {
@@ -72,7 +72,7 @@ func TestPriceBandRecoversAPlantedEffect(t *testing.T) {
 		t.Fatalf("the cultures are %q, regional: %v", own.Names(), own.Regional())
 	}
 	for band, planted := range map[string]float64{"budget": 0.1, "Mid": 0.5, "PREMIE\u0300RE": 0.9, "": 0.45} {
-		if got := chanceOf(t, m, "Steakhouse", inCulture(modeltest.At("new Grill", 51.55, -0.15), band)); math.Abs(got-planted) > 0.15 {
+		if got := steakhouseScore(t, m, inCulture(modeltest.At("new Grill", 51.55, -0.15), band)); math.Abs(got-planted) > 0.15 {
 			t.Errorf("in band %q a grill is a Steakhouse at %.2f, and %.2f was planted", band, got, planted)
 		}
 		for place, want := range map[vectorize.Place]string{
@@ -96,11 +96,11 @@ func TestRegionsReplaceThePositionAndHideCountryCodes(t *testing.T) {
 		return "MI", 0.1
 	}))
 	london := modeltest.At("new Grill", 51.55, -0.15)
-	own, swapped := chanceOf(t, m, "Steakhouse", inCulture(london, "to")), chanceOf(t, m, "Steakhouse", inCulture(london, "MI"))
-	if none := chanceOf(t, m, "Steakhouse", london); own < 0.75 || none < 0.75 || swapped > 0.25 {
+	own, swapped := steakhouseScore(t, m, inCulture(london, "to")), steakhouseScore(t, m, inCulture(london, "MI"))
+	if none := steakhouseScore(t, m, london); own < 0.75 || none < 0.75 || swapped > 0.25 {
 		t.Errorf("a Steakhouse at %.2f in its region, %.2f in none and %.2f in the other", own, none, swapped)
 	}
-	if nowhere := chanceOf(t, m, "Steakhouse", inCulture(vectorize.Place{Name: london.Name}, "MI")); nowhere != swapped {
+	if nowhere := steakhouseScore(t, m, inCulture(vectorize.Place{Name: london.Name}, "MI")); nowhere != swapped {
 		t.Errorf("the position moves the score from %v to %v", nowhere, swapped)
 	}
 	if !refuses(m, "PA") || refuses(m, "Panama") {

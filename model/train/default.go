@@ -12,10 +12,11 @@ import (
 func trainDefault(ctx context.Context, data *trainingData, options Options, random *rand.Rand) (trained, error) {
 	r := newRecipe(len(data.train), len(data.tags), options.From)
 	r.epochs, r.batchSize = cmp.Or(options.Epochs, r.epochs), cmp.Or(options.BatchSize, r.batchSize)
-	stated := findStatedTags(data)
-	stated.fill(data.train)
-	markChains(data.train)
-	e, nameKeys := chooseFeatures(data.train, r)
+	stated := prepareExamples(data, r, random)
+	if err := fillOptionalGroups(ctx, data, stated, random); err != nil {
+		return trained{}, err
+	}
+	e, nameKeys := chooseFeatures(data, r)
 	if options.From == nil && len(nameKeys) > crowding*r.maxNameRows {
 		if err := rankByPilot(ctx, data, *r, e, nameKeys, random, options.Progress); err != nil {
 			return trained{}, err
@@ -34,6 +35,19 @@ func trainDefault(ctx context.Context, data *trainingData, options Options, rand
 	return trained{body, r.epochs, float}, err
 }
 
+// prepareExamples finds out what the augmenter needs to know of the examples, and adds the tags that their names state.
+func prepareExamples(data *trainingData, r *recipe, random *rand.Rand) *statedTags {
+	stated := findStatedTags(data)
+	stated.fill(data.train)
+	markChains(data.train)
+	uses := countWords(data.train)
+	uses.markClear(data.train)
+	data.marks, data.donors = findNameMarks(uses, data), findDonors(data)
+	addKinds(data.words, data.donors, stated, random)
+	data.shown = append(repeatWords(data.words, data.donors, r, random), repeatBrands(data.brands, data.donors, r, random)...)
+	return stated
+}
+
 // finish quantises a trained network.
 func finish(float *floatModel, data *trainingData) (*arch.Default, error) {
 	const calibrationExamples = 16_384
@@ -44,5 +58,5 @@ func finish(float *floatModel, data *trainingData) (*arch.Default, error) {
 		}
 	}
 	network, err := quantize(float, sample[:min(len(sample), 2*calibrationExamples)])
-	return &arch.Default{Encoder: float.encoder, Network: network}, err
+	return &arch.Default{Encoder: float.encoder, Network: network, Compressed: true}, err
 }

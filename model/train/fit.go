@@ -24,6 +24,7 @@ func fit(ctx context.Context, f *floatModel, data *trainingData, r *recipe, rand
 	const warmUp = 0.02
 	examples := repeatComplete(data.train, r.repeats)
 	t.repeating = len(examples) > len(data.train)
+	examples = append(examples, data.shown...)
 	var at position
 	var lessons []lesson
 	for epoch := range r.epochs {
@@ -61,7 +62,8 @@ func fit(ctx context.Context, f *floatModel, data *trainingData, r *recipe, rand
 func repeatComplete(examples []dataset.Row, repeats int) []*dataset.Row {
 	var all, complete []*dataset.Row
 	for i := range examples {
-		if all = append(all, &examples[i]); examples[i].Unlabelled == nil {
+		all = append(all, &examples[i])
+		if isComplete(&examples[i]) {
 			complete = append(complete, &examples[i])
 		}
 	}
@@ -71,6 +73,11 @@ func repeatComplete(examples []dataset.Row, repeats int) []*dataset.Row {
 	return append(all, slices.Repeat(complete, repeats-1)...)
 }
 
+// isComplete reports whether a row is a real place for which people recorded every group.
+func isComplete(e *dataset.Row) bool {
+	return e.Kind == dataset.Place && e.Unlabelled == nil && !e.Guessed
+}
+
 // trainer holds what one step of gradient descent needs.
 type trainer struct {
 	model      *floatModel
@@ -78,8 +85,9 @@ type trainer struct {
 	repeating  bool // the examples that record every group are repeated
 	graph      *network.Graph
 	optimizers []*network.Adam // one for each of Weights.All
-	masks      map[*dataset.Unlabelled][]float32
-	padding    network.Label // for the spare rows of a short batch
+	// The masks of the loss, with nothing known and with something.
+	masks, knownMasks map[*dataset.Unlabelled][]float32
+	padding           network.Label // for the spare rows of a short batch
 	// The culture rows are the end of each context's, and learn at a rate of their own.
 	names, contexts, cultures, own, known []network.Bag
 	augmenters                            []augmenter // one for each task
@@ -94,14 +102,15 @@ func newTrainer(f *floatModel, data *trainingData, r *recipe) (*trainer, error) 
 		model:      f,
 		recipe:     r,
 		graph:      graph,
-		masks:      tagMasks(data, f.weights.Output.Cols),
+		masks:      tagMasks(data, f.weights.Output.Cols, 0),
+		knownMasks: tagMasks(data, f.weights.Output.Cols, float32(r.restraint)),
 		padding:    network.Label{Mask: slices.Repeat([]float32{network.Masked}, f.weights.Output.Cols)},
 		names:      make([]network.Bag, r.batchSize),
 		contexts:   make([]network.Bag, r.batchSize),
 		cultures:   make([]network.Bag, r.batchSize),
 		own:        make([]network.Bag, r.batchSize),
 		known:      make([]network.Bag, r.batchSize),
-		augmenters: slices.Repeat([]augmenter{{recipe: r, gaps: findSourceGaps(data), model: f}}, r.batchSize/network.RowsPerTask+1),
+		augmenters: slices.Repeat([]augmenter{{recipe: r, donors: data.donors, marks: data.marks, model: f}}, r.batchSize/network.RowsPerTask+1),
 	}
 	for _, weights := range f.weights.All() {
 		t.optimizers = append(t.optimizers, network.NewAdam(weights.Data))
@@ -130,6 +139,7 @@ func (t *trainer) step(batch []lesson, pace float64, seed uint64) (float64, erro
 	cpu.Parallel(len(batch), network.RowsPerTask, func(from, to int) {
 		a := &t.augmenters[from/network.RowsPerTask]
 		a.start(^seed, uint64(from))
+		a.fetch(batch[from:to])
 		for i := from; i < to; i++ {
 			t.prepare(i, batch[i], a)
 		}
@@ -166,7 +176,7 @@ func (t *trainer) step(batch []lesson, pace float64, seed uint64) (float64, erro
 // prepare fills row i of the graph's batch.
 func (t *trainer) prepare(i int, l lesson, a *augmenter) {
 	f, e, name, context := t.model, l.row, &t.names[i], &t.contexts[i]
-	a.augment(name, context, e, t.repeating && e.Unlabelled == nil)
+	a.augment(name, context, e, t.repeating && isComplete(e))
 	if l.known != nothingKnown && !e.States {
 		name.Drop(&a.source, t.recipe.knownDropout)
 	}
@@ -175,12 +185,23 @@ func (t *trainer) prepare(i int, l lesson, a *augmenter) {
 	f.embed(t.graph.Inputs.Row(i), *name, *context, *known, &a.scratch)
 	t.own[i] = network.Bag{Rows: append(t.own[i].Rows[:0], a.own...), Weight: 1}
 	cpu.Gather(t.graph.Inputs.Row(i)[f.names.Cols:], f.contexts.Data, a.own)
-	t.graph.Labels[i] = network.Label{Tags: e.Tags, Mask: t.masks[e.Unlabelled]}
-	if l.known != nothingKnown && int(l.known) < f.tags {
-		t.graph.Labels[i].Given = e.Tags[slices.Index(e.Tags, l.known):][:1]
-	}
+	t.graph.Labels[i] = t.label(l, a.misleading)
 
 	split := f.encoder.CultureRowsStart(context.Rows)
 	t.cultures[i] = network.Bag{Rows: context.Rows[split:], Weight: context.Weight}
 	context.Rows = context.Rows[:split]
+}
+
+func (t *trainer) label(l lesson, misleading bool) network.Label {
+	e := l.row
+	label := network.Label{Tags: e.Tags, Mask: t.knownMasks[e.Unlabelled]}
+	if l.known == nothingKnown {
+		label.Mask = t.masks[e.Unlabelled]
+		if misleading {
+			label.Tags = nil
+		}
+	} else if given := slices.Index(e.Tags, l.known); given >= 0 {
+		label.Given = e.Tags[given:][:1]
+	}
+	return label
 }

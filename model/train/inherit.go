@@ -95,7 +95,7 @@ func (f *floatModel) inheritKnown(body *arch.Default, theirs, ours *model.Taxono
 func (f *floatModel) addNameKeys(inherited arch.Dictionary, keys []keyCount) {
 	const fewestExamples = 5
 	d := slices.Clone(inherited)
-	f.encoder.Names, f.nameCounts = d, slices.Repeat(rowCounts{commonCount}, d.Rows())
+	f.encoder.Names, f.nameCounts = d, slices.Repeat(rowCounts{{commonCount, commonCount}}, d.Rows())
 	kept := make([]bool, d.Rows())
 	var lacking []keyCount
 	for _, k := range keys {
@@ -107,7 +107,7 @@ func (f *floatModel) addNameKeys(inherited arch.Dictionary, keys []keyCount) {
 	}
 	for _, k := range lacking {
 		if row := d.Evict(k.key, kept); row >= 0 {
-			kept[row], f.nameCounts[row] = true, uint8(min(k.count, commonCount))
+			kept[row], f.nameCounts[row] = true, k.forRow()
 			clear(f.names.Values(int32(row)))
 			*f.names.Gate(int32(row)) = 1
 		}

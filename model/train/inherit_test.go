@@ -18,7 +18,7 @@ func TestInheritedNetworkStartsWithTheSameScores(t *testing.T) {
 	data := &trainingData{tags: from.Tags(), taxonomy: from.Taxonomy(), train: []dataset.Row{{Place: vectorize.Place{Name: "Sushi"}}, {Place: vectorize.Place{Name: "Corner Chips"}}}}
 	scorer := model.NewCPUScorer(from)
 	r := newRecipe(2, len(data.tags), from)
-	features, nameKeys := chooseFeatures(data.train, r)
+	features, nameKeys := chooseFeatures(data, r)
 	err := newFloatModel(data, r, features, nameKeys, from, random).forward(plainLessons(data.train), func(e *dataset.Row, graph *network.Graph, row int) {
 		for _, tag := range modeltest.Score(t, scorer, model.Query{Place: e.Place, TopK: -1})[0].Tags {
 			if got := 1 / (1 + math.Exp(-float64(graph.Logits.Row(row)[tag.Tag]))); math.Abs(got-float64(tag.Score)) > 0.03 {
@@ -60,7 +60,7 @@ func TestInheritedNetworkStartsWithWhatGoesTogether(t *testing.T) {
 	from := modeltest.Must(t, inventedModel)
 	data := &trainingData{tags: from.Tags(), taxonomy: from.Taxonomy(), train: []dataset.Row{{Place: vectorize.Place{Name: "xyz"}}}}
 	r := newRecipe(1, len(data.tags), from)
-	features, nameKeys := chooseFeatures(data.train, r)
+	features, nameKeys := chooseFeatures(data, r)
 	numbers := from.Taxonomy().Numbers()
 	lessons := []lesson{{&data.train[0], nothingKnown}, {&data.train[0], numbers["Sushi"]}}
 	var restaurant []float32

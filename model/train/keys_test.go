@@ -7,7 +7,7 @@ func TestDictionaryFindsOnlyFrequentKeys(t *testing.T) {
 	counter := newKeyCounter(1000)
 	for i := range 1000 {
 		for range 1 + i%2 {
-			counter.add(key(i))
+			counter.add(key(i), 0)
 		}
 	}
 	d, _ := newDictionary(counter.frequent(2), 1<<20)

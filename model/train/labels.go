@@ -9,9 +9,10 @@ import (
 )
 
 // tagMasks returns the mask of the loss for each set of unlabelled groups in train and dev.
-func tagMasks(data *trainingData, outputs int) map[*dataset.Unlabelled][]float32 {
+// The network learns logits that are lower by the offset.
+func tagMasks(data *trainingData, outputs int, offset float32) map[*dataset.Unlabelled][]float32 {
 	masks := map[*dataset.Unlabelled][]float32{}
-	for _, examples := range [][]dataset.Row{data.train, data.dev} {
+	for _, examples := range [][]dataset.Row{data.train, data.dev, data.brands, data.words} {
 		for i := range examples {
 			unlabelled := examples[i].Unlabelled
 			if masks[unlabelled] != nil {
@@ -20,7 +21,7 @@ func tagMasks(data *trainingData, outputs int) map[*dataset.Unlabelled][]float32
 			masks[unlabelled] = slices.Repeat([]float32{network.Masked}, outputs)
 			for tag, name := range data.tags {
 				if !unlabelled.Holds(name) {
-					masks[unlabelled][tag] = 0
+					masks[unlabelled][tag] = offset
 				}
 			}
 		}

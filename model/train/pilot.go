@@ -16,10 +16,10 @@ const crowding = 2
 // a larger table. Counts alone would spend rows on the many pieces of common first
 // names and streets, and leave none for rare words that give a tag away.
 func rankByPilot(ctx context.Context, data *trainingData, r recipe, e arch.Encoder, keys []keyCount, random *rand.Rand, progress func(Progress)) error {
-	const growth, dropout = 5, 0.3
-	r.maxNameRows *= growth
+	const growth, mostRows, dropout = 5, 5_000_000, 0.3
+	r.maxNameRows = min(growth*r.maxNameRows, mostRows)
 	r.epochs, r.repeats, r.rareCount, r.dropout.name = 1, 1, 1, dropout
-	r.withTag, r.withGroup = 0, 0
+	r.withTag, r.withGroup, r.asNewCountry = 0, 0, 0
 	var options Options
 	if progress != nil {
 		options.Progress = func(p Progress) {
@@ -44,7 +44,9 @@ func rankByPilot(ctx context.Context, data *trainingData, r recipe, e arch.Encod
 			ranked[i].worth = float32(k.count) * pilot.names.Strength(rows[0])
 		}
 	}
-	slices.SortFunc(ranked, func(a, b rankedKey) int { return cmp.Or(cmp.Compare(b.worth, a.worth), cmp.Compare(a.key, b.key)) })
+	slices.SortFunc(ranked, func(a, b rankedKey) int {
+		return cmp.Or(keptFirst(a.keyCount, b.keyCount), cmp.Compare(b.worth, a.worth), cmp.Compare(a.key, b.key))
+	})
 	for i := range keys {
 		keys[i] = ranked[i].keyCount
 	}

@@ -22,7 +22,8 @@ func TestPilotPrefersATellingWordToACommonOne(t *testing.T) {
 		t.Fatal(err)
 	}
 	r := newRecipe(len(data.train), len(data.tags), nil)
-	e, keys := chooseFeatures(data.train, r)
+	prepareExamples(data, r, random)
+	e, keys := chooseFeatures(data, r)
 	rank := func(word string) int {
 		key := new(vectorize.Extractor).Extract(&vectorize.Place{Name: word}).Words[0]
 		return slices.IndexFunc(keys, func(k keyCount) bool { return k.key == key })

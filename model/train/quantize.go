@@ -92,7 +92,7 @@ func quantizeNames(names *network.Attention, inputStep float64) quant.Embedding 
 // quantizeTable takes the weight of a bag for each number of rows in it.
 func quantizeTable(table cpu.Matrix, bagWeights []float32, inputStep float64) quant.Embedding {
 	step := stepFor(table.Data)
-	e := quant.Embedding{Width: table.Cols, Table: make([]int8, len(table.Data))}
+	e := quant.Embedding{Width: table.Cols, Table: cpu.MakeHuge[int8](len(table.Data))}
 	for i, value := range table.Data {
 		e.Table[i] = int8(min(max(math.Round(float64(value)/step), -math.MaxInt8), math.MaxInt8))
 	}

@@ -122,7 +122,7 @@ func (s *statedTags) fill(examples []dataset.Row) {
 	for i := range examples {
 		e := &examples[i]
 		for _, tag := range s.named(e) {
-			if !slices.Contains(e.Tags, tag) && ratio(s.pairs[[2]int32{tag, s.mainTag(e.Tags, tag)}], s.places[tag]) >= leastShare {
+			if !e.Judged && !slices.Contains(e.Tags, tag) && ratio(s.pairs[[2]int32{tag, s.mainTag(e.Tags, tag)}], s.places[tag]) >= leastShare {
 				e.Tags = append(slices.Clip(e.Tags), tag)
 			}
 			e.States = e.States || slices.Contains(e.Tags, tag)

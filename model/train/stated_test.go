@@ -24,6 +24,8 @@ func TestANameStatesATagWhereTheExamplesBearItOut(t *testing.T) {
 	add(1, "Pizzeria Lane Shoes", "Shoe Store")
 	add(1, "Pizzeria Tre", "Restaurant")
 	examples[len(examples)-1].Unlabelled = []string{"Cuisine"}
+	add(1, "Pizzeria Quattro", "Restaurant")
+	examples[len(examples)-1].Rejected = []string{"Pizza"}
 	data, err := readTrainingData(t.Context(), modeltest.Stream(examples), Options{}, rand.New(rand.NewPCG(1, 0)))
 	if err != nil {
 		t.Fatal(err)

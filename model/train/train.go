@@ -34,6 +34,9 @@ type Options struct {
 	// Otherwise the OwnTree of From serves, if it has any of the tags, or else the starter's,
 	// which the model keeps if it has all the tags.
 	Tree *tagtree.Tree
+	// Brands, if set, are names that have their tags wherever they are found, or throughout their
+	// culture. Words are what each kind of place is called. Only the default network reads them.
+	Brands, Words model.Examples
 	// Seed decides all that is random. The same examples, options and kind of
 	// processor give the same file, whatever the number of cores.
 	Seed              uint64
@@ -139,6 +142,8 @@ func (o *Options) check() (architecture string, err error) {
 		err = fmt.Errorf("a batch has from 1 to %d rows, not %d", maxBatchSize, o.BatchSize)
 	case name != arch.DefaultName && (o.From != nil || o.Checkpoint != ""):
 		err = fmt.Errorf("only the default network can start from another model or keep a checkpoint, not %s", name)
+	case name != arch.DefaultName && (o.Brands != nil || o.Words != nil):
+		err = fmt.Errorf("only the default network learns from brands and words, not %s", name)
 	case o.From != nil && o.From.Info().Architecture != arch.DefaultName:
 		err = fmt.Errorf("the model to start from must be a default network, not %s", o.From.Info().Architecture)
 	default:
@@ -149,13 +154,19 @@ func (o *Options) check() (architecture string, err error) {
 
 // trainingData numbers tags by their place in tags. Dev may have further ones.
 type trainingData struct {
-	train, dev              []dataset.Row
-	tags                    []string
-	sources                 int
+	train, dev    []dataset.Row
+	brands, words []dataset.Row
+	tags          []string
+
 	cultures                vectorize.OwnCultures
 	tree                    *tagtree.Tree   // the model's; may be nil
 	taxonomy, forUnlabelled *model.Taxonomy // as the model will have them
 	devReader               *dataset.Reader
+
+	// prepareExamples sets these for the default network.
+	donors *donors
+	marks  *nameMarks
+	shown  []*dataset.Row // the brands and words, each as often as an epoch shows it
 }
 
 func readTrainingData(ctx context.Context, train model.Examples, options Options, random *rand.Rand) (*trainingData, error) {
@@ -168,7 +179,7 @@ func readTrainingData(ctx context.Context, train model.Examples, options Options
 	if err != nil {
 		return nil, err
 	}
-	data := &trainingData{train: examples, tags: dataset.SortTags(examples, reader.Tags), sources: len(reader.Sources.Names)}
+	data := &trainingData{train: examples, tags: dataset.SortTags(examples, reader.Tags)}
 	switch {
 	case len(examples) == 0:
 		return nil, errors.New("there are no places with a name to train on")
@@ -197,6 +208,12 @@ func readTrainingData(ctx context.Context, train model.Examples, options Options
 	}
 	data.devReader = dataset.NewReaderFor(data.tags, data.forUnlabelled)
 	shuffle(examples, random)
+	if data.brands, err = readVocabulary(ctx, options.Brands, dataset.Brand, data); err != nil {
+		return nil, fmt.Errorf("brands: %w", err)
+	}
+	if data.words, err = readVocabulary(ctx, options.Words, dataset.Word, data); err != nil {
+		return nil, fmt.Errorf("words: %w", err)
+	}
 
 	const devShare, mostHeldOut, fewestHeldOut = 20, 20_000, 50
 	if options.Dev != nil {

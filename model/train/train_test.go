@@ -149,7 +149,8 @@ func TestScorerMatchesGorgonia(t *testing.T) {
 	}
 	r := newRecipe(len(data.train), len(data.tags), nil)
 	r.epochs = 2
-	e, nameKeys := chooseFeatures(data.train, r)
+	prepareExamples(data, r, random)
+	e, nameKeys := chooseFeatures(data, r)
 	float := newFloatModel(data, r, e, nameKeys, nil, random)
 	if err := fit(t.Context(), float, data, r, random, &Options{}); err != nil {
 		t.Fatal(err)

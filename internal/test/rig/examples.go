@@ -9,18 +9,27 @@ import (
 	"github.com/pgtags/pgtags/vectorize"
 )
 
-// ReadExamples reads up to limit places that have a name and are wanted. A nil wanted takes all.
-func ReadExamples(ctx context.Context, path string, wanted func(vectorize.Place) bool, limit int) ([]model.Example, error) {
+// Selection says how to read a file of places. The zero value reads all.
+type Selection struct {
+	Names    table.Names
+	Cultures *vectorize.OwnCultures
+	Wanted   func(vectorize.Place) bool
+	Limit    int
+}
+
+// ReadExamples reads the selected places that have a name.
+func ReadExamples(ctx context.Context, path string, s Selection) ([]model.Example, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	reader, err := table.ReadText(ctx, path, file)
+	reader, err := table.Open(ctx, path, file, s.Names)
 	if err != nil {
 		return nil, err
 	}
 	defer reader.Close()
+	reader.Cultures = s.Cultures
 	stream, err := reader.Examples()
 	if err != nil {
 		return nil, err
@@ -30,12 +39,23 @@ func ReadExamples(ctx context.Context, path string, wanted func(vectorize.Place)
 		if err != nil {
 			return nil, err
 		}
-		if example.Place.Blank() || wanted != nil && !wanted(example.Place) {
+		if example.Place.Blank() || s.Wanted != nil && !s.Wanted(example.Place) {
 			continue
 		}
-		if examples = append(examples, example.Clone()); len(examples) == limit {
+		if examples = append(examples, example.Clone()); len(examples) == s.Limit {
 			break
 		}
 	}
 	return examples, nil
+}
+
+// Stream yields the examples.
+func Stream(examples []model.Example) model.Examples {
+	return func(yield func(model.Example, error) bool) {
+		for _, e := range examples {
+			if !yield(e, nil) {
+				return
+			}
+		}
+	}
 }

@@ -36,7 +36,6 @@ type Neural interface {
 type Featurizer interface {
 	// Featurize appends the inputs of each place to an empty batch, and notes whose hours it could not read.
 	Featurize(batch *quant.Batch, places []*vectorize.Place, unreadableHours []bool)
-	Close()
 }
 
 type architecture struct {

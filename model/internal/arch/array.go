@@ -4,6 +4,9 @@ import (
 	"encoding/binary"
 	"unsafe"
 
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/pgtags/pgtags/model/cpu"
 	"github.com/pgtags/pgtags/model/quant"
 )
 
@@ -18,9 +21,44 @@ type Array struct {
 func viewedArray(name string, values *[]int8) Array {
 	return Array{
 		Name:   name,
-		Encode: func() []byte { return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(*values))), len(*values)) },
-		Decode: func(data []byte) { *values = unsafe.Slice((*int8)(unsafe.Pointer(unsafe.SliceData(data))), len(data)) },
+		Encode: func() []byte { return view[byte](*values) },
+		Decode: func(data []byte) { *values = view[int8](data) },
 	}
+}
+
+func view[To, From int8 | byte](values []From) []To {
+	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(values))), len(values))
+}
+
+// tableArray is for a large table that is read at random. One that cannot be decompressed
+// stays empty, which the body then refuses. Package zstd's constructors fail only for bad options.
+func tableArray(name string, values *[]int8, compressed bool) Array {
+	array := viewedArray(name, values)
+	if !compressed {
+		array.Decode = func(data []byte) {
+			*values = cpu.MakeHuge[int8](len(data))
+			copy(*values, view[int8](data))
+		}
+		return array
+	}
+	array.Encode = func() []byte {
+		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderLevel(zstd.SpeedFastest),
+			zstd.WithAllLitEntropyCompression(true), zstd.WithEncoderCRC(false), zstd.WithSingleSegment(true))
+		return encoder.EncodeAll(view[byte](*values), nil)
+	}
+	array.Decode = func(data []byte) {
+		const mostBytes = 128 << 20 // training makes none over 48 MB
+		var header zstd.Header
+		if header.Decode(data) != nil || header.FrameContentSize > mostBytes {
+			return
+		}
+		decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true))
+		defer decoder.Close()
+		if table, err := decoder.DecodeAll(data, cpu.MakeHuge[byte](int(header.FrameContentSize))[:0]); err == nil {
+			*values = view[int8](table)
+		}
+	}
+	return array
 }
 
 // element is a number that package binary stores.
@@ -38,7 +76,7 @@ func copiedArray[S ~[]T, T element](name string, values *S) Array {
 			return data
 		},
 		Decode: func(data []byte) {
-			*values = make(S, len(data)/binary.Size(T(0)))
+			*values = cpu.MakeHuge[T](len(data) / binary.Size(T(0)))
 			_, _ = binary.Decode(data, binary.LittleEndian, []T(*values))
 		},
 	}

@@ -13,18 +13,20 @@ import (
 // DefaultName names the network that sums hashed features.
 const DefaultName = "default"
 
-// knownFeatureVersion has the keys of vectorize.FeatureVersion 3, and rows for known tags.
+// knownFeatureVersion has the keys of vectorize.FeatureVersion 3, and may have rows for known tags and compressed tables.
 const knownFeatureVersion = 4
 
 // Default is the body of that network.
 type Default struct {
 	Encoder Encoder
 	Network quant.Network
+	// Compressed says that the file has the tables as Zstandard frames, at about half their size.
+	Compressed bool
 }
 
 // FeatureVersion implements Body.
 func (b *Default) FeatureVersion() int {
-	if b.Encoder.Known > 0 {
+	if b.Encoder.Known > 0 || b.Compressed {
 		return knownFeatureVersion
 	}
 	return vectorize.FeatureVersion
@@ -38,17 +40,18 @@ func (b *Default) Settings() any {
 		ContextWidth *int           `json:"context_width"`
 		Known        *int           `json:"known"`
 		Own          *int           `json:"own_culture_rows"`
-	}{&b.Encoder.Countries, &b.Network.Name.Width, &b.Network.Context.Width, &b.Encoder.Known, &b.Encoder.Own}
+		Compressed   *bool          `json:"compressed"`
+	}{&b.Encoder.Countries, &b.Network.Name.Width, &b.Network.Context.Width, &b.Encoder.Known, &b.Encoder.Own, &b.Compressed}
 }
 
 // Arrays implements Body.
 func (b *Default) Arrays() []Array {
 	n := &b.Network
 	return append([]Array{
-		viewedArray("name.table", &n.Name.Table),
+		tableArray("name.table", &n.Name.Table, b.Compressed),
 		copiedArray("name.dictionary", &b.Encoder.Names),
 		copiedArray("name.multipliers", &n.Name.Multipliers),
-		viewedArray("context.table", &n.Context.Table),
+		tableArray("context.table", &n.Context.Table, b.Compressed),
 		copiedArray("context.dictionary", &b.Encoder.Contexts),
 		copiedArray("culture.dictionary", &b.Encoder.Cultures),
 		copiedArray("context.multipliers", &n.Context.Multipliers),
@@ -83,14 +86,12 @@ func (b *Default) NewCPUBackend() quant.Backend {
 func (b *Default) NewFeaturizer() Featurizer {
 	return &defaultFeaturizer{
 		encoder:    &b.Encoder,
-		names:      cpu.NewHugeTable(b.Encoder.Names),
 		workspaces: sync.Pool{New: func() any { return new(workspace) }},
 	}
 }
 
 type defaultFeaturizer struct {
 	encoder    *Encoder
-	names      *cpu.HugeTable[uint64]
 	workspaces sync.Pool
 }
 
@@ -103,8 +104,7 @@ type workspace struct {
 func (f *defaultFeaturizer) Featurize(batch *quant.Batch, places []*vectorize.Place, unreadableHours []bool) {
 	w, _ := f.workspaces.Get().(*workspace)
 	defer f.workspaces.Put(w)
-	names := Dictionary(f.names.Borrow())
-	defer f.names.Return()
+	names := f.encoder.Names
 	addName := func() {
 		batch.Name.Items = names.AppendRows(batch.Name.Items, w.nameKeys)
 		batch.Name.End()
@@ -122,5 +122,3 @@ func (f *defaultFeaturizer) Featurize(batch *quant.Batch, places []*vectorize.Pl
 	}
 	addName()
 }
-
-func (f *defaultFeaturizer) Close() { f.names.Close() }

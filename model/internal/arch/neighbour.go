@@ -94,8 +94,6 @@ func (f neighbourFeaturizer) Featurize(batch *quant.Batch, places []*vectorize.P
 	}
 }
 
-func (neighbourFeaturizer) Close() {}
-
 // AddTrigrams adds a list of the distinct known trigrams among keys, in order.
 func (b *Neighbour) AddTrigrams(lists *quant.Lists[int32], keys []uint32) {
 	slices.Sort(keys)

@@ -115,5 +115,3 @@ func (f *paperFeaturizer) Featurize(batch *quant.Batch, places []*vectorize.Plac
 		batch.Features.End()
 	}
 }
-
-func (f *paperFeaturizer) Close() {}

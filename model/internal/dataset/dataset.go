@@ -16,13 +16,28 @@ import (
 // Row is an Example that owns its memory, with numbers for names.
 type Row struct {
 	Place      vectorize.Place
-	Tags       []int32 // distinct, and outside the unlabelled groups
-	Source     int32
+	Tags       []int32     // distinct, and outside the unlabelled groups
 	Unlabelled *Unlabelled // nil if it records every group
+	Kind       Kind
+	Judged     bool // it has rejected or undecided tags, so training adds none
 	// Training finds these out.
-	Chain  bool // its name has one of its tags all over the world
-	States bool // its name states one of its tags
+	Clear   bool // its name has a word that mostly means one kind of place
+	Chain   bool // its name has one of its tags all over the world
+	Guessed bool // the tags of a group that it left unlabelled are guesses
+	States  bool // its name states one of its tags
 }
+
+// Kind is what a Row stands for.
+type Kind uint8
+
+const (
+	// Place is one real place.
+	Place Kind = iota
+	// Brand is a name that has its tags wherever it is found, or throughout its culture.
+	Brand
+	// Word is what a kind of place is called.
+	Word
+)
 
 // Vocabulary numbers strings in the order in which it meets them.
 type Vocabulary struct {
@@ -48,19 +63,19 @@ func (v *Vocabulary) number(name string) int32 {
 	return number
 }
 
-// Reader turns examples into rows, and numbers the tags and sources that it meets.
+// Reader turns examples into rows, and numbers the tags that it meets.
 type Reader struct {
-	Tags, Sources *Vocabulary
-	tree          *tagtree.Tree
-	taxonomy      *model.Taxonomy        // nil while the vocabulary is open
-	unlabelled    map[string]*Unlabelled // by their groups
-	judged        map[string]*Unlabelled // those that verdicts have changed
-	count         int
+	Tags       *Vocabulary
+	tree       *tagtree.Tree
+	taxonomy   *model.Taxonomy        // nil while the vocabulary is open
+	unlabelled map[string]*Unlabelled // by their groups
+	judged     map[string]*Unlabelled // those that verdicts have changed
+	count      int
 }
 
 // NewReader is for examples whose tags will be a vocabulary. Call CheckGroups once that is known.
 func NewReader(tree *tagtree.Tree) *Reader {
-	return &Reader{Tags: NewVocabulary(), Sources: NewVocabulary(), tree: tree, unlabelled: map[string]*Unlabelled{}, judged: map[string]*Unlabelled{}}
+	return &Reader{Tags: NewVocabulary(), tree: tree, unlabelled: map[string]*Unlabelled{}, judged: map[string]*Unlabelled{}}
 }
 
 // NewReaderFor numbers tags as a model does, and further ones after those.
@@ -78,7 +93,7 @@ func (r *Reader) Row(given *model.Example) (Row, error) {
 		return Row{}, fmt.Errorf("place %d: unlabelled: %w", r.count, err)
 	}
 	unlabelled = r.withVerdicts(unlabelled, given)
-	row := Row{Place: given.Place.Clone(), Source: r.Sources.number(given.Source), Unlabelled: unlabelled}
+	row := Row{Place: given.Place.Clone(), Unlabelled: unlabelled, Judged: len(given.Rejected)+len(given.Undecided) > 0}
 	for _, tag := range given.Tags {
 		if !unlabelled.Holds(tag) {
 			row.Tags = append(row.Tags, r.Tags.number(tag))
@@ -118,7 +133,7 @@ func (r *Reader) ReadNamed(ctx context.Context, stream model.Examples) ([]Row, e
 	return rows, err
 }
 
-// Examples gives back the rows that r has read, without their sources.
+// Examples gives back the rows that r has read.
 func (r *Reader) Examples(rows []Row) model.Examples {
 	return func(yield func(model.Example, error) bool) {
 		for _, row := range rows {

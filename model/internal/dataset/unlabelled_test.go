@@ -25,7 +25,10 @@ func TestVerdictsSayWhichTagsARowRecords(t *testing.T) {
 		if got := slices.DeleteFunc([]string{"Bank", "Cafe", "Pizza", "Sushi"}, row.Unlabelled.Holds); !slices.Equal(got, c.recorded) {
 			t.Errorf("%+v records %q, want %q", c.example, got, c.recorded)
 		}
-		for back := range reader.Examples([]Row{row}) {
+		for back, err := range reader.Examples([]Row{row}) {
+			if err != nil {
+				t.Fatal(err)
+			}
 			if again, _ := reader.Row(&back); again.Unlabelled != row.Unlabelled {
 				t.Errorf("%+v comes back as %+v", c.example, back)
 			}

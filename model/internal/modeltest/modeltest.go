@@ -37,13 +37,13 @@ func Culture(code string) geo.Country { return geo.Country(code[0])<<8 | geo.Cou
 
 // Examples follow these rules. "Chips" is Fast Food in London and a Cafe
 // in Paris. "Corner" is a Bar if it opens at night, and else a Bakery. Sushi is
-// mostly unlabelled. Dubai is known only from a source that holds only cafes.
+// mostly unlabelled. Dubai has only cafes.
 func Examples(count int) []model.Example {
 	random := rand.New(rand.NewPCG(1, 1))
 	examples := make([]model.Example, count)
 	for i := range examples {
 		owner := fmt.Sprintf("%c%c%c ", 'a'+random.IntN(26), 'a'+random.IntN(26), 'a'+random.IntN(26))
-		e, inLondon := model.Example{Place: At(owner, 48.85, 2.35), Source: "all"}, random.IntN(2) == 0
+		e, inLondon := model.Example{Place: At(owner, 48.85, 2.35)}, random.IntN(2) == 0
 		if inLondon {
 			e.Place = At(owner, 51.5, -0.12)
 		}
@@ -70,7 +70,7 @@ func Examples(count int) []model.Example {
 			set("Sushi", "", "Restaurant")
 			e.Unlabelled = []string{"cuisine"}
 		case kind == 5:
-			e.Place, e.Source = At(owner, 25.2, 55.27), "cafes"
+			e.Place = At(owner, 25.2, 55.27)
 			set([]string{"", "Coffee"}[random.IntN(2)], "", "Cafe")
 		default:
 			set("Coffee", "", "Cafe")

@@ -1,0 +1,139 @@
+package train
+
+import (
+	"math"
+	"math/rand/v2"
+
+	"github.com/pgtags/pgtags/model/internal/dataset"
+	"github.com/pgtags/pgtags/vectorize"
+	"github.com/pgtags/pgtags/vectorize/geo"
+)
+
+// donors lend an example their position, hours or name.
+//
+// Rows are often one-sided: a file of restaurants may be all there is of a city, and most of what
+// has hours. Left alone, the network would learn that nothing else exists there. So a place whose
+// name is clear is often shown elsewhere, or with the hours of another of its kind. Position and
+// hours then still decide the names that leave room for doubt.
+type donors struct {
+	world      area
+	inCountry  map[geo.Country]*area
+	withTag    [][]*dataset.Row // by tag
+	hours      [][]string       // by tag
+	hoursShare float64          // of the examples that have hours
+}
+
+type point struct{ lat, lon float64 }
+
+// area has the positions of some examples, and those of them where the examples are one-sided.
+type area struct{ positions, oneSided []point }
+
+func (a *area) add(at point, oneSided bool) {
+	a.positions = append(a.positions, at)
+	if oneSided {
+		a.oneSided = append(a.oneSided, at)
+	}
+}
+
+// oneSidedChance is how often to move a place so that the one-sided parts get so many for each of their own.
+func (a *area) oneSidedChance(visitors float64) float64 {
+	const most = 0.5
+	return min(visitors*ratio(len(a.oneSided), len(a.positions)), most)
+}
+
+// cellOf gives a square about the size of a city.
+func cellOf(p *vectorize.Place) point {
+	const perDegree = 4
+	return point{math.Floor(p.Lat * perDegree), math.Floor(p.Lon * perDegree)}
+}
+
+// findOneSided lists the cells whose places are of one kind far more often than any two places are.
+func findOneSided(examples []dataset.Row) map[point]bool {
+	const fewestPlaces, margin = 10, 0.2
+	var all tagAgreement
+	cells := map[point]tagAgreement{}
+	for i := range examples {
+		if e := &examples[i]; e.Place.HasPosition {
+			cell := cells[cellOf(&e.Place)]
+			cell.add(e.Tags)
+			all.add(e.Tags)
+			cells[cellOf(&e.Place)] = cell
+		}
+	}
+	oneSided := map[point]bool{}
+	for at, cell := range cells {
+		oneSided[at] = cell.count >= fewestPlaces && cell.chance() > all.chance()+margin
+	}
+	return oneSided
+}
+
+func findDonors(data *trainingData) *donors {
+	d := &donors{inCountry: map[geo.Country]*area{}, withTag: make([][]*dataset.Row, len(data.tags)), hours: make([][]string, len(data.tags))}
+	oneSided, withHours := findOneSided(data.train), 0
+	for i := range data.train {
+		e := &data.train[i]
+		if e.Place.HasPosition {
+			country := geo.Locate(e.Place.Lat, e.Place.Lon)
+			at := point{e.Place.Lat, e.Place.Lon}
+			if d.inCountry[country] == nil {
+				d.inCountry[country] = new(area)
+			}
+			d.world.add(at, oneSided[cellOf(&e.Place)])
+			d.inCountry[country].add(at, oneSided[cellOf(&e.Place)])
+		}
+		if e.Place.Hours != "" {
+			withHours++
+		}
+		for _, tag := range e.Tags {
+			d.withTag[tag] = append(d.withTag[tag], e)
+			if e.Place.Hours != "" {
+				d.hours[tag] = append(d.hours[tag], e.Place.Hours)
+			}
+		}
+	}
+	d.hoursShare = ratio(withHours, len(data.train))
+	return d
+}
+
+// isMinor reports whether most of the positions are outside a country.
+func (d *donors) isMinor(country geo.Country) bool {
+	return len(d.in(country).positions) < len(d.world.positions)/4
+}
+
+func (d *donors) in(country geo.Country) *area {
+	if a := d.inCountry[country]; a != nil {
+		return a
+	}
+	return new(area)
+}
+
+// move gives a place the position of one of the others, if there are any.
+func move(place *vectorize.Place, others []point, random *rand.Rand) {
+	if len(others) > 0 {
+		other := pick(random, others)
+		place.Lat, place.Lon, place.HasPosition = other.lat, other.lon, true
+	}
+}
+
+// hoursFor returns those of a place with one of the tags, or none.
+func (d *donors) hoursFor(tags []int32, random *rand.Rand) string {
+	if len(tags) == 0 {
+		return ""
+	}
+	hours := d.hours[pick(random, tags)]
+	if len(hours) == 0 {
+		return ""
+	}
+	return pick(random, hours)
+}
+
+// secondName returns the name of a place with the same tags, as if in a second language, or none.
+func (d *donors) secondName(tags []int32, random *rand.Rand) string {
+	if len(tags) != 1 || len(d.withTag[tags[0]]) == 0 {
+		return ""
+	}
+	if other := pick(random, d.withTag[tags[0]]); len(other.Tags) == 1 {
+		return other.Place.Name
+	}
+	return ""
+}

@@ -1,0 +1,155 @@
+package train
+
+import (
+	"context"
+	"maps"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/pgtags/pgtags/model/cpu"
+	"github.com/pgtags/pgtags/model/internal/dataset"
+	"github.com/pgtags/pgtags/model/network"
+	"github.com/pgtags/pgtags/vectorize"
+)
+
+// optionalGroup is a group of tags that some rows leave unlabelled, such as cuisines. Even the
+// rows that record it often lack it: a restaurant with no cuisine is mostly unknown, not a no.
+// So a small network, the teacher, learns from the rows that have one of its tags, and labels others.
+type optionalGroup struct {
+	name     string
+	holds    []bool                       // by tag
+	recorded map[*dataset.Unlabelled]bool // whether the rows with that set record the group
+	stated   *statedTags
+	// By the main one of their other tags: the rows that record the group, and those that have it.
+	could, do map[int32]int
+}
+
+func fillOptionalGroups(ctx context.Context, data *trainingData, stated *statedTags, random *rand.Rand) error {
+	sets, names := map[*dataset.Unlabelled]bool{}, map[string]bool{}
+	for i := range data.train {
+		sets[data.train[i].Unlabelled] = true
+	}
+	for set := range sets {
+		for _, name := range set.Groups() {
+			names[name] = true
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(names)) {
+		tags, err := data.forUnlabelled.Group(name)
+		if err != nil {
+			return err
+		}
+		g := &optionalGroup{
+			name: name, holds: make([]bool, len(data.tags)), recorded: map[*dataset.Unlabelled]bool{},
+			stated: stated, could: map[int32]int{}, do: map[int32]int{},
+		}
+		for _, tag := range tags {
+			g.holds[tag] = true
+		}
+		for set := range sets {
+			g.recorded[set] = !slices.ContainsFunc(tags, func(tag int32) bool { return set.Holds(data.tags[tag]) })
+		}
+		if err := g.fill(ctx, data, random); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (g *optionalGroup) has(e *dataset.Row) bool {
+	return slices.ContainsFunc(e.Tags, func(tag int32) bool { return g.holds[tag] })
+}
+
+// kindOf returns the row's main tag, or -1 if that is in the group or there is none.
+func (g *optionalGroup) kindOf(e *dataset.Row) int32 {
+	if kind := g.stated.mainTag(e.Tags, -1); kind >= 0 && !g.holds[kind] {
+		return kind
+	}
+	return -1
+}
+
+// isAllThatLacks reports whether the row would be fully labelled if it had the group.
+func (g *optionalGroup) isAllThatLacks(e *dataset.Row) bool {
+	return len(e.Unlabelled.Groups()) == 1 && e.Unlabelled.Groups()[0] == g.name
+}
+
+func (g *optionalGroup) fill(ctx context.Context, data *trainingData, random *rand.Rand) error {
+	const fewestExamples, leastShare, guessedShare = 1000, 0.2, 0.5
+	taught := *data
+	taught.train = nil
+	for i := range data.train {
+		if e := &data.train[i]; g.recorded[e.Unlabelled] {
+			g.could[g.kindOf(e)]++
+			if g.has(e) {
+				g.do[g.kindOf(e)]++
+				taught.train = append(taught.train, dataset.Row{Place: vectorize.Place{Name: e.Place.Name}, Tags: e.Tags, Unlabelled: e.Unlabelled})
+			}
+		}
+	}
+	var lacking []lesson
+	for i := range data.train {
+		e := &data.train[i]
+		kind := g.kindOf(e)
+		if kind < 0 || e.Judged || g.has(e) || ratio(g.do[kind], g.could[kind]) < leastShare {
+			continue
+		}
+		if g.recorded[e.Unlabelled] || g.isAllThatLacks(e) && random.Float64() < guessedShare {
+			lacking = append(lacking, lesson{e, kind})
+		}
+	}
+	if len(taught.train) < fewestExamples || len(lacking) == 0 {
+		return nil
+	}
+	taught.shown = slices.DeleteFunc(slices.Clone(data.shown), func(e *dataset.Row) bool { return !g.has(e) })
+	taught.brands = nil
+	teacher, err := trainTeacher(ctx, &taught, random)
+	if err != nil {
+		return err
+	}
+	return g.label(teacher, lacking, random)
+}
+
+// trainTeacher reads nothing but names and known tags.
+func trainTeacher(ctx context.Context, data *trainingData, random *rand.Rand) (*floatModel, error) {
+	const mostEpochs, heldOutShare = 8, 20
+	r := newRecipe(len(data.train), len(data.tags), nil)
+	r.epochs, r.repeats, r.withoutHours, r.withoutLocation = min(r.epochs, mostEpochs), 1, 1, 1
+	r.withTag, r.withGroup, r.caution, r.restraint, r.knownDropout = 0.5, 0, 0, 0, 0
+	heldOut := data.train[:len(data.train)/heldOutShare]
+	data.train = data.train[len(heldOut):]
+	e, nameKeys := chooseFeatures(data, r)
+	teacher := newFloatModel(data, r, e, nameKeys, nil, random)
+	if err := fit(ctx, teacher, data, r, random, &Options{}); err != nil {
+		return nil, err
+	}
+	return teacher, calibrate(teacher, data.tags, heldOut)
+}
+
+// label adds the tags that a name makes likely, and far likelier than for most places of its kind. A
+// row that left the group unlabelled also draws the others by their chances, as if it had recorded them.
+func (g *optionalGroup) label(teacher *floatModel, lacking []lesson, random *rand.Rand) error {
+	const leastScore, leastOddsRatio = 0.83, 4
+	odds := func(p float64) float64 { return p / (1 - p) }
+	names := make([]lesson, len(lacking))
+	for i, l := range lacking {
+		names[i] = lesson{&dataset.Row{Place: vectorize.Place{Name: l.row.Place.Name}}, l.known}
+	}
+	return teacher.forward(names, func(_ *dataset.Row, graph *network.Graph, row int) {
+		e, kind, scores := lacking[0].row, lacking[0].known, graph.Logits.Row(row)
+		lacking = lacking[1:]
+		cpu.Sigmoid(scores)
+		sampled := !g.recorded[e.Unlabelled]
+		some := sampled && random.Float64() < ratio(g.do[kind], g.could[kind])
+		for tag, held := range g.holds {
+			score := float64(scores[tag])
+			if held && score >= leastScore && odds(score) >= leastOddsRatio*odds(ratio(g.stated.pairs[[2]int32{int32(tag), kind}], g.do[kind])) {
+				e.Tags, e.States = append(slices.Clip(e.Tags), int32(tag)), true
+			} else if held && some && random.Float64() < score {
+				e.Tags = append(slices.Clip(e.Tags), int32(tag))
+			}
+		}
+		if sampled {
+			e.Unlabelled, e.Guessed = nil, true
+		}
+	})
+}
