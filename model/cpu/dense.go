@@ -1,6 +1,9 @@
 package cpu
 
-import "slices"
+import (
+	"slices"
+	"sync"
+)
 
 // A tile of a product has as many sums as AVX2 can keep in registers.
 const (
@@ -82,6 +85,8 @@ func MultiplyAdd(product, left Matrix, right *Packed) {
 	}
 	right.multiplyAdd(product, 0, left.Data, left.Cols, 1)
 }
+
+var panels = sync.Pool{New: func() any { return new([]float32) }}
 
 // MultiplyAddTransposed adds the transpose of left, times right, to product, on
 // all cores. Columns of left beyond the height of product are ignored.

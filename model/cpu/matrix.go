@@ -1,9 +1,6 @@
 package cpu
 
-import (
-	"math"
-	"sync"
-)
+import "math"
 
 // Matrix is a dense matrix, stored by rows.
 type Matrix struct {
@@ -37,6 +34,7 @@ type Sparse struct {
 	counts  []int
 	columns []int32
 	values  []float32
+	panel   []float32 // for Multiply
 }
 
 // NewSparse returns a matrix of zeros with room for every element.
@@ -86,18 +84,15 @@ func (s *Sparse) SetTranspose(source *Sparse) {
 // panelWidth is the number of columns whose sums Gather keeps in registers.
 const panelWidth = 64
 
-var panels = sync.Pool{New: func() any { return new([]float32) }}
-
 // Multiply sets product to s×right, plus bias in each row unless it is nil. The
 // width of right is a multiple of quant.Align.
 func (s *Sparse) Multiply(product, right Matrix, bias []float32) {
-	Parallel(right.Cols, panelWidth, func(from, to int) {
+	for from := 0; from < right.Cols; from += panelWidth {
+		to := min(from+panelWidth, right.Cols)
 		// A contiguous copy of these columns stays in the cache for all rows.
-		panel, _ := panels.Get().(*[]float32)
-		defer panels.Put(panel)
-		*panel = (*panel)[:0]
+		s.panel = s.panel[:0]
 		for k := range right.Rows {
-			*panel = append(*panel, right.Row(k)[from:to]...)
+			s.panel = append(s.panel, right.Row(k)[from:to]...)
 		}
 		for i := range s.counts {
 			sums := product.Row(i)[from:to]
@@ -107,7 +102,7 @@ func (s *Sparse) Multiply(product, right Matrix, bias []float32) {
 				copy(sums, bias[from:to])
 			}
 			columns, values := s.Row(i)
-			floats.gather(sums, *panel, columns, values)
+			floats.gather(sums, s.panel, columns, values)
 		}
-	})
+	}
 }

@@ -6,9 +6,19 @@ import "unsafe"
 // more than all the arithmetic. So the rows for one place are requested while
 // the place before it is worked on.
 
+const lineBytes = 64
+
 // PrefetchBuckets starts to load the bucket key*len(buckets) >> 32, for each key.
 func PrefetchBuckets(buckets []uint64, keys []uint32) {
 	prefetch(unsafe.Pointer(unsafe.SliceData(buckets)), 8*uint64(len(buckets)), keys)
+}
+
+// PrefetchRows starts to load the given rows.
+func (m Matrix) PrefetchRows(rows []int32) {
+	table := unsafe.Slice((*int8)(unsafe.Pointer(unsafe.SliceData(m.Data))), 4*len(m.Data))
+	for line := 0; line < 4*m.Cols; line += lineBytes {
+		prefetchRows(table[line:], 4*m.Cols, rows)
+	}
 }
 
 func prefetchRows(table []int8, width int, rows []int32) {
@@ -18,7 +28,6 @@ func prefetchRows(table []int8, width int, rows []int32) {
 
 // prefetchWhole starts to load every cache line of a row of up to 512 bytes.
 func prefetchWhole(row []int8) {
-	const lineBytes = 64
 	prefetchRows(row, lineBytes, lineNumbers[:len(row)/lineBytes])
 }
 

@@ -14,14 +14,15 @@ const GateUnit = 12
 // Attention is a table that learns how much to heed each row. A row's last column
 // is its gate, and in a sum the row counts by its gate over the mean of the bag's.
 // So one telling word can drown out the rest of a name.
-type Attention struct {
-	Table
-	slopes []bagSlopes // for each bag of a step
-}
+type Attention struct{ Table }
 
-// bagSlopes give the gradient for row k of a bag: shares[k] times that of the sum
-// for its values, and gates[k] for the logarithm of its gate.
-type bagSlopes struct{ shares, gates []float32 }
+// GatedBag is a bag of an Attention's rows, with what one step finds out about it.
+type GatedBag struct {
+	Bag
+	gradient Gradient // of the sum
+	// The gradient for row k is shares[k] times that for its values, and slopes[k] for the logarithm of its gate.
+	shares, slopes []float32
+}
 
 // NewAttention returns a table of small random values that heeds all rows alike.
 func NewAttention(rows, width int, random *rand.Rand) *Attention {
@@ -44,9 +45,9 @@ func (a *Attention) Strength(row int32) float32 {
 	return gate * gate * (meanSquare(a.Row(int(row))) - gate*gate/float32(a.Cols))
 }
 
-// shares returns the weight of each row of a bag, in the given memory.
-func (a *Attention) shares(memory []float32, bag Bag) []float32 {
-	shares, total := slices.Grow(memory[:0], len(bag.Rows))[:len(bag.Rows)], float32(0)
+// Sum writes the sum of a bag, with zero in the last column.
+func (a *Attention) Sum(sum []float32, bag *GatedBag) {
+	shares, total := slices.Grow(bag.shares[:0], len(bag.Rows))[:len(bag.Rows)], float32(0)
 	for k, row := range bag.Rows {
 		shares[k] = *a.Gate(row)
 		total += shares[k]
@@ -55,63 +56,42 @@ func (a *Attention) shares(memory []float32, bag Bag) []float32 {
 	for k := range shares {
 		shares[k] *= scale
 	}
-	return shares
-}
-
-// Sum writes the sum of a bag, with zero in the last column.
-func (a *Attention) Sum(sum []float32, bag Bag, scratch *[]float32) {
-	*scratch = a.shares(*scratch, bag)
+	bag.shares = shares
 	clear(sum)
-	cpu.GatherScaled(sum, a.Data, bag.Rows, *scratch)
+	cpu.GatherScaled(sum, a.Data, bag.Rows, shares)
 	sum[a.Cols-1] = 0
 }
 
-// differentiate clears the last column of the sum's gradient, which reaches nothing.
-func (a *Attention) differentiate(s *bagSlopes, bag Bag, gradient []float32) {
+// Differentiate comes between Sum and Step. It keeps the gradient of the
+// sum, and clears its last column, which reaches nothing.
+func (a *Attention) Differentiate(bag *GatedBag, gradient []float32) {
 	gradient[a.Cols-1] = 0
-	s.shares = a.shares(s.shares, bag)
-	s.gates = slices.Grow(s.gates[:0], len(bag.Rows))[:len(bag.Rows)]
-	cpu.Dots(gradient, a.Data, bag.Rows, s.gates)
+	slopes := slices.Grow(bag.slopes[:0], len(bag.Rows))[:len(bag.Rows)]
+	cpu.Dots(gradient, a.Data, bag.Rows, slopes)
 	var mean float32
-	for k, share := range s.shares {
-		mean += share * s.gates[k]
+	for k, share := range bag.shares {
+		mean += share * slopes[k]
 	}
 	mean /= bag.Weight * float32(len(bag.Rows))
-	for k, share := range s.shares {
-		s.gates[k] = share * (s.gates[k] - mean)
+	for k, share := range bag.shares {
+		slopes[k] = share * (slopes[k] - mean)
 	}
+	bag.gradient, bag.slopes = NewGradient(gradient), slopes
 }
 
-// Step moves the rows of bags[i] against the gradient of their sum, with which
-// row i starts. The gates move at their own multiple of the rate.
-func (a *Attention) Step(bags []Bag, gradients cpu.Matrix, rate, gatePace float32) {
+// Step moves those of a bag's rows that are in the part against its gradient.
+// The gates move at their own multiple of the rate.
+func (a *Attention) Step(part *Part, bag *GatedBag, rate, gatePace float32) {
 	const largestChange, lowestGate, highestGate = 0.3, 1.0 / GateUnit, math.MaxInt8 * 1.0 / GateUnit
-	a.slopes = slices.Grow(a.slopes[:0], len(bags))[:len(bags)]
-	cpu.Parallel(len(bags), RowsPerTask, func(from, to int) {
-		for i := from; i < to; i++ {
-			a.differentiate(&a.slopes[i], bags[i], gradients.Row(i)[:a.Cols])
-		}
-	})
-	a.inRanges(func(from, to int32) {
-		var rows []int32
-		var steps []float32
-		for i, bag := range bags {
-			gradient, slopes := gradients.Row(i)[:a.Cols], &a.slopes[i]
-			square := meanSquare(gradient)
-			rows, steps = rows[:0], steps[:0]
-			for k, row := range bag.Rows {
-				if row < from || row >= to {
-					continue
-				}
-				share, gate := slopes.shares[k], a.Gate(row)
-				stride := a.stride(row, square*share*share, rate)
-				rows, steps = append(rows, row), append(steps, stride*share)
-				change := clamp(gatePace*stride*slopes.gates[k], -largestChange, largestChange)
-				*gate = clamp(*gate*(1+change+change*change/2), lowestGate, highestGate)
-			}
-			cpu.Scatter(gradient, a.Data, rows, steps)
-		}
-	})
+	chosen, rows, strides := part.choose(bag.Bag)
+	for i, k := range chosen {
+		row, share := bag.Rows[k], bag.shares[k]
+		stride, gate := a.stride(row, bag.gradient.square*share*share, rate), a.Gate(row)
+		rows[i], strides[i] = row, stride*share
+		change := clamp(gatePace*stride*bag.slopes[k], -largestChange, largestChange)
+		*gate = clamp(*gate*(1+change+change*change/2), lowestGate, highestGate)
+	}
+	cpu.Scatter(bag.gradient.values, a.Data, rows, strides)
 }
 
 // clamp is quicker than min and max, which look out for NaN and negative zero.

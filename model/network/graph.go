@@ -88,7 +88,7 @@ func newGraph(w *Weights, rows int, r Regularization) *Graph {
 		Logits: cpu.NewMatrix(rows, w.Output.Cols),
 		tape:   t,
 	}
-	hidden := t.Apply("hidden", newAffine(rows, inputs, units), g.Hidden,
+	hidden := t.Apply("hidden", newAffine(rows, units), g.Hidden,
 		t.Variable(g.Inputs), t.Variable(w.Hidden), t.Variable(w.HiddenBias))
 	g.logits = t.Apply("output", NewRectifiedAffine(&g.Batch, units, r), g.Logits,
 		hidden, t.Variable(w.Output), t.Variable(w.OutputBias))

@@ -6,35 +6,31 @@ import (
 	"github.com/pgtags/pgtags/model/cpu"
 )
 
-// RowsPerTask is how many places a core takes at a time.
-const RowsPerTask = 32
-
 // affine is x×Wᵀ + b, for the inputs x, W and b. W is stored by output, which
 // suits the sparse gradients that come back through a ReLU.
 type affine struct {
-	x, gradient, gradientT *cpu.Sparse
-	weightsT               cpu.Matrix
+	gradient, gradientT *cpu.Sparse
+	weightsT            cpu.Packed
 }
 
-func newAffine(rows, inputs, outputs int) *affine {
-	return &affine{
-		x:         cpu.NewSparse(rows, inputs),
-		gradient:  cpu.NewSparse(rows, outputs),
-		gradientT: cpu.NewSparse(outputs, rows),
-		weightsT:  cpu.NewMatrix(inputs, outputs),
-	}
+func newAffine(rows, outputs int) *affine {
+	return &affine{gradient: cpu.NewSparse(rows, outputs), gradientT: cpu.NewSparse(outputs, rows)}
 }
 
 func (l *affine) Forward(output cpu.Matrix, inputs []cpu.Matrix) {
 	x, weights, bias := inputs[0], inputs[1], inputs[2]
-	compress(l.x, x)
+	for i := range output.Rows {
+		copy(output.Row(i), bias.Data)
+	}
 	l.weightsT.SetTranspose(weights)
-	l.x.Multiply(output, l.weightsT, bias.Data)
+	cpu.MultiplyAdd(output, x, &l.weightsT)
 }
 
 func (l *affine) Backward(gradients, inputs []cpu.Matrix, outputGradient cpu.Matrix) {
 	x, weights := inputs[0], inputs[1]
-	compress(l.gradient, outputGradient)
+	for i := range outputGradient.Rows {
+		l.gradient.SetRow(i, outputGradient.Row(i))
+	}
 	l.gradient.Multiply(gradients[0], weights, nil)
 	l.gradientT.SetTranspose(l.gradient)
 	l.gradientT.Multiply(gradients[1], x, nil)
@@ -57,38 +53,34 @@ func NewRectifiedAffine(batch *Batch, inputs int, r Regularization) Layer {
 
 func (l *rectifiedAffine) Forward(output cpu.Matrix, inputs []cpu.Matrix) {
 	x, weights, bias := inputs[0], inputs[1], inputs[2]
-	cpu.Parallel(x.Rows, RowsPerTask, func(from, to int) {
-		var random rand.PCG
-		random.Seed(l.batch.Seed, uint64(from))
-		for i := from; i < to; i++ {
-			l.active.SetRowPositive(i, x.Row(i))
-			units, _ := l.active.Row(i)
-			l.active.Truncate(i, drop(&random, l.Dropout, units))
-			units, values := l.active.Row(i)
-			for k, unit := range units {
-				values[k] = x.Row(i)[unit] / (1 - l.Dropout)
-			}
+	random, scale := rand.NewPCG(l.batch.Seed, 0), 1/(1-l.Dropout)
+	for i := range x.Rows {
+		sums := x.Row(i)
+		l.active.SetRowPositive(i, sums)
+		units, _ := l.active.Row(i)
+		l.active.Truncate(i, drop(random, l.Dropout, units))
+		units, values := l.active.Row(i)
+		for k, unit := range units {
+			values[k] = sums[unit] * scale
 		}
-	})
+	}
 	l.active.Multiply(output, weights, bias.Data)
 }
 
 func (l *rectifiedAffine) Backward(gradients, inputs []cpu.Matrix, outputGradient cpu.Matrix) {
-	weights := inputs[1]
+	weights, scale := inputs[1], 1/(1-l.Dropout)
 	l.activeT.SetTranspose(l.active)
 	l.activeT.Multiply(gradients[1], outputGradient, nil)
 	SumRows(gradients[2], outputGradient)
-	cpu.Parallel(outputGradient.Rows, RowsPerTask, func(from, to int) {
-		for i := from; i < to; i++ {
-			units, products := l.active.Row(i) // the activations are no longer needed
-			cpu.Dots(outputGradient.Row(i), weights.Data, units, products)
-			gradient := gradients[0].Row(i)
-			clear(gradient)
-			for k, unit := range units {
-				gradient[unit] = (products[k] + l.Sparsity) / (1 - l.Dropout)
-			}
+	for i := range outputGradient.Rows {
+		units, products := l.active.Row(i) // the activations are no longer needed
+		cpu.Dots(outputGradient.Row(i), weights.Data, units, products)
+		gradient := gradients[0].Row(i)
+		clear(gradient)
+		for k, unit := range units {
+			gradient[unit] = (products[k] + l.Sparsity) * scale
 		}
-	})
+	}
 }
 
 // drop removes each item with the given probability, moves the rest to the
@@ -106,14 +98,6 @@ func drop(random *rand.PCG, probability float32, items []int32) int {
 		bits >>= 16
 	}
 	return kept
-}
-
-func compress(sparse *cpu.Sparse, dense cpu.Matrix) {
-	cpu.Parallel(dense.Rows, RowsPerTask, func(from, to int) {
-		for i := from; i < to; i++ {
-			sparse.SetRow(i, dense.Row(i))
-		}
-	})
 }
 
 // SumRows sets the one row of sum to the sum of the rows of m.

@@ -30,21 +30,19 @@ func NewCrossEntropy(batch *Batch, outputs int) Layer {
 
 func (l *crossEntropy) Forward(output cpu.Matrix, inputs []cpu.Matrix) {
 	logits := inputs[0]
-	cpu.Parallel(logits.Rows, RowsPerTask, func(from, to int) {
-		for i := from; i < to; i++ {
-			label, row := &l.batch.Labels[i], l.errors.Row(i)
-			copy(row, logits.Row(i))
-			cpu.Add(row, label.Mask)
-			// With the true tags negated, the sigmoid is the chance of being wrong.
-			negate(row, label.Tags)
-			for _, tag := range label.Given {
-				row[tag] = Masked
-			}
-			cpu.Sigmoid(row)
-			output.Data[i] = surprise(row)
-			negate(row, label.Tags)
+	for i := range logits.Rows {
+		label, row := &l.batch.Labels[i], l.errors.Row(i)
+		copy(row, logits.Row(i))
+		cpu.Add(row, label.Mask)
+		// With the true tags negated, the sigmoid is the chance of being wrong.
+		negate(row, label.Tags)
+		for _, tag := range label.Given {
+			row[tag] = Masked
 		}
-	})
+		cpu.Sigmoid(row)
+		output.Data[i] = surprise(row)
+		negate(row, label.Tags)
+	}
 }
 
 func (l *crossEntropy) Backward(gradients, _ []cpu.Matrix, outputGradient cpu.Matrix) {

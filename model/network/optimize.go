@@ -9,7 +9,7 @@ import (
 // Adam optimises one dense parameter.
 type Adam struct {
 	weights, means, squares []float32
-	steps                   float64
+	steps, correction       float64
 }
 
 // NewAdam returns an optimiser that changes weights in place.
@@ -29,15 +29,22 @@ func AdamCorrection(step float64) float64 {
 // State returns what Step keeps between calls, but for their number. It may be overwritten.
 func (a *Adam) State() [][]float32 { return [][]float32{a.weights, a.means, a.squares} }
 
-// Skip counts a step that a restored State already includes.
-func (a *Adam) Skip() { a.steps++ }
-
-// Step moves the weights against the gradients.
-func (a *Adam) Step(gradients []float32, rate float64) {
-	const weightsPerTask = 1 << 15
+// Begin counts a step, which StepRange then takes, unless a restored State already includes it.
+func (a *Adam) Begin() {
 	a.steps++
-	rate *= AdamCorrection(a.steps)
-	cpu.Parallel(len(a.weights), weightsPerTask, func(from, to int) {
-		cpu.Adam(a.weights[from:to], gradients[from:], a.means[from:], a.squares[from:], float32(rate), AdamEpsilon)
-	})
+	a.correction = AdamCorrection(a.steps)
+}
+
+// StepRange moves the weights in [from, to) against their gradients.
+func (a *Adam) StepRange(from, to int, gradients []float32, rate float64) {
+	cpu.Adam(a.weights[from:to], gradients[from:], a.means[from:], a.squares[from:], float32(rate*a.correction), AdamEpsilon)
+}
+
+// WeightsPerTask is how many weights a core takes at a time.
+const WeightsPerTask = 1 << 14
+
+// Step begins a step, and takes it for all the weights.
+func (a *Adam) Step(gradients []float32, rate float64) {
+	a.Begin()
+	cpu.Parallel(len(a.weights), WeightsPerTask, func(from, to int) { a.StepRange(from, to, gradients, rate) })
 }

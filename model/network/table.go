@@ -3,7 +3,6 @@ package network
 import (
 	"math"
 	"math/rand/v2"
-	"runtime"
 
 	"github.com/pgtags/pgtags/model/cpu"
 )
@@ -28,12 +27,15 @@ func (b *Bag) Drop(random *rand.PCG, probability float32) {
 
 // NewTable returns a table of small random values.
 func NewTable(rows, width int, random *rand.Rand) *Table {
-	const initialSize, initialSquare = 0.02, 0.01
+	const initialSize, initialSquare, valuesPerTask = 0.02, 0.01, 1 << 19
 	t := &Table{Matrix: cpu.NewMatrix(rows, width), squares: cpu.MakeHuge[float32](rows)}
 	for row := range t.squares {
 		t.squares[row] = initialSquare
 	}
-	fillUniform(t.Data, initialSize, random)
+	seed := random.Uint64()
+	cpu.Parallel(len(t.Data), valuesPerTask, func(from, to int) {
+		fillUniform(t.Data[from:to], initialSize, rand.New(rand.NewPCG(seed, uint64(from))))
+	})
 	return t
 }
 
@@ -49,31 +51,70 @@ func (t *Table) Sum(sum []float32, bag Bag) {
 	}
 }
 
-// Step moves the rows of bags[i] against the gradient of their sum, which
-// starts at the given column of row i.
-func (t *Table) Step(bags []Bag, gradients cpu.Matrix, column int, rate float32) {
-	t.inRanges(func(from, to int32) {
-		var rows []int32
-		var steps []float32
-		for i, bag := range bags {
-			gradient := gradients.Row(i)[column:][:t.Cols]
-			square := meanSquare(gradient) * bag.Weight * bag.Weight
-			rows, steps = rows[:0], steps[:0]
-			for _, row := range bag.Rows {
-				if row >= from && row < to {
-					rows, steps = append(rows, row), append(steps, t.stride(row, square, rate)*bag.Weight)
-				}
-			}
-			cpu.Scatter(gradient, t.Data, rows, steps)
-		}
-	})
+// Part is the rows of a table that one core updates. If each part goes through
+// the bags in the same order, the number of parts changes nothing.
+type Part struct {
+	from, count uint32
+	// Memory for one bag.
+	chosen, rows []int32
+	strides      []float32
 }
 
-// inRanges gives each core a range of the rows. If each goes through the bags in
-// order, the number of cores changes nothing.
-func (t *Table) inRanges(work func(from, to int32)) {
-	cores := runtime.GOMAXPROCS(0)
-	cpu.Parallel(t.Rows, (t.Rows+cores-1)/cores, func(from, to int) { work(int32(from), int32(to)) })
+// Split cuts the table into parts of equal size.
+func (t *Table) Split(count int) []*Part {
+	parts, size := make([]*Part, count), (t.Rows+count-1)/count
+	for i := range parts {
+		parts[i] = &Part{from: uint32(i * size), count: uint32(size)}
+	}
+	return parts
+}
+
+// choose returns the positions in a bag of the part's rows, and room for as many rows and strides.
+func (p *Part) choose(bag Bag) (chosen, rows []int32, strides []float32) {
+	if len(p.chosen) < len(bag.Rows) {
+		p.chosen, p.rows, p.strides = make([]int32, len(bag.Rows)), make([]int32, len(bag.Rows)), make([]float32, len(bag.Rows))
+	}
+	count := 0
+	for k, row := range bag.Rows {
+		p.chosen[count] = int32(k)
+		if uint32(row)-p.from < p.count { // compiles to no branch
+			count++
+		}
+	}
+	return p.chosen[:count], p.rows[:count], p.strides[:count]
+}
+
+// Prefetch starts to load what Step will change for a bag.
+func (t *Table) Prefetch(part *Part, bag Bag) {
+	chosen, rows, _ := part.choose(bag)
+	for i, k := range chosen {
+		rows[i] = bag.Rows[k]
+	}
+	t.PrefetchRows(rows)
+	cpu.Matrix{Cols: 1, Data: t.squares}.PrefetchRows(rows)
+}
+
+// Gradient is that of a bag's sum.
+type Gradient struct {
+	values []float32
+	square float32 // their mean square
+}
+
+// NewGradient keeps the values, which must not change while it is in use.
+func NewGradient(values []float32) Gradient { return Gradient{values, meanSquare(values)} }
+
+// Step moves those of a bag's rows that are in the part against the gradient.
+func (t *Table) Step(part *Part, bag Bag, gradient Gradient, rate float32) {
+	chosen, rows, strides := part.choose(bag)
+	if len(chosen) == 0 {
+		return
+	}
+	square := gradient.square * bag.Weight * bag.Weight
+	for i, k := range chosen {
+		rows[i] = bag.Rows[k]
+		strides[i] = t.stride(rows[i], square, rate) * bag.Weight
+	}
+	cpu.Scatter(gradient.values, t.Data, rows, strides)
 }
 
 // stride counts a row's squared gradient, and returns what to multiply that gradient by.

@@ -108,7 +108,8 @@ func (g *Graph) compute(inputs []Inputs) (loss float64, err error) {
 		}
 	}
 	clear(g.batch.Inputs.Data)
-	cpu.Parallel(len(inputs), network.RowsPerTask, func(from, to int) {
+	const placesPerTask = 32
+	cpu.Parallel(len(inputs), placesPerTask, func(from, to int) {
 		for i := from; i < to; i++ {
 			cpu.GatherScaled(g.batch.Inputs.Row(i), g.weights.Features.Data, inputs[i].Features, inputs[i].Values)
 		}

@@ -23,15 +23,14 @@ type augmenter struct {
 	random     *rand.Rand
 	extractor  vectorize.Extractor
 	words      []string
-	scratch    []float32
 	own        []int32 // the rows of the last example's own culture, which no dropout reaches
 	visiting   bool    // the last example is shown in a country that is not its own
 	misleading bool    // the last example is shown without its tags
 	fetched    int32   // keeps the compiler from dropping the reads of fetch
 }
 
-func (a *augmenter) start(seed, stream uint64) {
-	a.source.Seed(seed, stream)
+func (a *augmenter) start(seed uint64) {
+	a.source.Seed(seed, 0)
 	a.random = rand.New(&a.source)
 }
 
@@ -39,6 +38,9 @@ func (a *augmenter) start(seed, stream uint64) {
 func (a *augmenter) fetch(lessons []lesson) {
 	for _, l := range lessons {
 		a.fetched += int32(l.row.Place.Name[0]) + int32(l.row.Kind)
+		if l.row.Place.Hours != "" {
+			a.fetched += int32(l.row.Place.Hours[0])
+		}
 		if len(l.row.Tags) > 0 {
 			a.fetched += l.row.Tags[0]
 		}

@@ -1,8 +1,10 @@
 package train
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 
 	"github.com/pgtags/pgtags/model"
@@ -60,37 +62,48 @@ func (f *floatModel) lookUpKnown(bag *network.Bag, known int32) {
 }
 
 // embed writes the network's inputs for a place.
-func (f *floatModel) embed(inputs []float32, name, context, known network.Bag, scratch *[]float32) {
-	f.names.Sum(inputs[:f.names.Cols], name, scratch)
+func (f *floatModel) embed(inputs []float32, name *network.GatedBag, context, known network.Bag) {
+	f.names.Sum(inputs[:f.names.Cols], name)
 	f.contexts.Sum(inputs[f.names.Cols:], context)
 	cpu.Gather(inputs[f.names.Cols:], f.contexts.Data, known.Rows)
 }
 
-// forward runs Gorgonia's forward pass, and calls visit for each lesson with
-// the graph and the row of it that holds the results.
+// forward runs Gorgonia's forward pass on all cores. It then calls visit for each
+// lesson in order, with the graph and the row of it that holds the results.
 func (f *floatModel) forward(lessons []lesson, visit func(e *dataset.Row, graph *network.Graph, row int)) error {
-	const batchSize = 256
-	graph, err := network.NewForwardGraph(f.weights, batchSize)
-	if err != nil {
+	const batchSize = 512
+	graphs := make([]*network.Graph, min(runtime.GOMAXPROCS(0), len(lessons)/batchSize+1))
+	failures := make([]error, len(graphs))
+	for i := range graphs {
+		graphs[i], failures[i] = network.NewForwardGraph(f.weights, batchSize)
+	}
+	if err := cmp.Or(failures...); err != nil {
 		return err
 	}
-	var extractor vectorize.Extractor
-	var name, context, known network.Bag
-	var scratch []float32
-	for batch := range slices.Chunk(lessons, batchSize) {
-		for i := range batch {
-			f.lookUp(&name, &context, extractor.Extract(&batch[i].row.Place))
-			f.lookUpKnown(&known, batch[i].known)
-			f.embed(graph.Inputs.Row(i), name, context, known, &scratch)
-		}
-		if err := graph.Run(); err != nil {
+	for round := range slices.Chunk(lessons, len(graphs)*batchSize) {
+		cpu.Parallel(len(round), batchSize, func(from, to int) {
+			failures[from/batchSize] = f.run(graphs[from/batchSize], round[from:to])
+		})
+		if err := cmp.Or(failures...); err != nil {
 			return err
 		}
-		for i := range batch {
-			visit(batch[i].row, graph, i)
+		for i, l := range round {
+			visit(l.row, graphs[i/batchSize], i%batchSize)
 		}
 	}
 	return nil
+}
+
+func (f *floatModel) run(graph *network.Graph, batch []lesson) error {
+	var extractor vectorize.Extractor
+	var name network.GatedBag
+	var context, known network.Bag
+	for i, l := range batch {
+		f.lookUp(&name.Bag, &context, extractor.Extract(&l.row.Place))
+		f.lookUpKnown(&known, l.known)
+		f.embed(graph.Inputs.Row(i), &name, context, known)
+	}
+	return graph.Run()
 }
 
 func (f *floatModel) logits(examples []dataset.Row, use func(*dataset.Row, []float32)) error {

@@ -17,7 +17,8 @@ import (
 const (
 	multiplierUnit = 1 << quant.Shift
 	// smallestRange keeps the step of an idle unit or table above zero.
-	smallestRange = 0.25
+	smallestRange    = 0.25
+	tableRowsPerTask = 1 << 14
 )
 
 // quantize converts a trained network to integers. The sample shows how large
@@ -60,24 +61,28 @@ func quantize(f *floatModel, sample []lesson) (quant.Network, error) {
 // stepFor fits values into a signed byte, but for the largest few in 100,000.
 func stepFor(values []float32) float64 {
 	const sampleSize, clipped = 1 << 20, 2e-5
-	var sizes []float64
-	// An odd stride visits every column.
-	for i := 0; i < len(values); i += len(values)/sampleSize | 1 {
-		sizes = append(sizes, math.Abs(float64(values[i])))
+	stride := len(values)/sampleSize | 1 // an odd one visits every column
+	// The largest sizes so far, in rising order.
+	largest := make([]float64, 1+int(clipped*float64(len(values)/stride)))
+	for i := 0; i < len(values); i += stride {
+		if size := math.Abs(float64(values[i])); size > largest[0] {
+			largest[0] = size
+			slices.Sort(largest)
+		}
 	}
-	slices.Sort(sizes)
-	return max(sizes[len(sizes)-1-int(clipped*float64(len(sizes)))], smallestRange) / math.MaxInt8
+	return max(largest[0], smallestRange) / math.MaxInt8
 }
 
 // quantizeNames multiplies each row by its gate, rounded first so that the two agree.
 func quantizeNames(names *network.Attention, inputStep float64) quant.Embedding {
 	gated, gates := cpu.NewMatrix(names.Rows, names.Cols), make([]int8, names.Rows)
-	for row := range gates {
-		gates[row] = int8(math.Round(float64(*names.Gate(int32(row))) * network.GateUnit))
-		for k, value := range names.Values(int32(row)) {
-			gated.Row(row)[k] = value * float32(gates[row]) / network.GateUnit
+	cpu.Parallel(names.Rows, tableRowsPerTask, func(from, to int) {
+		for row := from; row < to; row++ {
+			gates[row] = int8(math.Round(float64(*names.Gate(int32(row))) * network.GateUnit))
+			cpu.AddScaled(gated.Row(row), names.Row(row), []float32{float32(gates[row]) / network.GateUnit})
+			gated.Row(row)[names.Cols-1] = 0
 		}
-	}
+	})
 	bagWeights := make([]float32, vectorize.MaxNameKeys+1)
 	for rows := range bagWeights {
 		bagWeights[rows] = nameWeight(rows) * float32(rows) * network.GateUnit
@@ -93,9 +98,11 @@ func quantizeNames(names *network.Attention, inputStep float64) quant.Embedding 
 func quantizeTable(table cpu.Matrix, bagWeights []float32, inputStep float64) quant.Embedding {
 	step := stepFor(table.Data)
 	e := quant.Embedding{Width: table.Cols, Table: cpu.MakeHuge[int8](len(table.Data))}
-	for i, value := range table.Data {
-		e.Table[i] = int8(min(max(math.Round(float64(value)/step), -math.MaxInt8), math.MaxInt8))
-	}
+	cpu.Parallel(len(table.Data), tableRowsPerTask*table.Cols, func(from, to int) {
+		for i := from; i < to; i++ {
+			e.Table[i] = int8(min(max(int64(math.RoundToEven(float64(table.Data[i])/step)), -math.MaxInt8), math.MaxInt8))
+		}
+	})
 	for _, weight := range bagWeights {
 		e.Multipliers = append(e.Multipliers, int32(math.Round(float64(weight)*step/inputStep*multiplierUnit)))
 	}
