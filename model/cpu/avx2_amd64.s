@@ -996,10 +996,10 @@ each_row:
 	MOVLQSX (BX)(R9*4), R10
 	IMULQ   R8, R10
 	ADDQ    DX, R10
-	VXORPS  Y0, Y0, Y0
-	VXORPS  Y1, Y1, Y1
-	VXORPS  Y2, Y2, Y2
-	VXORPS  Y3, Y3, Y3
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	VXORPS  X2, X2, X2
+	VXORPS  X3, X3, X3
 	XORQ    R11, R11
 	JMP     columns_test
 
@@ -1017,13 +1017,15 @@ columns:
 columns_test:
 	CMPQ         R11, CX
 	JL           columns
-	VADDPS       Y1, Y0, Y0
 	VADDPS       Y2, Y0, Y0
-	VADDPS       Y3, Y0, Y0
+	VADDPS       Y3, Y1, Y1
+	VADDPS       Y1, Y0, Y0
 	VEXTRACTF128 $0x01, Y0, X1
 	VADDPS       X1, X0, X0
-	VHADDPS      X0, X0, X0
-	VHADDPS      X0, X0, X0
+	VMOVHLPS     X0, X0, X1
+	VADDPS       X1, X0, X0
+	VMOVSHDUP    X0, X1
+	VADDSS       X1, X0, X0
 	VMOVSS       X0, (DI)(R9*4)
 	ADDQ         $0x00000001, R9
 

@@ -10,3 +10,18 @@ func sumPanelsAVX512(sums []int32, panels []int8, inputs []uint8)
 
 //go:noescape
 func selectAVX512(chosen []int32, sums []int32, multipliers []int32, floor int32) int
+
+//go:noescape
+func compressAVX512(columns []int32, values []float32, dense []float32, mask int32) int
+
+//go:noescape
+func gatherAVX512(vector []float32, matrix []float32, rows []int32, weights []float32)
+
+//go:noescape
+func scatterAVX512(vector []float32, matrix []float32, rows []int32, weights []float32)
+
+//go:noescape
+func dotsAVX512(vector []float32, matrix []float32, rows []int32, products []float32)
+
+//go:noescape
+func tilesAVX512(product []float32, productStride int, left []float32, rowStride int, depthStride int, panels []float32, rows int, depth int)

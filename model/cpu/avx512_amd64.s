@@ -364,13 +364,13 @@ GLOBL firstColumns<>(SB), RODATA|NOPTR, $64
 // func selectAVX512(chosen []int32, sums []int32, multipliers []int32, floor int32) int
 // Requires: AVX, AVX2, AVX512F, POPCNT
 TEXT ·selectAVX512(SB), NOSPLIT, $0-88
-	MOVQ         chosen_base+0(FP), AX
-	MOVQ         sums_base+24(FP), CX
-	MOVQ         sums_len+32(FP), DX
-	MOVQ         multipliers_base+48(FP), BX
+	MOVQ         sums_base+24(FP), AX
+	MOVQ         multipliers_base+48(FP), CX
+	MOVL         floor+72(FP), DX
+	VPBROADCASTD DX, Z0
+	MOVQ         chosen_base+0(FP), DX
+	MOVQ         sums_len+32(FP), BX
 	XORQ         SI, SI
-	MOVL         floor+72(FP), DI
-	VPBROADCASTD DI, Z0
 	VMOVDQU32    firstColumns<>+0(SB), Z1
 	MOVL         $0x00000010, DI
 	VMOVD        DI, X2
@@ -380,13 +380,14 @@ TEXT ·selectAVX512(SB), NOSPLIT, $0-88
 	JMP          columns_test
 
 columns:
-	VMOVDQU32   (CX)(DI*4), Z3
-	VPMULLD     (BX)(DI*4), Z3, Z3
+	VMOVDQU32   (AX)(DI*4), Z3
+	VPMULLD     (CX)(DI*4), Z3, Z3
 	VPSRAD      $0x0c, Z3, Z3
-	VMOVDQU32   Z3, (CX)(DI*4)
+	VMOVDQU32   Z3, (AX)(DI*4)
 	VPCMPD      $0x05, Z0, Z3, K1
+	VMOVDQA32   Z1, Z3
 	VPCOMPRESSD Z1, K1, Z3
-	VMOVDQU32   Z3, (AX)(SI*4)
+	VMOVDQU32   Z3, (DX)(SI*4)
 	KMOVW       K1, R8
 	POPCNTQ     R8, R8
 	ADDQ        R8, SI
@@ -394,8 +395,734 @@ columns:
 	ADDQ        $0x00000010, DI
 
 columns_test:
-	CMPQ DI, DX
+	CMPQ DI, BX
 	JL   columns
 	MOVQ SI, ret+80(FP)
 	VZEROUPPER
+	RET
+
+// func compressAVX512(columns []int32, values []float32, dense []float32, mask int32) int
+// Requires: AVX, AVX2, AVX512F, POPCNT
+TEXT ·compressAVX512(SB), NOSPLIT, $0-88
+	MOVQ         values_base+24(FP), AX
+	MOVQ         dense_base+48(FP), CX
+	VXORPS       X1, X1, X1
+	MOVL         mask+72(FP), DX
+	VPBROADCASTD DX, Z0
+	MOVQ         columns_base+0(FP), DX
+	MOVQ         dense_len+56(FP), BX
+	XORQ         SI, SI
+	VMOVDQU32    firstColumns<>+0(SB), Z2
+	MOVL         $0x00000010, DI
+	VMOVD        DI, X3
+	VPBROADCASTD X3, Y3
+	VPBROADCASTD X3, Z3
+	XORQ         DI, DI
+	JMP          columns_test
+
+columns:
+	VMOVDQU32   (CX)(DI*4), Z4
+	VPANDD      Z0, Z4, Z5
+	VPCMPGTD    Z1, Z5, K1
+	VMOVDQA32   Z4, Z5
+	VPCOMPRESSD Z4, K1, Z5
+	VMOVDQU32   Z5, (AX)(SI*4)
+	VMOVDQA32   Z2, Z4
+	VPCOMPRESSD Z2, K1, Z4
+	VMOVDQU32   Z4, (DX)(SI*4)
+	KMOVW       K1, R8
+	POPCNTQ     R8, R8
+	ADDQ        R8, SI
+	VPADDD      Z3, Z2, Z2
+	ADDQ        $0x00000010, DI
+
+columns_test:
+	CMPQ DI, BX
+	JL   columns
+	MOVQ SI, ret+80(FP)
+	VZEROUPPER
+	RET
+
+// func gatherAVX512(vector []float32, matrix []float32, rows []int32, weights []float32)
+// Requires: AVX, AVX512F
+TEXT ·gatherAVX512(SB), NOSPLIT, $0-96
+	MOVQ vector_base+0(FP), AX
+	MOVQ vector_len+8(FP), CX
+	MOVQ matrix_base+24(FP), DX
+	MOVQ rows_base+48(FP), BX
+	MOVQ rows_len+56(FP), SI
+	MOVQ weights_base+72(FP), DI
+	MOVQ CX, R8
+	SHLQ $0x02, R8
+
+block128:
+	CMPQ    CX, $0x00000080
+	JL      block128_done
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+	VMOVUPS 256(AX), Z4
+	VMOVUPS 320(AX), Z5
+	VMOVUPS 384(AX), Z6
+	VMOVUPS 448(AX), Z7
+	XORQ    R9, R9
+	JMP     block128_rows_test
+
+block128_rows:
+	MOVLQSX      (BX)(R9*4), R10
+	IMULQ        R8, R10
+	ADDQ         DX, R10
+	VBROADCASTSS (DI)(R9*4), Z8
+	VFMADD231PS  (R10), Z8, Z0
+	VFMADD231PS  64(R10), Z8, Z1
+	VFMADD231PS  128(R10), Z8, Z2
+	VFMADD231PS  192(R10), Z8, Z3
+	VFMADD231PS  256(R10), Z8, Z4
+	VFMADD231PS  320(R10), Z8, Z5
+	VFMADD231PS  384(R10), Z8, Z6
+	VFMADD231PS  448(R10), Z8, Z7
+	ADDQ         $0x00000001, R9
+
+block128_rows_test:
+	CMPQ    R9, SI
+	JL      block128_rows
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, 192(AX)
+	VMOVUPS Z4, 256(AX)
+	VMOVUPS Z5, 320(AX)
+	VMOVUPS Z6, 384(AX)
+	VMOVUPS Z7, 448(AX)
+	ADDQ    $0x00000200, AX
+	ADDQ    $0x00000200, DX
+	SUBQ    $0x00000080, CX
+	JMP     block128
+
+block128_done:
+block96:
+	CMPQ    CX, $0x00000060
+	JL      block96_done
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+	VMOVUPS 256(AX), Z4
+	VMOVUPS 320(AX), Z5
+	XORQ    R9, R9
+	JMP     block96_rows_test
+
+block96_rows:
+	MOVLQSX      (BX)(R9*4), R10
+	IMULQ        R8, R10
+	ADDQ         DX, R10
+	VBROADCASTSS (DI)(R9*4), Z6
+	VFMADD231PS  (R10), Z6, Z0
+	VFMADD231PS  64(R10), Z6, Z1
+	VFMADD231PS  128(R10), Z6, Z2
+	VFMADD231PS  192(R10), Z6, Z3
+	VFMADD231PS  256(R10), Z6, Z4
+	VFMADD231PS  320(R10), Z6, Z5
+	ADDQ         $0x00000001, R9
+
+block96_rows_test:
+	CMPQ    R9, SI
+	JL      block96_rows
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, 192(AX)
+	VMOVUPS Z4, 256(AX)
+	VMOVUPS Z5, 320(AX)
+	ADDQ    $0x00000180, AX
+	ADDQ    $0x00000180, DX
+	SUBQ    $0x00000060, CX
+	JMP     block96
+
+block96_done:
+block64:
+	CMPQ    CX, $0x00000040
+	JL      block64_done
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+	XORQ    R9, R9
+	JMP     block64_rows_test
+
+block64_rows:
+	MOVLQSX      (BX)(R9*4), R10
+	IMULQ        R8, R10
+	ADDQ         DX, R10
+	VBROADCASTSS (DI)(R9*4), Z4
+	VFMADD231PS  (R10), Z4, Z0
+	VFMADD231PS  64(R10), Z4, Z1
+	VFMADD231PS  128(R10), Z4, Z2
+	VFMADD231PS  192(R10), Z4, Z3
+	ADDQ         $0x00000001, R9
+
+block64_rows_test:
+	CMPQ    R9, SI
+	JL      block64_rows
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	VMOVUPS Z2, 128(AX)
+	VMOVUPS Z3, 192(AX)
+	ADDQ    $0x00000100, AX
+	ADDQ    $0x00000100, DX
+	SUBQ    $0x00000040, CX
+	JMP     block64
+
+block64_done:
+block32:
+	CMPQ    CX, $0x00000020
+	JL      block32_done
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	XORQ    R9, R9
+	JMP     block32_rows_test
+
+block32_rows:
+	MOVLQSX      (BX)(R9*4), R10
+	IMULQ        R8, R10
+	ADDQ         DX, R10
+	VBROADCASTSS (DI)(R9*4), Z2
+	VFMADD231PS  (R10), Z2, Z0
+	VFMADD231PS  64(R10), Z2, Z1
+	ADDQ         $0x00000001, R9
+
+block32_rows_test:
+	CMPQ    R9, SI
+	JL      block32_rows
+	VMOVUPS Z0, (AX)
+	VMOVUPS Z1, 64(AX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, DX
+	SUBQ    $0x00000020, CX
+	JMP     block32
+
+block32_done:
+	VZEROUPPER
+	RET
+
+// func scatterAVX512(vector []float32, matrix []float32, rows []int32, weights []float32)
+// Requires: AVX, AVX512F
+TEXT ·scatterAVX512(SB), NOSPLIT, $0-96
+	MOVQ vector_base+0(FP), AX
+	MOVQ vector_len+8(FP), CX
+	MOVQ matrix_base+24(FP), DX
+	MOVQ rows_base+48(FP), BX
+	MOVQ rows_len+56(FP), SI
+	MOVQ weights_base+72(FP), DI
+	MOVQ CX, R8
+	SHLQ $0x02, R8
+
+block128:
+	CMPQ    CX, $0x00000080
+	JL      block128_done
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+	VMOVUPS 256(AX), Z4
+	VMOVUPS 320(AX), Z5
+	VMOVUPS 384(AX), Z6
+	VMOVUPS 448(AX), Z7
+	XORQ    R9, R9
+	JMP     block128_rows_test
+
+block128_rows:
+	MOVLQSX      (BX)(R9*4), R10
+	IMULQ        R8, R10
+	ADDQ         DX, R10
+	VBROADCASTSS (DI)(R9*4), Z8
+	VMOVUPS      (R10), Z9
+	VFMADD231PS  Z0, Z8, Z9
+	VMOVUPS      Z9, (R10)
+	VMOVUPS      64(R10), Z9
+	VFMADD231PS  Z1, Z8, Z9
+	VMOVUPS      Z9, 64(R10)
+	VMOVUPS      128(R10), Z9
+	VFMADD231PS  Z2, Z8, Z9
+	VMOVUPS      Z9, 128(R10)
+	VMOVUPS      192(R10), Z9
+	VFMADD231PS  Z3, Z8, Z9
+	VMOVUPS      Z9, 192(R10)
+	VMOVUPS      256(R10), Z9
+	VFMADD231PS  Z4, Z8, Z9
+	VMOVUPS      Z9, 256(R10)
+	VMOVUPS      320(R10), Z9
+	VFMADD231PS  Z5, Z8, Z9
+	VMOVUPS      Z9, 320(R10)
+	VMOVUPS      384(R10), Z9
+	VFMADD231PS  Z6, Z8, Z9
+	VMOVUPS      Z9, 384(R10)
+	VMOVUPS      448(R10), Z9
+	VFMADD231PS  Z7, Z8, Z9
+	VMOVUPS      Z9, 448(R10)
+	ADDQ         $0x00000001, R9
+
+block128_rows_test:
+	CMPQ R9, SI
+	JL   block128_rows
+	ADDQ $0x00000200, AX
+	ADDQ $0x00000200, DX
+	SUBQ $0x00000080, CX
+	JMP  block128
+
+block128_done:
+block96:
+	CMPQ    CX, $0x00000060
+	JL      block96_done
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+	VMOVUPS 256(AX), Z4
+	VMOVUPS 320(AX), Z5
+	XORQ    R9, R9
+	JMP     block96_rows_test
+
+block96_rows:
+	MOVLQSX      (BX)(R9*4), R10
+	IMULQ        R8, R10
+	ADDQ         DX, R10
+	VBROADCASTSS (DI)(R9*4), Z6
+	VMOVUPS      (R10), Z7
+	VFMADD231PS  Z0, Z6, Z7
+	VMOVUPS      Z7, (R10)
+	VMOVUPS      64(R10), Z7
+	VFMADD231PS  Z1, Z6, Z7
+	VMOVUPS      Z7, 64(R10)
+	VMOVUPS      128(R10), Z7
+	VFMADD231PS  Z2, Z6, Z7
+	VMOVUPS      Z7, 128(R10)
+	VMOVUPS      192(R10), Z7
+	VFMADD231PS  Z3, Z6, Z7
+	VMOVUPS      Z7, 192(R10)
+	VMOVUPS      256(R10), Z7
+	VFMADD231PS  Z4, Z6, Z7
+	VMOVUPS      Z7, 256(R10)
+	VMOVUPS      320(R10), Z7
+	VFMADD231PS  Z5, Z6, Z7
+	VMOVUPS      Z7, 320(R10)
+	ADDQ         $0x00000001, R9
+
+block96_rows_test:
+	CMPQ R9, SI
+	JL   block96_rows
+	ADDQ $0x00000180, AX
+	ADDQ $0x00000180, DX
+	SUBQ $0x00000060, CX
+	JMP  block96
+
+block96_done:
+block64:
+	CMPQ    CX, $0x00000040
+	JL      block64_done
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	VMOVUPS 128(AX), Z2
+	VMOVUPS 192(AX), Z3
+	XORQ    R9, R9
+	JMP     block64_rows_test
+
+block64_rows:
+	MOVLQSX      (BX)(R9*4), R10
+	IMULQ        R8, R10
+	ADDQ         DX, R10
+	VBROADCASTSS (DI)(R9*4), Z4
+	VMOVUPS      (R10), Z5
+	VFMADD231PS  Z0, Z4, Z5
+	VMOVUPS      Z5, (R10)
+	VMOVUPS      64(R10), Z5
+	VFMADD231PS  Z1, Z4, Z5
+	VMOVUPS      Z5, 64(R10)
+	VMOVUPS      128(R10), Z5
+	VFMADD231PS  Z2, Z4, Z5
+	VMOVUPS      Z5, 128(R10)
+	VMOVUPS      192(R10), Z5
+	VFMADD231PS  Z3, Z4, Z5
+	VMOVUPS      Z5, 192(R10)
+	ADDQ         $0x00000001, R9
+
+block64_rows_test:
+	CMPQ R9, SI
+	JL   block64_rows
+	ADDQ $0x00000100, AX
+	ADDQ $0x00000100, DX
+	SUBQ $0x00000040, CX
+	JMP  block64
+
+block64_done:
+block32:
+	CMPQ    CX, $0x00000020
+	JL      block32_done
+	VMOVUPS (AX), Z0
+	VMOVUPS 64(AX), Z1
+	XORQ    R9, R9
+	JMP     block32_rows_test
+
+block32_rows:
+	MOVLQSX      (BX)(R9*4), R10
+	IMULQ        R8, R10
+	ADDQ         DX, R10
+	VBROADCASTSS (DI)(R9*4), Z2
+	VMOVUPS      (R10), Z3
+	VFMADD231PS  Z0, Z2, Z3
+	VMOVUPS      Z3, (R10)
+	VMOVUPS      64(R10), Z3
+	VFMADD231PS  Z1, Z2, Z3
+	VMOVUPS      Z3, 64(R10)
+	ADDQ         $0x00000001, R9
+
+block32_rows_test:
+	CMPQ R9, SI
+	JL   block32_rows
+	ADDQ $0x00000080, AX
+	ADDQ $0x00000080, DX
+	SUBQ $0x00000020, CX
+	JMP  block32
+
+block32_done:
+	VZEROUPPER
+	RET
+
+// func dotsAVX512(vector []float32, matrix []float32, rows []int32, products []float32)
+// Requires: AVX, AVX512F
+TEXT ·dotsAVX512(SB), NOSPLIT, $0-96
+	MOVQ vector_base+0(FP), AX
+	MOVQ vector_len+8(FP), CX
+	MOVQ matrix_base+24(FP), DX
+	MOVQ rows_base+48(FP), BX
+	MOVQ rows_len+56(FP), SI
+	MOVQ products_base+72(FP), DI
+	MOVQ CX, R8
+	SHLQ $0x02, R8
+	XORQ R9, R9
+	JMP  each_row_test
+
+each_row:
+	MOVLQSX (BX)(R9*4), R10
+	IMULQ   R8, R10
+	ADDQ    DX, R10
+	VXORPS  X0, X0, X0
+	VXORPS  X1, X1, X1
+	XORQ    R11, R11
+	JMP     columns_test
+
+columns:
+	VMOVUPS     (AX)(R11*4), Z2
+	VFMADD231PS (R10)(R11*4), Z2, Z0
+	VMOVUPS     64(AX)(R11*4), Z2
+	VFMADD231PS 64(R10)(R11*4), Z2, Z1
+	ADDQ        $0x00000020, R11
+
+columns_test:
+	CMPQ          R11, CX
+	JL            columns
+	VADDPS        Z1, Z0, Z0
+	VEXTRACTF64X4 $0x01, Z0, Y2
+	VADDPS        Y2, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X2
+	VADDPS        X2, X0, X0
+	VMOVHLPS      X0, X0, X2
+	VADDPS        X2, X0, X0
+	VMOVSHDUP     X0, X2
+	VADDSS        X2, X0, X0
+	VMOVSS        X0, (DI)(R9*4)
+	ADDQ          $0x00000001, R9
+
+each_row_test:
+	CMPQ R9, SI
+	JL   each_row
+	VZEROUPPER
+	RET
+
+// func tilesAVX512(product []float32, productStride int, left []float32, rowStride int, depthStride int, panels []float32, rows int, depth int)
+// Requires: AVX, AVX512F
+TEXT ·tilesAVX512(SB), NOSPLIT, $0-112
+	MOVQ product_base+0(FP), AX
+	MOVQ productStride+24(FP), CX
+	SHLQ $0x02, CX
+	MOVQ rowStride+56(FP), DX
+	SHLQ $0x02, DX
+	MOVQ depthStride+64(FP), BX
+	SHLQ $0x02, BX
+	MOVQ panels_base+72(FP), SI
+	MOVQ panels_len+80(FP), DI
+	SHLQ $0x02, DI
+	ADDQ SI, DI
+	MOVQ rows+96(FP), R8
+	CMPQ R8, $0x06
+	JNE  below_height6
+
+height6:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	VXORPS X5, X5, X5
+	MOVQ   left_base+32(FP), R8
+	MOVQ   depth+104(FP), R10
+	LEAQ   (R8)(DX*2), R9
+	ADDQ   DX, R9
+
+height6_depth:
+	VMOVUPS      (SI), Z6
+	VBROADCASTSS (R8), Z7
+	VFMADD231PS  Z7, Z6, Z0
+	VBROADCASTSS (R8)(DX*1), Z7
+	VFMADD231PS  Z7, Z6, Z1
+	VBROADCASTSS (R8)(DX*2), Z7
+	VFMADD231PS  Z7, Z6, Z2
+	VBROADCASTSS (R9), Z7
+	VFMADD231PS  Z7, Z6, Z3
+	VBROADCASTSS (R9)(DX*1), Z7
+	VFMADD231PS  Z7, Z6, Z4
+	VBROADCASTSS (R9)(DX*2), Z7
+	VFMADD231PS  Z7, Z6, Z5
+	ADDQ         $0x40, SI
+	ADDQ         BX, R8
+	ADDQ         BX, R9
+	DECQ         R10
+	JNZ          height6_depth
+	MOVQ         AX, R8
+	VADDPS       (R8), Z0, Z0
+	VMOVUPS      Z0, (R8)
+	ADDQ         CX, R8
+	VADDPS       (R8), Z1, Z1
+	VMOVUPS      Z1, (R8)
+	ADDQ         CX, R8
+	VADDPS       (R8), Z2, Z2
+	VMOVUPS      Z2, (R8)
+	ADDQ         CX, R8
+	VADDPS       (R8), Z3, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         CX, R8
+	VADDPS       (R8), Z4, Z4
+	VMOVUPS      Z4, (R8)
+	ADDQ         CX, R8
+	VADDPS       (R8), Z5, Z5
+	VMOVUPS      Z5, (R8)
+	ADDQ         CX, R8
+	ADDQ         $0x40, AX
+	CMPQ         SI, DI
+	JB           height6
+	VZEROUPPER
+	RET
+
+below_height6:
+	CMPQ R8, $0x05
+	JNE  below_height5
+
+height5:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	VXORPS X4, X4, X4
+	MOVQ   left_base+32(FP), R8
+	MOVQ   depth+104(FP), R10
+	LEAQ   (R8)(DX*2), R9
+	ADDQ   DX, R9
+
+height5_depth:
+	VMOVUPS      (SI), Z5
+	VBROADCASTSS (R8), Z6
+	VFMADD231PS  Z6, Z5, Z0
+	VBROADCASTSS (R8)(DX*1), Z6
+	VFMADD231PS  Z6, Z5, Z1
+	VBROADCASTSS (R8)(DX*2), Z6
+	VFMADD231PS  Z6, Z5, Z2
+	VBROADCASTSS (R9), Z6
+	VFMADD231PS  Z6, Z5, Z3
+	VBROADCASTSS (R9)(DX*1), Z6
+	VFMADD231PS  Z6, Z5, Z4
+	ADDQ         $0x40, SI
+	ADDQ         BX, R8
+	ADDQ         BX, R9
+	DECQ         R10
+	JNZ          height5_depth
+	MOVQ         AX, R8
+	VADDPS       (R8), Z0, Z0
+	VMOVUPS      Z0, (R8)
+	ADDQ         CX, R8
+	VADDPS       (R8), Z1, Z1
+	VMOVUPS      Z1, (R8)
+	ADDQ         CX, R8
+	VADDPS       (R8), Z2, Z2
+	VMOVUPS      Z2, (R8)
+	ADDQ         CX, R8
+	VADDPS       (R8), Z3, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         CX, R8
+	VADDPS       (R8), Z4, Z4
+	VMOVUPS      Z4, (R8)
+	ADDQ         CX, R8
+	ADDQ         $0x40, AX
+	CMPQ         SI, DI
+	JB           height5
+	VZEROUPPER
+	RET
+
+below_height5:
+	CMPQ R8, $0x04
+	JNE  below_height4
+
+height4:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	VXORPS X3, X3, X3
+	MOVQ   left_base+32(FP), R8
+	MOVQ   depth+104(FP), R10
+	LEAQ   (R8)(DX*2), R9
+	ADDQ   DX, R9
+
+height4_depth:
+	VMOVUPS      (SI), Z4
+	VBROADCASTSS (R8), Z5
+	VFMADD231PS  Z5, Z4, Z0
+	VBROADCASTSS (R8)(DX*1), Z5
+	VFMADD231PS  Z5, Z4, Z1
+	VBROADCASTSS (R8)(DX*2), Z5
+	VFMADD231PS  Z5, Z4, Z2
+	VBROADCASTSS (R9), Z5
+	VFMADD231PS  Z5, Z4, Z3
+	ADDQ         $0x40, SI
+	ADDQ         BX, R8
+	ADDQ         BX, R9
+	DECQ         R10
+	JNZ          height4_depth
+	MOVQ         AX, R8
+	VADDPS       (R8), Z0, Z0
+	VMOVUPS      Z0, (R8)
+	ADDQ         CX, R8
+	VADDPS       (R8), Z1, Z1
+	VMOVUPS      Z1, (R8)
+	ADDQ         CX, R8
+	VADDPS       (R8), Z2, Z2
+	VMOVUPS      Z2, (R8)
+	ADDQ         CX, R8
+	VADDPS       (R8), Z3, Z3
+	VMOVUPS      Z3, (R8)
+	ADDQ         CX, R8
+	ADDQ         $0x40, AX
+	CMPQ         SI, DI
+	JB           height4
+	VZEROUPPER
+	RET
+
+below_height4:
+	CMPQ R8, $0x03
+	JNE  below_height3
+
+height3:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	VXORPS X2, X2, X2
+	MOVQ   left_base+32(FP), R8
+	MOVQ   depth+104(FP), R10
+	LEAQ   (R8)(DX*2), R9
+	ADDQ   DX, R9
+
+height3_depth:
+	VMOVUPS      (SI), Z3
+	VBROADCASTSS (R8), Z4
+	VFMADD231PS  Z4, Z3, Z0
+	VBROADCASTSS (R8)(DX*1), Z4
+	VFMADD231PS  Z4, Z3, Z1
+	VBROADCASTSS (R8)(DX*2), Z4
+	VFMADD231PS  Z4, Z3, Z2
+	ADDQ         $0x40, SI
+	ADDQ         BX, R8
+	ADDQ         BX, R9
+	DECQ         R10
+	JNZ          height3_depth
+	MOVQ         AX, R8
+	VADDPS       (R8), Z0, Z0
+	VMOVUPS      Z0, (R8)
+	ADDQ         CX, R8
+	VADDPS       (R8), Z1, Z1
+	VMOVUPS      Z1, (R8)
+	ADDQ         CX, R8
+	VADDPS       (R8), Z2, Z2
+	VMOVUPS      Z2, (R8)
+	ADDQ         CX, R8
+	ADDQ         $0x40, AX
+	CMPQ         SI, DI
+	JB           height3
+	VZEROUPPER
+	RET
+
+below_height3:
+	CMPQ R8, $0x02
+	JNE  below_height2
+
+height2:
+	VXORPS X0, X0, X0
+	VXORPS X1, X1, X1
+	MOVQ   left_base+32(FP), R8
+	MOVQ   depth+104(FP), R10
+	LEAQ   (R8)(DX*2), R9
+	ADDQ   DX, R9
+
+height2_depth:
+	VMOVUPS      (SI), Z2
+	VBROADCASTSS (R8), Z3
+	VFMADD231PS  Z3, Z2, Z0
+	VBROADCASTSS (R8)(DX*1), Z3
+	VFMADD231PS  Z3, Z2, Z1
+	ADDQ         $0x40, SI
+	ADDQ         BX, R8
+	ADDQ         BX, R9
+	DECQ         R10
+	JNZ          height2_depth
+	MOVQ         AX, R8
+	VADDPS       (R8), Z0, Z0
+	VMOVUPS      Z0, (R8)
+	ADDQ         CX, R8
+	VADDPS       (R8), Z1, Z1
+	VMOVUPS      Z1, (R8)
+	ADDQ         CX, R8
+	ADDQ         $0x40, AX
+	CMPQ         SI, DI
+	JB           height2
+	VZEROUPPER
+	RET
+
+below_height2:
+	CMPQ R8, $0x01
+	JNE  below_height1
+
+height1:
+	VXORPS X0, X0, X0
+	MOVQ   left_base+32(FP), R8
+	MOVQ   depth+104(FP), R10
+	LEAQ   (R8)(DX*2), R9
+	ADDQ   DX, R9
+
+height1_depth:
+	VMOVUPS      (SI), Z1
+	VBROADCASTSS (R8), Z2
+	VFMADD231PS  Z2, Z1, Z0
+	ADDQ         $0x40, SI
+	ADDQ         BX, R8
+	ADDQ         BX, R9
+	DECQ         R10
+	JNZ          height1_depth
+	MOVQ         AX, R8
+	VADDPS       (R8), Z0, Z0
+	VMOVUPS      Z0, (R8)
+	ADDQ         CX, R8
+	ADDQ         $0x40, AX
+	CMPQ         SI, DI
+	JB           height1
+	VZEROUPPER
+	RET
+
+below_height1:
 	RET

@@ -3,8 +3,11 @@ package cpu
 //go:generate go run ./internal/gen -dense -out dense_avx2_amd64.s -stubs dense_avx2_amd64.go -pkg cpu
 
 func fastestDenseKernels() denseKernels {
-	if !hasAVX2 {
-		return portableDenseKernels
+	switch {
+	case hasAVX512:
+		return denseKernels{tilesAVX512, cellForwardAVX2, cellBackwardAVX2}
+	case hasAVX2:
+		return denseKernels{tilesAVX2, cellForwardAVX2, cellBackwardAVX2}
 	}
-	return denseKernels{tilesAVX2, cellForwardAVX2, cellBackwardAVX2}
+	return portableDenseKernels
 }

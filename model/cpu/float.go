@@ -14,11 +14,13 @@ type floatKernels struct {
 	compress func(columns []int32, values, dense []float32, mask int32) int
 	sigmoid  func(values []float32)
 	adam     func(weights, gradients, means, squares []float32, rate, epsilon float32)
+	// panelWidth is the number of columns whose sums gather keeps in registers.
+	panelWidth int
 }
 
 var (
 	floats               = fastestFloatKernels()
-	portableFloatKernels = floatKernels{gatherPortable, scatterPortable, dotsPortable, compressPortable, sigmoidPortable, adamPortable}
+	portableFloatKernels = floatKernels{gatherPortable, scatterPortable, dotsPortable, compressPortable, sigmoidPortable, adamPortable, 64}
 )
 
 // The constants of the float kernels, which the generator shares.

@@ -27,16 +27,14 @@ func candidateKernels() []Kernels {
 	return sets
 }
 
+var avx2FloatKernels = floatKernels{gatherAVX2, scatterAVX2, dotsAVX2, compressAVX2, sigmoidAVX2, adamAVX2, 64}
+
 func fastestFloatKernels() floatKernels {
-	if !hasAVX2 {
-		return portableFloatKernels
+	switch {
+	case hasAVX512:
+		return floatKernels{gatherAVX512, scatterAVX512, dotsAVX512, compressAVX512, sigmoidAVX2, adamAVX2, 128}
+	case hasAVX2:
+		return avx2FloatKernels
 	}
-	return floatKernels{
-		gather:   gatherAVX2,
-		scatter:  scatterAVX2,
-		dots:     dotsAVX2,
-		compress: compressAVX2,
-		sigmoid:  sigmoidAVX2,
-		adam:     adamAVX2,
-	}
+	return portableFloatKernels
 }

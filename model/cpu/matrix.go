@@ -81,14 +81,11 @@ func (s *Sparse) SetTranspose(source *Sparse) {
 	}
 }
 
-// panelWidth is the number of columns whose sums Gather keeps in registers.
-const panelWidth = 64
-
 // Multiply sets product to s×right, plus bias in each row unless it is nil. The
 // width of right is a multiple of quant.Align.
 func (s *Sparse) Multiply(product, right Matrix, bias []float32) {
-	for from := 0; from < right.Cols; from += panelWidth {
-		to := min(from+panelWidth, right.Cols)
+	for from := 0; from < right.Cols; from += floats.panelWidth {
+		to := min(from+floats.panelWidth, right.Cols)
 		// A contiguous copy of these columns stays in the cache for all rows.
 		s.panel = s.panel[:0]
 		for k := range right.Rows {

@@ -3,6 +3,7 @@ package cpu_test
 import (
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -53,5 +54,26 @@ func TestParallelPanicsInItsCallerAfterAllWorkHasStopped(t *testing.T) {
 				finished.Add(1)
 			})
 		})
+	}
+}
+
+func TestWorkersDoEachPieceOnceAndOutliveAPanic(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
+	workers := cpu.NewWorkers(3)
+	defer workers.Close()
+	func() {
+		defer func() {
+			if report := fmt.Sprint(recover()); !strings.Contains(report, "broken piece") {
+				t.Errorf("the panic lacks its value: %s", report)
+			}
+		}()
+		workers.Each(10, func(int) { panic("broken piece") })
+	}()
+	for n := range 200 {
+		counts := make([]int, n%7)
+		workers.Each(len(counts), func(i int) { counts[i]++ })
+		if slices.ContainsFunc(counts, func(count int) bool { return count != 1 }) {
+			t.Fatalf("the pieces were done %v times", counts)
+		}
 	}
 }

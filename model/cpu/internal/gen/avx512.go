@@ -134,35 +134,67 @@ func sumPanelsAVX512() {
 	finish()
 }
 
-func selectAVX512() {
-	firstColumns := GLOBL("firstColumns", RODATA|NOPTR)
+func laneNumbers() Mem {
+	numbers := GLOBL("firstColumns", RODATA|NOPTR)
 	for lane := range wideLanes {
 		DATA(4*lane, U32(lane))
 	}
-	function("selectAVX512", "func(chosen, sums, multipliers []int32, floor int32) int")
-	chosen, sums, width, multipliers := base("chosen"), base("sums"), length("sums"), base("multipliers")
-	count, floor, columns, step := GP64(), ZMM(), ZMM(), ZMM()
+	return numbers
+}
+
+// listWideColumns writes the numbers of the columns that choose marks, and returns their count.
+// It passes choose the first column of a vector, and the count so far.
+func listWideColumns(firstColumns Mem, list, width reg.Register, choose func(i, count reg.Register) reg.Register) {
+	count, columns, step := GP64(), ZMM(), ZMM()
 	XORQ(count, count)
-	VPBROADCASTD(Load(Param("floor"), GP32()), floor)
 	VMOVDQU32(firstColumns, columns)
 	VPBROADCASTD(broadcast(wideLanes).AsX(), step)
-
 	loop("columns", width, wideLanes, func(i reg.Register) {
-		const notLess = 5
-		values, reached, found := ZMM(), K(), GP64()
-		VMOVDQU32(element(sums, i), values)
-		VPMULLD(element(multipliers, i), values, values)
-		VPSRAD(U8(quant.Shift), values, values)
-		VMOVDQU32(values, element(sums, i))
-		VPCMPD(U8(notLess), floor, values, reached)
-		// Compressing straight to memory is microcoded on AMD.
-		VPCOMPRESSD(columns, reached, values)
-		VMOVDQU32(values, element(chosen, count))
-		KMOVW(reached, found.As32())
+		marked, found := choose(i, count), GP64()
+		storeMarked(columns, marked, element(list, count))
+		KMOVW(marked, found.As32())
 		POPCNTQ(found, found)
 		ADDQ(found, count)
 		VPADDD(step, columns, columns)
 	})
 	Store(count, ReturnIndex(0))
 	finish()
+}
+
+// storeMarked goes through a register, since compressing straight to memory is microcoded on AMD.
+func storeMarked(values, marked reg.Register, target Mem) {
+	packed := ZMM()
+	VMOVDQA32(values, packed)
+	VPCOMPRESSD(values, marked, packed)
+	VMOVDQU32(packed, target)
+}
+
+func selectAVX512(firstColumns Mem) {
+	function("selectAVX512", "func(chosen, sums, multipliers []int32, floor int32) int")
+	sums, multipliers, floor := base("sums"), base("multipliers"), ZMM()
+	VPBROADCASTD(Load(Param("floor"), GP32()), floor)
+	listWideColumns(firstColumns, base("chosen"), length("sums"), func(i, _ reg.Register) reg.Register {
+		const notLess = 5
+		values, reached := ZMM(), K()
+		VMOVDQU32(element(sums, i), values)
+		VPMULLD(element(multipliers, i), values, values)
+		VPSRAD(U8(quant.Shift), values, values)
+		VMOVDQU32(values, element(sums, i))
+		VPCMPD(U8(notLess), floor, values, reached)
+		return reached
+	})
+}
+
+func compressAVX512(firstColumns Mem) {
+	function("compressAVX512", "func(columns []int32, values, dense []float32, mask int32) int")
+	values, dense, mask, zero := base("values"), base("dense"), ZMM(), wide.zeros(wideLanes)[0]
+	VPBROADCASTD(Load(Param("mask"), GP32()), mask)
+	listWideColumns(firstColumns, base("columns"), length("dense"), func(i, count reg.Register) reg.Register {
+		elements, masked, positive := ZMM(), ZMM(), K()
+		VMOVDQU32(element(dense, i), elements)
+		VPANDD(mask, elements, masked)
+		VPCMPGTD(zero, masked, positive)
+		storeMarked(elements, positive, element(values, count))
+		return positive
+	})
 }

@@ -10,12 +10,13 @@ import (
 	"github.com/pgtags/pgtags/model/cpu"
 )
 
-// floatTiles has one copy of its loops for each height of tile.
-func floatTiles() {
-	function("tilesAVX2", "func(product []float32, productStride int, left []float32, rowStride, depthStride int, panels []float32, rows, depth int)")
+// tiles has one copy of its loops for each height of tile.
+func (k vectorKind) tiles() {
+	function("tiles"+k.suffix, "func(product []float32, productStride int, left []float32, rowStride, depthStride int, panels []float32, rows, depth int)")
 	stride := func(name string) reg.Register { return bytesOfFloats(Load(Param(name), GP64())) }
 	t := floatTile{
-		product: base("product"), productStride: stride("productStride"),
+		vectorKind: k,
+		product:    base("product"), productStride: stride("productStride"),
 		rowStride: stride("rowStride"), depthStride: stride("depthStride"),
 		panel: base("panels"), end: bytesOfFloats(length("panels")),
 	}
@@ -34,28 +35,26 @@ func floatTiles() {
 
 // floatTile holds pointers, and strides in bytes.
 type floatTile struct {
+	vectorKind
 	product, productStride, rowStride, depthStride, panel, end reg.Register
 }
 
 func (t floatTile) eachPanel(label string, height int) {
-	const across = cpu.TileWidth / lanes
+	across := cpu.TileWidth / t.lanes
 	Label(label)
-	sums := vectors(height * across)
-	for _, sum := range sums {
-		VXORPS(sum, sum, sum)
-	}
+	sums := t.zeros(height * cpu.TileWidth)
 	// An address reaches three rows, so two pointers cover a tile.
 	upper, lower, remaining := base("left"), GP64(), Load(Param("depth"), GP64())
 	LEAQ(Mem{Base: upper, Index: t.rowStride, Scale: 2}, lower)
 	ADDQ(t.rowStride, lower)
 
 	Label(label + "_depth")
-	right := vectors(across)
+	right := t.holding(cpu.TileWidth)
 	for v := range right {
-		VMOVUPS(vectorAt(t.panel, v), right[v])
+		VMOVUPS(t.at(t.panel, v), right[v])
 	}
 	for i := range height {
-		address, left := Mem{Base: [...]reg.Register{upper, lower}[i/3]}, YMM()
+		address, left := Mem{Base: [...]reg.Register{upper, lower}[i/3]}, t.fresh()
 		if i%3 > 0 {
 			address = address.Idx(t.rowStride, uint8(i%3))
 		}
@@ -64,7 +63,7 @@ func (t floatTile) eachPanel(label string, height int) {
 			VFMADD231PS(left, right[v], sums[i*across+v])
 		}
 	}
-	ADDQ(U8(across*vectorBytes), t.panel)
+	ADDQ(U8(4*cpu.TileWidth), t.panel)
 	ADDQ(t.depthStride, upper)
 	ADDQ(t.depthStride, lower)
 	DECQ(remaining)
@@ -74,12 +73,12 @@ func (t floatTile) eachPanel(label string, height int) {
 	MOVQ(t.product, row)
 	for i := range height {
 		for v, sum := range sums[i*across:][:across] {
-			VADDPS(vectorAt(row, v), sum, sum)
-			VMOVUPS(sum, vectorAt(row, v))
+			VADDPS(t.at(row, v), sum, sum)
+			VMOVUPS(sum, t.at(row, v))
 		}
 		ADDQ(t.productStride, row)
 	}
-	ADDQ(U8(across*vectorBytes), t.product)
+	ADDQ(U8(4*cpu.TileWidth), t.product)
 	CMPQ(t.panel, t.end)
 	JB(LabelRef(label))
 }

@@ -20,29 +20,65 @@ func bytesOfFloats(count reg.Register) reg.Register {
 	return size
 }
 
+// vectorKind lets one generator write a kernel for both instruction sets. They add in the same
+// order, so a model does not depend on which of them trained it.
+type vectorKind struct {
+	suffix string
+	fresh  func() reg.VecVirtual
+	lanes  int
+	blocks []int // the widths that suit its registers
+}
+
+var (
+	narrow = vectorKind{"AVX2", YMM, lanes, []int{64, 32}}
+	wide   = vectorKind{"AVX512", ZMM, wideLanes, []int{128, 96, 64, 32}}
+)
+
+// holding returns registers for so many floats.
+func (k vectorKind) holding(floats int) []reg.VecVirtual {
+	registers := make([]reg.VecVirtual, floats/k.lanes)
+	for i := range registers {
+		registers[i] = k.fresh()
+	}
+	return registers
+}
+
+func (k vectorKind) zeros(floats int) []reg.VecVirtual {
+	registers := k.holding(floats)
+	for _, r := range registers {
+		VXORPS(r.AsX(), r.AsX(), r.AsX())
+	}
+	return registers
+}
+
+// at addresses the nth vector after a pointer.
+func (k vectorKind) at(pointer reg.Register, n int) Mem {
+	return Mem{Base: pointer, Disp: 4 * k.lanes * n}
+}
+
 // weightedRows holds a block of the vector in registers while it visits the
 // rows. The step combines one register with its part of a row.
-func weightedRows(name string, storeVector bool, step func(held, weight reg.VecVirtual, row Mem)) {
-	function(name, "func(vector, matrix []float32, rows []int32, weights []float32)")
+func (k vectorKind) weightedRows(name string, storeVector bool, step func(held, weight reg.VecVirtual, row Mem)) {
+	function(name+k.suffix, "func(vector, matrix []float32, rows []int32, weights []float32)")
 	vector, width, matrix := base("vector"), length("vector"), base("matrix")
 	rows, count, weights := base("rows"), length("rows"), base("weights")
 	stride := bytesOfFloats(width)
 
-	columnBlocks(width, func(label string, columns int) {
-		held := vectors(columns / lanes)
+	columnBlocksOf(k.blocks, width, func(label string, columns int) {
+		held := k.holding(columns)
 		for v := range held {
-			VMOVUPS(vectorAt(vector, v), held[v])
+			VMOVUPS(k.at(vector, v), held[v])
 		}
 		loop(label, count, 1, func(i reg.Register) {
-			row, weight := rowAddress(matrix, stride, element(rows, i)), YMM()
+			row, weight := rowAddress(matrix, stride, element(rows, i)), k.fresh()
 			VBROADCASTSS(element(weights, i), weight)
 			for v := range held {
-				step(held[v], weight, vectorAt(row, v))
+				step(held[v], weight, k.at(row, v))
 			}
 		})
 		if storeVector {
 			for v := range held {
-				VMOVUPS(held[v], vectorAt(vector, v))
+				VMOVUPS(held[v], k.at(vector, v))
 			}
 		}
 		ADDQ(U32(4*columns), vector)
@@ -51,47 +87,53 @@ func weightedRows(name string, storeVector bool, step func(held, weight reg.VecV
 	finish()
 }
 
-func gather() {
-	weightedRows("gatherAVX2", true, func(held, weight reg.VecVirtual, row Mem) {
+func (k vectorKind) gather() {
+	k.weightedRows("gather", true, func(held, weight reg.VecVirtual, row Mem) {
 		VFMADD231PS(row, weight, held)
 	})
 }
 
-func scatter() {
-	weightedRows("scatterAVX2", false, func(held, weight reg.VecVirtual, row Mem) {
-		sum := YMM()
+func (k vectorKind) scatter() {
+	k.weightedRows("scatter", false, func(held, weight reg.VecVirtual, row Mem) {
+		sum := k.fresh()
 		VMOVUPS(row, sum)
 		VFMADD231PS(held, weight, sum)
 		VMOVUPS(sum, row)
 	})
 }
 
-func dots() {
-	function("dotsAVX2", "func(vector, matrix []float32, rows []int32, products []float32)")
+func (k vectorKind) dots() {
+	function("dots"+k.suffix, "func(vector, matrix []float32, rows []int32, products []float32)")
 	vector, width, matrix := base("vector"), length("vector"), base("matrix")
 	rows, count, products := base("rows"), length("rows"), base("products")
 	stride := bytesOfFloats(width)
 
 	loop("each_row", count, 1, func(i reg.Register) {
-		row, sums := rowAddress(matrix, stride, element(rows, i)), vectors(quant.Align/lanes)
-		for _, sum := range sums {
-			VXORPS(sum, sum, sum)
-		}
+		row, sums := rowAddress(matrix, stride, element(rows, i)), k.zeros(quant.Align)
 		loop("columns", width, quant.Align, func(j reg.Register) {
 			for v, sum := range sums {
-				values := YMM()
-				VMOVUPS(element(vector, j).Offset(v*vectorBytes), values)
-				VFMADD231PS(element(row, j).Offset(v*vectorBytes), values, sum)
+				values := k.fresh()
+				VMOVUPS(element(vector, j).Offset(4*k.lanes*v), values)
+				VFMADD231PS(element(row, j).Offset(4*k.lanes*v), values, sum)
 			}
 		})
-		for _, sum := range sums[1:] {
-			VADDPS(sum, sums[0], sums[0])
+		for ; len(sums) > 1; sums = sums[:len(sums)/2] {
+			for v, upper := range sums[len(sums)/2:] {
+				VADDPS(upper, sums[v], sums[v])
+			}
 		}
-		total, upper := sums[0].AsX(), XMM()
-		VEXTRACTF128(U8(1), sums[0], upper)
-		VADDPS(upper, total, total)
-		VHADDPS(total, total, total)
-		VHADDPS(total, total, total)
+		eight, upper := sums[0].AsY(), YMM()
+		if k.lanes == wideLanes {
+			VEXTRACTF64X4(U8(1), sums[0], upper)
+			VADDPS(upper, eight, eight)
+		}
+		total := sums[0].AsX()
+		VEXTRACTF128(U8(1), eight, upper.AsX())
+		VADDPS(upper.AsX(), total, total)
+		VMOVHLPS(total, total, upper.AsX())
+		VADDPS(upper.AsX(), total, total)
+		VMOVSHDUP(total, upper.AsX())
+		VADDSS(upper.AsX(), total, total)
 		VMOVSS(total, element(products, i))
 	})
 	finish()

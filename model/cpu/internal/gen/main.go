@@ -29,7 +29,7 @@ func main() {
 		return
 	}
 	if *dense {
-		floatTiles()
+		narrow.tiles()
 		cellForward()
 		cellBackward()
 		Generate()
@@ -38,7 +38,13 @@ func main() {
 	if *avx512 {
 		sumRowsAVX512()
 		sumPanelsAVX512()
-		selectAVX512()
+		firstColumns := laneNumbers()
+		selectAVX512(firstColumns)
+		compressAVX512(firstColumns)
+		wide.gather()
+		wide.scatter()
+		wide.dots()
+		wide.tiles()
 		Generate()
 		return
 	}
@@ -48,9 +54,9 @@ func main() {
 	positions := clearBitPositions()
 	selectColumns(positions)
 	compress(positions)
-	gather()
-	scatter()
-	dots()
+	narrow.gather()
+	narrow.scatter()
+	narrow.dots()
 	sigmoid()
 	adam()
 	Generate()
