@@ -52,7 +52,7 @@ func (a *augmenter) chance(p float64) bool { return a.random.Float64() < p }
 // augment replaces the bags with those of what is left of an example.
 func (a *augmenter) augment(name, context *network.Bag, e *dataset.Row, repeated bool) {
 	const faintDropout = 0.8
-	r, place := a.recipe, a.place(e)
+	r, place := a.recipe, a.place(e, repeated)
 	features := a.extractor.Extract(&place)
 	// A visitor must not change what its words mean in that country.
 	if a.visiting {
@@ -83,7 +83,7 @@ func (a *augmenter) augment(name, context *network.Bag, e *dataset.Row, repeated
 	}
 }
 
-func (a *augmenter) place(e *dataset.Row) vectorize.Place {
+func (a *augmenter) place(e *dataset.Row, repeated bool) vectorize.Place {
 	r, place, countries := a.recipe, a.relocate(e), a.model.encoder.Countries
 	if place.Hours == "" && (e.Clear || e.Kind != dataset.Place) && a.chance(a.donors.hoursShare) {
 		place.Hours = a.donors.hoursFor(e.Tags, a.random)
@@ -91,9 +91,14 @@ func (a *augmenter) place(e *dataset.Row) vectorize.Place {
 	if a.chance(r.withoutHours) {
 		place.Hours = ""
 	}
+	// The repeated examples come from few sources, whose habits must not pass for those of a whole country.
+	countryOnly := r.countryOnly
+	if repeated {
+		countryOnly *= 2 / float64(r.repeats+1)
+	}
 	if draw := a.random.Float64(); draw < r.withoutLocation {
 		place.HasPosition, place.Culture = false, 0
-	} else if draw < r.withoutLocation+r.countryOnly {
+	} else if draw < r.withoutLocation+countryOnly {
 		place.HasPosition, place.Culture = false, place.Country()
 	}
 	if e.Chain && len(countries) > 0 && a.chance(r.chainAbroad) {
@@ -146,6 +151,7 @@ func (a *augmenter) destinations(e *dataset.Row) []point {
 // name returns the example's name as someone else might have written it.
 func (a *augmenter) name(e *dataset.Row) string {
 	const ownName = 0.5 // the share of words that stand beside the place's own name
+	const furtherMark = 0.3
 	r, name := a.recipe, e.Place.Name
 	switch e.Kind {
 	case dataset.Place:
@@ -161,7 +167,7 @@ func (a *augmenter) name(e *dataset.Row) string {
 	if a.chance(r.secondName) {
 		name += " " + a.donors.secondName(e.Tags, a.random)
 	}
-	if a.chance(r.marked) {
+	for chance := r.marked; a.chance(chance); chance = furtherMark {
 		name = a.marks.add(name, a.random)
 	}
 	return name

@@ -22,6 +22,7 @@ func trainDefault(ctx context.Context, data *trainingData, options Options, rand
 			return trained{}, err
 		}
 	}
+	data.invented = stated.inventLessons(data.train, random)
 	float := newFloatModel(data, r, e, nameKeys, options.From, random)
 	if err := fit(ctx, float, data, r, random, &options); err != nil {
 		return trained{}, err

@@ -27,7 +27,7 @@ func fit(ctx context.Context, f *floatModel, data *trainingData, r *recipe, rand
 	var at position
 	var lessons []lesson
 	for epoch := range r.epochs {
-		lessons = t.planEpoch(lessons[:0], examples, data.taxonomy, random)
+		lessons = t.planEpoch(append(lessons[:0], data.invented...), examples, data.taxonomy, random)
 		total, done := len(lessons), 0
 		at.Loss = 0
 		for batch := range slices.Chunk(lessons, r.batchSize) {

@@ -9,9 +9,12 @@ import (
 )
 
 // tagMasks returns the mask of the loss for each set of unlabelled groups in train and dev.
-// The network learns logits that are lower by the offset.
-func tagMasks(data *trainingData, outputs int, offset float32) map[*dataset.Unlabelled][]float32 {
-	masks := map[*dataset.Unlabelled][]float32{}
+// The network learns logits that are lower by the offset, and by taughtOffset more for the tags of a teacher.
+func tagMasks(data *trainingData, outputs int, offset, taughtOffset float32) map[*dataset.Unlabelled][]float32 {
+	masks, offsets := map[*dataset.Unlabelled][]float32{}, slices.Repeat([]float32{offset}, len(data.tags))
+	for _, tag := range data.taught {
+		offsets[tag] = offset + taughtOffset
+	}
 	for _, examples := range [][]dataset.Row{data.train, data.dev, data.brands, data.words} {
 		for i := range examples {
 			unlabelled := examples[i].Unlabelled
@@ -21,7 +24,7 @@ func tagMasks(data *trainingData, outputs int, offset float32) map[*dataset.Unla
 			masks[unlabelled] = slices.Repeat([]float32{network.Masked}, outputs)
 			for tag, name := range data.tags {
 				if !unlabelled.Holds(name) {
-					masks[unlabelled][tag] = offset
+					masks[unlabelled][tag] = offsets[tag]
 				}
 			}
 		}

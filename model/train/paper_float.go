@@ -40,7 +40,7 @@ func newFloatPaper(system paper.System, data *trainingData, random *rand.Rand) (
 	}
 	outputs := padded(len(data.tags))
 	f := &floatPaper{
-		tags: len(data.tags), encoder: encoder, masks: tagMasks(data, outputs, 0),
+		tags: len(data.tags), encoder: encoder, masks: tagMasks(data, outputs, 0, 0),
 		weights: paper.NewWeights(encoder.Shape(), outputs, random),
 	}
 	copy(f.weights.OutputBias.Data, priorLogits(data))

@@ -61,7 +61,8 @@ type recipe struct {
 	caution float64
 	// restraint is how far the logits of additions are kept below what the examples bear out. Those
 	// have gained the tags that their names state, which makes weaker guesses look better too.
-	restraint float64
+	// taughtRestraint adds to it, and applies with nothing known too, for the tags that they have gained from a teacher.
+	restraint, taughtRestraint float32
 	// partlyLabelled multiplies withTag for the examples that are not repeated, if others are. They have little to add.
 	partlyLabelled float64
 	// knownDropout is a further chance of dropping each name feature when something is known.
@@ -87,16 +88,16 @@ func newRecipe(examples, tags int, from *model.Model) *recipe {
 	r := &recipe{
 		nameWidth: 32, contextWidth: 32, hiddenUnits: 512,
 		minNameCount: 2, minContextCount: 20, minCultureCount: 15, minCountryCount: 100,
-		maxNameRows: 1_220_000, maxContextRows: 120_000, maxCultureRows: 80_000, // compressed, together under 32 MB
+		maxNameRows: 1_320_000, maxContextRows: 120_000, maxCultureRows: 80_000, // compressed, together under 32 MB
 		batchSize: 512, epochs: 5, repeats: 5,
 		nameRate: 0.15, contextRate: 0.08, cultureRate: 0.3, knownRate: 0.3, denseRate: 0.004, gatePace: 2, weightDecay: 0.01,
 		wordDropout: 0.07, dropout: featureDropout{0.4, 0.1}, repeatedDropout: featureDropout{0.75, 0.4}, rareCount: 30,
 		hidden:       network.Regularization{Dropout: 0.05, Sparsity: 2.5e-3},
-		withoutHours: 0.2, withoutLocation: 0.08, countryOnly: 0.2, faintName: 0.8, regionOnly: 0.15, chainAbroad: 0.3,
-		asNewCountry: 0.7, marked: 0.1, secondName: 0.01,
-		clearMoves: moves{0.08, 0.01, 1.3, 0.25}, unclearMoves: moves{0.01, 0, 0.22, 0},
+		withoutHours: 0.2, withoutLocation: 0.08, countryOnly: 0.23, faintName: 0.8, regionOnly: 0.15, chainAbroad: 0.3,
+		asNewCountry: 0.7, marked: 0.12, secondName: 0.01,
+		clearMoves: moves{0.08, 0.01, 1.2, 0.3}, unclearMoves: moves{0.01, 0, 0.22, 0},
 		brandRepeats: 4, wordRepeats: 2, wordPower: 0.6, misleading: 0.05,
-		withTag: 0.45, withGroup: 0.03, caution: 0.5, restraint: 0.6, partlyLabelled: 0.15, knownDropout: 0.5,
+		withTag: 0.45, withGroup: 0.03, caution: 0.5, restraint: 0.1, taughtRestraint: 0.6, partlyLabelled: 0.15, knownDropout: 0.5,
 	}
 	// With fewer examples the table has room for wider rows and for the rarest
 	// features, and would memorise through them.
@@ -104,7 +105,7 @@ func newRecipe(examples, tags int, from *model.Model) *recipe {
 		r.nameWidth, r.maxNameRows, r.maxContextRows, r.maxCultureRows = 64, 320_000, 32_000, 28_000
 		r.minContextCount, r.minCultureCount = 5, 30
 		r.hiddenUnits, r.hidden.Sparsity = 768, 1e-3
-		r.repeats, r.withTag, r.knownDropout, r.restraint = 3, 0.3, 0.4, 0.1
+		r.repeats, r.withTag, r.knownDropout = 3, 0.3, 0.4
 		r.epochs, r.nameRate, r.contextRate, r.cultureRate, r.weightDecay = 12, 0.12, 0.07, 0.04, 0.1
 		r.wordDropout, r.dropout, r.repeatedDropout = 0.2, featureDropout{0.75, 0.5}, featureDropout{0.87, 0.5}
 		r.withoutHours, r.withoutLocation, r.countryOnly, r.faintName, r.regionOnly = 0.1, 0.05, 0.1, 0, 0.2

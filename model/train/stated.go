@@ -3,6 +3,7 @@ package train
 import (
 	"iter"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"strings"
 
@@ -16,9 +17,10 @@ import (
 type statedTags struct {
 	tags     []string
 	byStem   map[string]int32
-	borneOut map[string]bool  // the words that count; nil is all
-	places   []int            // by tag
-	pairs    map[[2]int32]int // the places that have a tag, by the main one of their others
+	borneOut map[string]bool    // the words that count; nil is all
+	uses     map[int32][]string // by tag: the word, each time that it named a tag which its place has
+	places   []int              // by tag
+	pairs    map[[2]int32]int   // the places that have a tag, by the main one of their others
 }
 
 // findStatedTags keeps the words like those of the tags' own names that the examples bear out: of
@@ -27,12 +29,14 @@ func findStatedTags(data *trainingData) *statedTags {
 	const fewestPlaces, leastShare = 5, 0.3
 	s := &statedTags{tags: data.tags, byStem: namingStems(data.tags), places: make([]int, len(data.tags)), pairs: map[[2]int32]int{}}
 	could, do := map[string]int{}, map[string]int{}
+	s.uses = map[int32][]string{}
 	for i := range data.train {
 		e := &data.train[i]
 		for word, tag := range s.named(e) {
 			has := slices.Contains(e.Tags, tag)
 			if has && len(e.Tags) > 1 {
 				do[word]++
+				s.uses[tag] = append(s.uses[tag], word)
 			}
 			if len(e.Tags) > 1 || len(e.Tags) == 1 && !has {
 				could[word]++
@@ -115,17 +119,49 @@ func (s *statedTags) mainTag(tags []int32, but int32) int32 {
 	return main
 }
 
-// fill gives each example the tags that its name states, if they suit its kind: Pizza
+// mayGain reports whether an example lacks a tag that suits its kind: Pizza
 // suits a restaurant, but not a shoe shop in Pizza Lane.
-func (s *statedTags) fill(examples []dataset.Row) {
+func (s *statedTags) mayGain(e *dataset.Row, tag int32) bool {
 	const leastShare = 0.05
+	return !e.Judged && !slices.Contains(e.Tags, tag) && ratio(s.pairs[[2]int32{tag, s.mainTag(e.Tags, tag)}], s.places[tag]) >= leastShare
+}
+
+// fill gives each example the tags that its name states.
+func (s *statedTags) fill(examples []dataset.Row) {
 	for i := range examples {
 		e := &examples[i]
 		for _, tag := range s.named(e) {
-			if !e.Judged && !slices.Contains(e.Tags, tag) && ratio(s.pairs[[2]int32{tag, s.mainTag(e.Tags, tag)}], s.places[tag]) >= leastShare {
+			if s.mayGain(e, tag) {
 				e.Tags = append(slices.Clip(e.Tags), tag)
 			}
 			e.States = e.States || slices.Contains(e.Tags, tag)
 		}
 	}
+}
+
+// inventLessons adds a word that states another tag to the names of some examples, so that a
+// Chinese restaurant becomes "Golden Dragon Ramen". Few real places show that a name outweighs
+// a known tag which seldom goes with it, and the network would let that tag rule the other out.
+func (s *statedTags) inventLessons(examples []dataset.Row, random *rand.Rand) []lesson {
+	const share = 0.45
+	var tags []int32
+	for _, tag := range slices.Sorted(maps.Keys(s.uses)) {
+		if s.uses[tag] = slices.DeleteFunc(s.uses[tag], func(word string) bool { return !s.borneOut[word] }); len(s.uses[tag]) > 0 {
+			tags = append(tags, tag)
+		}
+	}
+	var lessons []lesson
+	for i := range examples {
+		e := &examples[i]
+		if len(tags) == 0 || len(e.Tags) < 2 || !isComplete(e) || random.Float64() >= share {
+			continue
+		}
+		stated, known := pick(random, tags), s.mainTag(e.Tags, s.mainTag(e.Tags, -1))
+		if s.mayGain(e, stated) {
+			invented := &dataset.Row{Place: e.Place, Tags: append(slices.Clip(e.Tags), stated), Guessed: true, States: true}
+			invented.Place.Name += " " + pick(random, s.uses[stated])
+			lessons = append(lessons, lesson{invented, known})
+		}
+	}
+	return lessons
 }

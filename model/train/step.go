@@ -34,8 +34,8 @@ func newTrainer(f *floatModel, data *trainingData, r *recipe) (*trainer, error) 
 	t := &trainer{
 		model:      f,
 		recipe:     r,
-		masks:      tagMasks(data, f.weights.Output.Cols, 0),
-		knownMasks: tagMasks(data, f.weights.Output.Cols, float32(r.restraint)),
+		masks:      tagMasks(data, f.weights.Output.Cols, 0, r.taughtRestraint),
+		knownMasks: tagMasks(data, f.weights.Output.Cols, r.restraint, r.taughtRestraint),
 		padding:    network.Label{Mask: slices.Repeat([]float32{network.Masked}, f.weights.Output.Cols)},
 	}
 	count := countShards(r.batchSize)

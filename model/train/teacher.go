@@ -106,6 +106,11 @@ func (g *optionalGroup) fill(ctx context.Context, data *trainingData, random *ra
 	if err != nil {
 		return err
 	}
+	for tag, held := range g.holds {
+		if held {
+			data.taught = append(data.taught, int32(tag))
+		}
+	}
 	return g.label(teacher, lacking, random)
 }
 
@@ -114,7 +119,7 @@ func trainTeacher(ctx context.Context, data *trainingData, random *rand.Rand) (*
 	const mostEpochs, heldOutShare = 8, 20
 	r := newRecipe(len(data.train), len(data.tags), nil)
 	r.epochs, r.repeats, r.withoutHours, r.withoutLocation = min(r.epochs, mostEpochs), 1, 1, 1
-	r.withTag, r.withGroup, r.caution, r.restraint, r.knownDropout = 0.5, 0, 0, 0, 0
+	r.withTag, r.withGroup, r.caution, r.knownDropout, r.restraint, r.taughtRestraint = 0.5, 0, 0, 0, 0, 0
 	heldOut := data.train[:len(data.train)/heldOutShare]
 	data.train = data.train[len(heldOut):]
 	e, nameKeys := chooseFeatures(data, r)
@@ -128,7 +133,7 @@ func trainTeacher(ctx context.Context, data *trainingData, random *rand.Rand) (*
 // label adds the tags that a name makes likely, and far likelier than for most places of its kind. A
 // row that left the group unlabelled also draws the others by their chances, as if it had recorded them.
 func (g *optionalGroup) label(teacher *floatModel, lacking []lesson, random *rand.Rand) error {
-	const leastScore, leastOddsRatio = 0.83, 4
+	const leastScore, leastOddsRatio = 0.95, 4
 	odds := func(p float64) float64 { return p / (1 - p) }
 	names := make([]lesson, len(lacking))
 	for i, l := range lacking {
