@@ -1,7 +1,6 @@
 package model
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -24,12 +23,6 @@ func has(sorted []int32, number int32) bool {
 	return found
 }
 
-// owner says whose answer a place of the second batch belongs to.
-type owner struct {
-	query int
-	first bool // of that query's known tags
-}
-
 // addRefinement notes query i, and returns the lowest score that it needs from the back end.
 func (s *scorer) addRefinement(w *workspace, i int, query *Query) (lowest float64, err error) {
 	r, lowest := refinement{query: i}, query.Threshold
@@ -48,25 +41,8 @@ func (s *scorer) addRefinement(w *workspace, i int, query *Query) (lowest float6
 	return lowest, err
 }
 
-// refine turns the rankings of the places alone into the answers. The package's documentation has the rules.
+// refine turns the rankings into the answers. The package's documentation has the rules.
 func (s *scorer) refine(w *workspace, queries []Query, answers []Answer) error {
-	w.again.Reset()
-	w.owners = w.owners[:0]
-	for k, r := range w.refinements {
-		query, answer, known := &queries[r.query], &answers[r.query], w.known.At(k)
-		if query.Kind == Conflicts || len(known) == 0 || !s.model.ReadsKnown() {
-			continue
-		}
-		answer.OwnGuess = r.ownGuess(answer.Tags, known)
-		for n, number := range known {
-			if err := s.scoreGiven(w, owner{r.query, n == 0}, number, answers); err != nil {
-				return err
-			}
-		}
-	}
-	if err := s.keepLowest(w, answers); err != nil {
-		return err
-	}
 	for k, r := range w.refinements {
 		query, answer, known := &queries[r.query], &answers[r.query], w.known.At(k)
 		if query.Kind != Conflicts {
@@ -96,52 +72,6 @@ func (r refinement) ownGuess(ranking []ScoredTag, known []int32) Thresholds {
 		return Thresholds{}
 	}
 	return t
-}
-
-// scoreGiven adds a place to the second batch with one known tag, and runs that batch if it is full.
-func (s *scorer) scoreGiven(w *workspace, o owner, known int32, answers []Answer) error {
-	from, to := &w.batch, &w.again
-	to.Name.Items = append(to.Name.Items, from.Name.At(o.query)...)
-	to.Name.End()
-	to.Context.Items = append(append(to.Context.Items, from.Context.At(o.query)...), s.model.knownEncoder().KnownRow(known))
-	to.Context.End()
-	to.Floors, to.Limits = append(to.Floors, from.Floors[o.query]), append(to.Limits, from.Limits[o.query])
-	w.owners = append(w.owners, o)
-	if to.Len() < s.BatchSize() {
-		return nil
-	}
-	return s.keepLowest(w, answers)
-}
-
-// keepLowest runs and empties the second batch. Each tag of an answer keeps the lowest score that any known tag gives it.
-func (s *scorer) keepLowest(w *workspace, answers []Answer) error {
-	if w.again.Len() == 0 {
-		return nil
-	}
-	if err := s.run(&w.again); err != nil {
-		return err
-	}
-	for i, o := range w.owners {
-		answer, winners := &answers[o.query], w.again.Winners.At(i)
-		if o.first {
-			answer.Tags = s.appendScores(answer.Tags[:0], winners)
-			continue
-		}
-		for _, winner := range winners {
-			w.byTag[winner.Tag] = s.scores.score(winner.Logit)
-		}
-		for k, tag := range answer.Tags {
-			answer.Tags[k].Score = min(tag.Score, w.byTag[tag.Tag])
-		}
-		for _, winner := range winners {
-			w.byTag[winner.Tag] = 0
-		}
-		answer.Tags = slices.DeleteFunc(answer.Tags, func(tag ScoredTag) bool { return tag.Score == 0 })
-		slices.SortFunc(answer.Tags, func(a, b ScoredTag) int { return cmp.Or(cmp.Compare(b.Score, a.Score), cmp.Compare(a.Tag, b.Tag)) })
-	}
-	w.again.Reset()
-	w.owners = w.owners[:0]
-	return nil
 }
 
 // selectAdditions applies the group, the threshold and the limit, and leaves out the known tags.

@@ -53,8 +53,9 @@ type workspace struct {
 	refinements []refinement
 	known       quant.Lists[int32] // by their numbers in the Taxonomy
 
-	again  quant.Batch // places with one known tag each
-	owners []owner     // one for each of those
+	again  quant.Batch // a place for each of passes
+	passes []pass
+	alone  []ScoredTag // a ranking with nothing known
 	byTag  []float32   // zero between uses
 }
 
@@ -94,14 +95,28 @@ func (s *scorer) scoreBatch(queries []Query, answers []Answer) error {
 	if err := s.prepare(w, queries); err != nil {
 		return err
 	}
+	for i := range queries {
+		a := &answers[i]
+		*a = Answer{Tags: a.Tags[:0], Conflicts: a.Conflicts[:0], UnreadableHours: w.unreadableHours[i]}
+	}
+	if len(w.known.Items) > 0 && s.model.ReadsKnown() {
+		if err := s.rankWithKnown(w, queries, answers); err != nil {
+			return err
+		}
+	} else if err := s.rankAlone(w, answers); err != nil {
+		return err
+	}
+	return s.refine(w, queries, answers)
+}
+
+func (s *scorer) rankAlone(w *workspace, answers []Answer) error {
 	if err := s.run(&w.batch); err != nil {
 		return err
 	}
-	for i := range queries {
-		a := &answers[i]
-		*a = Answer{Tags: s.appendScores(a.Tags[:0], w.batch.Winners.At(i)), Conflicts: a.Conflicts[:0], UnreadableHours: w.unreadableHours[i]}
+	for i := range w.batch.Len() {
+		answers[i].Tags = s.appendScores(answers[i].Tags, w.batch.Winners.At(i))
 	}
-	return s.refine(w, queries, answers)
+	return nil
 }
 
 // prepare fills the batch that scores each place without its known tags.

@@ -10,6 +10,8 @@ import (
 // batchSize repays bringing the layers back into the cache after a batch's look-ups.
 const batchSize = 256
 
+const placesTogether = 8
+
 // Backend runs a network on the calling goroutine.
 type Backend struct {
 	network      *quant.Network
@@ -23,6 +25,8 @@ type Backend struct {
 type scratch struct {
 	sums, rows      []int32
 	inputs, weights []uint8
+	active          quant.Lists[int32] // the hidden units of a few places
+	values          []uint8            // one for each of those
 
 	// These serve the paper's networks.
 	lstm           *lstmScratch
@@ -61,11 +65,30 @@ func (b *Backend) Run(batch *quant.Batch) error {
 	s, _ := b.scratch.Get().(*scratch)
 	defer b.scratch.Put(s)
 
-	// All look-ups come first, so that they evict the layers from the cache only once.
-	b.fillInputs(s, batch)
+	b.startInputs(s, batch)
 	batch.Winners.Reset()
-	for i := range batch.Len() {
-		batch.AddWinners(b.classify(s, batch, i))
+	// A few places go through each layer in turn, so that its weights stay in the nearest cache.
+	// Meanwhile the table rows of the next few are on their way.
+	for from := 0; from < batch.Len(); from += placesTogether {
+		to := min(from+placesTogether, batch.Len())
+		for i := from; i < to; i++ {
+			b.fillInputs(s, batch, i)
+		}
+		s.active.Reset()
+		s.values = s.values[:0]
+		for i := from; i < to; i++ {
+			b.prefetchContext(batch, i+placesTogether)
+			active, values := pad(b.activate(s, batch, i))
+			s.active.Items, s.values = append(s.active.Items, active...), append(s.values, values...)
+			s.active.End()
+		}
+		values := s.values
+		for i := from; i < to; i++ {
+			b.prefetchName(batch, i+placesTogether)
+			active := s.active.At(i - from)
+			batch.AddWinners(b.classify(s, active, values[:len(active)], batch.Floors[i]))
+			values = values[len(active):]
+		}
 	}
 	return nil
 }
@@ -74,10 +97,11 @@ func (b *Backend) Run(batch *quant.Batch) error {
 func HiddenUnits(network *quant.Network, batch *quant.Batch) []uint8 {
 	b := NewBackend(network, Supported()[0])
 	s, _ := b.scratch.Get().(*scratch)
-	b.fillInputs(s, batch)
+	b.startInputs(s, batch)
 	width := network.Hidden.Width()
 	units := make([]uint8, batch.Len()*width)
 	for i := range batch.Len() {
+		b.fillInputs(s, batch, i)
 		active, values := b.activate(s, batch, i)
 		for k, unit := range active {
 			units[i*width+int(unit)] = values[k]
@@ -86,24 +110,41 @@ func HiddenUnits(network *quant.Network, batch *quant.Batch) []uint8 {
 	return units
 }
 
-// fillInputs sets s.inputs to what the hidden layer reads for each place.
-func (b *Backend) fillInputs(s *scratch, batch *quant.Batch) {
-	name, context, width := &b.network.Name, &b.network.Context, b.network.Inputs()
-	s.inputs = slices.Grow(s.inputs[:0], batch.Len()*width)[:batch.Len()*width]
+// startInputs makes room in s.inputs for what the hidden layer reads. A paper's network fills it at once.
+func (b *Backend) startInputs(s *scratch, batch *quant.Batch) {
+	size := batch.Len() * b.network.Inputs()
+	s.inputs = slices.Grow(s.inputs[:0], size)[:size]
 	if b.network.Paper != nil {
 		b.readSequences(s, batch)
+	}
+	for i := range placesTogether {
+		b.prefetchName(batch, i)
+		b.prefetchContext(batch, i)
+	}
+}
+
+func (b *Backend) prefetchName(batch *quant.Batch, place int) {
+	if place < batch.Len() && b.network.Paper == nil {
+		prefetchRows(b.network.Name.Table, b.network.Name.Width, batch.Name.At(place))
+	}
+}
+
+func (b *Backend) prefetchContext(batch *quant.Batch, place int) {
+	if place < batch.Len() && b.network.Paper == nil {
+		prefetchRows(b.network.Context.Table, b.network.Context.Width, batch.Context.At(place))
+	}
+}
+
+// fillInputs sums the default network's table rows for a place.
+func (b *Backend) fillInputs(s *scratch, batch *quant.Batch, place int) {
+	if b.network.Paper != nil {
 		return
 	}
-	for i := range batch.Len() {
-		if i+1 < batch.Len() {
-			prefetchRows(name.Table, name.Width, batch.Name.At(i+1))
-			prefetchRows(context.Table, context.Width, batch.Context.At(i+1))
-		}
-		inputs := s.inputs[i*width:][:width]
-		nameRows, contextRows := batch.Name.At(i), batch.Context.At(i)
-		b.embed(s, inputs[:name.Width], name.Table, nameRows, name.Multiplier(len(nameRows))/name.GateSum(nameRows))
-		b.embed(s, inputs[name.Width:], context.Table, contextRows, context.Multiplier(len(contextRows)))
-	}
+	name, context := &b.network.Name, &b.network.Context
+	inputs := s.inputs[place*b.network.Inputs():][:b.network.Inputs()]
+	nameRows, contextRows := batch.Name.At(place), batch.Context.At(place)
+	b.embed(s, inputs[:name.Width], name.Table, nameRows, name.Multiplier(len(nameRows))/name.GateSum(nameRows))
+	b.embed(s, inputs[name.Width:], context.Table, contextRows, context.Multiplier(len(contextRows)))
 }
 
 // ones weighs each embedding row once.
@@ -152,14 +193,13 @@ func (b *Backend) activate(s *scratch, batch *quant.Batch, place int) (active []
 }
 
 // classify returns the tags that reach a place's floor, in order, and the logits of all tags.
-func (b *Backend) classify(s *scratch, batch *quant.Batch, place int) (tags, logits []int32) {
+func (b *Backend) classify(s *scratch, active []int32, weights []uint8, floor int32) (tags, logits []int32) {
 	// Only the active units, a small share, reach the output layer.
-	active, weights := pad(b.activate(s, batch, place))
 	output := &b.network.Output
 	logits = s.sums[:copy(s.sums, output.Biases)]
 	b.kernels.SumRows(logits, output.Weights, active, weights)
 
-	tags = s.rows[:b.kernels.Select(s.rows[:len(logits)], logits, output.Multipliers, batch.Floors[place])]
+	tags = s.rows[:b.kernels.Select(s.rows[:len(logits)], logits, output.Multipliers, floor)]
 	for len(tags) > 0 && int(tags[len(tags)-1]) >= b.network.Tags {
 		tags = tags[:len(tags)-1]
 	}

@@ -23,7 +23,7 @@ type Row struct {
 	// Training finds these out.
 	Clear   bool // its name has a word that mostly means one kind of place
 	Chain   bool // its name has one of its tags all over the world
-	Guessed bool // the tags of a group that it left unlabelled are guesses
+	Guessed bool // training guessed or invented some of its tags
 	States  bool // its name states one of its tags
 }
 
