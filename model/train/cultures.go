@@ -15,7 +15,7 @@ import (
 )
 
 // ownCultureRate is the peak learning rate of their rows.
-const ownCultureRate = 0.05
+const ownCultureRate = 0.12
 
 // findOwnCultures reads the examples' cultures as countries if they all are. Otherwise each is one
 // of the user's own, even if it looks like a country, as the codes of many provinces do.

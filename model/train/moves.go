@@ -20,7 +20,8 @@ type donors struct {
 	inCountry  map[geo.Country]*area
 	withTag    [][]*dataset.Row // by tag
 	hours      [][]string       // by tag
-	hoursShare float64          // of the examples that have hours
+	allHours   []string
+	hoursShare float64 // of the examples that have hours
 }
 
 type point struct{ lat, lon float64 }
@@ -69,7 +70,7 @@ func findOneSided(examples []dataset.Row) map[point]bool {
 
 func findDonors(data *trainingData) *donors {
 	d := &donors{inCountry: map[geo.Country]*area{}, withTag: make([][]*dataset.Row, len(data.tags)), hours: make([][]string, len(data.tags))}
-	oneSided, withHours := findOneSided(data.train), 0
+	oneSided := findOneSided(data.train)
 	for i := range data.train {
 		e := &data.train[i]
 		if e.Place.HasPosition {
@@ -82,7 +83,7 @@ func findDonors(data *trainingData) *donors {
 			d.inCountry[country].add(at, oneSided[cellOf(&e.Place)])
 		}
 		if e.Place.Hours != "" {
-			withHours++
+			d.allHours = append(d.allHours, e.Place.Hours)
 		}
 		for _, tag := range e.Tags {
 			d.withTag[tag] = append(d.withTag[tag], e)
@@ -91,7 +92,7 @@ func findDonors(data *trainingData) *donors {
 			}
 		}
 	}
-	d.hoursShare = ratio(withHours, len(data.train))
+	d.hoursShare = ratio(len(d.allHours), len(data.train))
 	return d
 }
 
@@ -115,16 +116,14 @@ func move(place *vectorize.Place, others []point, random *rand.Rand) {
 	}
 }
 
-// hoursFor returns those of a place with one of the tags, or none.
+// hoursFor returns those of a place with one of the tags, or else of any place. Some place must have hours.
 func (d *donors) hoursFor(tags []int32, random *rand.Rand) string {
-	if len(tags) == 0 {
-		return ""
+	if len(tags) > 0 {
+		if hours := d.hours[pick(random, tags)]; len(hours) > 0 {
+			return pick(random, hours)
+		}
 	}
-	hours := d.hours[pick(random, tags)]
-	if len(hours) == 0 {
-		return ""
-	}
-	return pick(random, hours)
+	return pick(random, d.allHours)
 }
 
 // secondName returns the name of a place with the same tags, as if in a second language, or none.
