@@ -70,6 +70,7 @@ func (p *Proxy) Kill(t testing.TB) {
 	Check(t, err)
 	Check(t, process.Kill())
 	p.killed = true
+	_ = p.Stop() // This waits. Until the process is gone, its port still takes connections, and then drops them.
 }
 
 // Config points a libpq URL at the proxy.
