@@ -47,7 +47,9 @@ func pgtags(t *testing.T, upstream string, arguments ...string) {
 	t.Helper()
 	command := exec.CommandContext(t.Context(), program(t), arguments...)
 	command.Env = append(os.Environ(), "PGTAGS_UPSTREAM="+upstream)
-	stack.Check(t, rig.Run(command))
+	if said, err := command.CombinedOutput(); err != nil {
+		t.Fatalf("pgtags: %v: %s", err, said)
+	}
 }
 
 // A site is a migrated database of places, with two roles that are no superusers.

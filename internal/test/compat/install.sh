@@ -22,13 +22,19 @@ conda_forge() {
   touch "$tools/$name/installed"
 }
 
+postgres_major() { dpkg-query --show --showformat '${Version}' postgresql | cut -d+ -f1; }
+
+install_postgres14() { conda_forge postgres14 postgresql=14; }
+
+install_postgres18() { conda_forge postgres18 postgresql=18; }
+
 install_dump() { debian postgresql; }
 
 install_pgbouncer() { debian postgresql pgbouncer; }
 
 install_repack() {
   debian postgresql
-  debian "postgresql-$(dpkg-query --show --showformat '${Version}' postgresql | cut -d+ -f1)-repack"
+  debian "postgresql-$(postgres_major)-repack"
 }
 
 install_haproxy() { debian postgresql haproxy; }
@@ -69,11 +75,18 @@ install_drivers() {
   npm install --silent --prefix "$tools/node" pg@8
 }
 
+# These are what the benchmark compares pgtags with.
+install_peers() {
+  debian postgresql
+  debian pgbouncer "postgresql-plpython3-$(postgres_major)" "postgresql-$(postgres_major)-postgis-3" python3-fasttext osmium-tool
+  conda_forge peers python=3.12 pytorch-cpu onnxruntime onnx fasttext
+}
+
 # The suite must match its server's version exactly, so both are unpacked here, and the
 # machine's own Postgres and apt sources stay as they are.
 install_regress() (
   debian postgresql gcc libc6-dev bzip2
-  major=$(dpkg-query --show --showformat '${Version}' postgresql | cut -d+ -f1)
+  major=$(postgres_major)
   work=$(mktemp -d)
   trap 'rm -rf "$work"' EXIT
   cd "$work"

@@ -1,6 +1,6 @@
 // Package rig builds pgtags and runs it as users do, in a process of its own. It also has
 // what can stand between pgtags and Postgres (PgBouncer, a delay, and imitations of providers'
-// servers), and what the benchmarks share: a server, tables of places and a measure of CPU time.
+// servers), and a reader of places for the benchmarks.
 package rig
 
 import (
