@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -18,7 +17,10 @@ const root = "../../.."
 var update = flag.Bool("update", false, "write the examples' output and the generated lists into the docs, in place of comparing them")
 
 // wantNotRun is how many blocks are marked as not run, so that none gains the mark unnoticed.
-const wantNotRun = 11
+const wantNotRun = 9
+
+// needsPostGIS is the page that is followed only under the build tag postgis.
+const needsPostGIS = "docs/openstreetmap.md"
 
 // showsFailure lets a command fail, if that is what its page shows.
 var showsFailure = regexp.MustCompile(`(?m)^(ERROR: |pgtags: )`)
@@ -52,15 +54,15 @@ func TestDocsExamples(t *testing.T) {
 		for _, b := range findBlocks(lines) {
 			if b.mark == "not run" {
 				notRun++
+			} else if b.language == "sh" && (path == "README.md" || filepath.Dir(path) == "docs") {
+				t.Errorf("%s:%d: make this a console block, or say why it is not run", path, b.from)
 			}
 		}
-		if examples := findExamples(lines); len(examples) > 0 {
+		if len(findExamples(lines)) > 0 && path != needsPostGIS {
 			run++
 			t.Run(filepath.Base(path), func(t *testing.T) {
 				t.Parallel()
-				if current := followPage(t, path, lines, examples); *update && !slices.Equal(current, lines) {
-					writePage(t, path, current)
-				}
+				followPage(t, path, lines)
 			})
 		}
 	}
@@ -69,10 +71,11 @@ func TestDocsExamples(t *testing.T) {
 	}
 }
 
-// followPage runs a page's examples in order, and gives the page with their output.
-func followPage(t *testing.T, path string, lines []string, examples []example) (current []string) {
+// followPage runs a page's examples in order.
+func followPage(t *testing.T, path string, lines []string) {
+	var current []string
 	terminal, copied := newTerminal(t), 0
-	for _, e := range examples {
+	for _, e := range findExamples(lines) {
 		shown := strings.Join(lines[e.from:e.to], "\n")
 		got, err := terminal.run(e)
 		if strings.HasPrefix(e.text, "sleep") { // A busy machine may need longer than the page sleeps.
@@ -97,5 +100,7 @@ func followPage(t *testing.T, path string, lines []string, examples []example) (
 			t.Errorf("%s:%d: %s\nprints:\n%s\nbut the page shows (see -update):\n%s", path, e.line, e.text, got, shown)
 		}
 	}
-	return append(current, lines[copied:]...)
+	if current != nil {
+		writePage(t, path, append(current, lines[copied:]...))
+	}
 }
