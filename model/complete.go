@@ -10,7 +10,8 @@ import (
 // negligibleScore is the least that counts toward a group's score.
 const negligibleScore = 1e-4
 
-// refinement is a query whose answer is more than the ranking of the place alone.
+// A refinement marks a query with known tags, a group or the Kind Conflicts. Its ranking needs further work to
+// become its answer.
 type refinement struct {
 	query int
 	group []int32 // its tags; nil stands for all
@@ -54,7 +55,8 @@ func (s *scorer) refine(w *workspace, queries []Query, answers []Answer) error {
 	return nil
 }
 
-// ownGuess finds the thresholds at which the answer for the place alone is just its known tags.
+// ownGuess takes the ranking for the place with nothing known, and finds the thresholds at which that gives
+// exactly the known tags.
 func (r refinement) ownGuess(ranking []ScoredTag, known []int32) Thresholds {
 	var t Thresholds
 	met := 0
@@ -99,7 +101,7 @@ func (s *scorer) selectAdditions(r refinement, query *Query, known []int32, answ
 	}
 }
 
-// groupScore takes the ranking of the group's tags.
+// groupScore is the chance of any tag of the query's group. ranking has only that group's tags.
 func (s *scorer) groupScore(query *Query, ranking []ScoredTag) float32 {
 	tree := s.model.taxonomy.tree
 	group, _ := tree.Group(query.Group)

@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// A known tag is in conflict if the name makes it many times less likely than no name would,
-// which spares a rare tag that is merely more exact, and another is many times likelier still.
+// A known tag is in conflict if two things hold. Its score is belowUsual times lower than for a place without a
+// name, so a tag is not doubted just for being rare. And another tag scores belowOther times higher.
 const belowUsual, belowOther = 30, 100
 
 // findConflicts replaces an answer's ranking of all tags, for the place alone, with its conflicts.

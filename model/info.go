@@ -28,7 +28,7 @@ type DevScores struct {
 
 // CompletionScores are those of the completion test on dev. The first four are at DefaultThreshold.
 type CompletionScores struct {
-	// Additions counts those of which Precision is a share. It is 0 if the model does not say.
+	// Additions is the number of added tags, right or wrong. It is 0 if the model does not record it.
 	Additions      int     `json:"additions,omitempty"`
 	Precision      float64 `json:"precision"`
 	Recall         float64 `json:"recall"`
@@ -45,10 +45,10 @@ func (i Info) CompletionThreshold() float64 {
 	return i.Dev.Completion.TunedThreshold
 }
 
-// fewestAdditions put their precision within about 15 points.
+// fewestAdditions is how many it takes to know their precision to within about 15 points.
 const fewestAdditions = 40
 
-// Summary words the scores on dev, a line for each test.
+// Summary describes the scores on dev, in one line for each test.
 func (i Info) Summary() []string {
 	if i.Dev == nil {
 		return []string{"there are too few rows to hold any out, so the model has no score"}

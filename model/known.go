@@ -27,7 +27,7 @@ const noKnownTag = -1
 
 // rankWithKnown gives each answer its ranking, by the known tags if the query has any to read.
 func (s *scorer) rankWithKnown(w *workspace, queries []Query, answers []Answer) error {
-	w.again.Reset()
+	w.passBatch.Reset()
 	w.passes = w.passes[:0]
 	reads := func(k int) bool { return queries[w.refinements[k].query].Kind != Conflicts && len(w.known.At(k)) > 0 }
 	k := 0
@@ -64,7 +64,7 @@ func (s *scorer) rankWithKnown(w *workspace, queries []Query, answers []Answer) 
 
 // addPass runs the passes when they fill a batch.
 func (s *scorer) addPass(w *workspace, p pass, known int32, answers []Answer) error {
-	from, to := &w.batch, &w.again
+	from, to := &w.batch, &w.passBatch
 	to.Name.Items = append(to.Name.Items, from.Name.At(p.query)...)
 	to.Name.End()
 	to.Context.Items = append(to.Context.Items, from.Context.At(p.query)...)
@@ -81,14 +81,14 @@ func (s *scorer) addPass(w *workspace, p pass, known int32, answers []Answer) er
 }
 
 func (s *scorer) runPasses(w *workspace, answers []Answer) error {
-	if w.again.Len() == 0 {
+	if w.passBatch.Len() == 0 {
 		return nil
 	}
-	if err := s.run(&w.again); err != nil {
+	if err := s.run(&w.passBatch); err != nil {
 		return err
 	}
 	for i, p := range w.passes {
-		answer, winners := &answers[p.query], w.again.Winners.At(i)
+		answer, winners := &answers[p.query], w.passBatch.Winners.At(i)
 		switch p.use {
 		case replaceAnswer:
 			answer.Tags = s.appendScores(answer.Tags[:0], winners)
@@ -99,7 +99,7 @@ func (s *scorer) runPasses(w *workspace, answers []Answer) error {
 			answer.OwnGuess = w.refinements[p.refinement].ownGuess(w.alone, w.known.At(p.refinement))
 		}
 	}
-	w.again.Reset()
+	w.passBatch.Reset()
 	w.passes = w.passes[:0]
 	return nil
 }

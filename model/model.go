@@ -81,7 +81,8 @@ func (m *Model) Cultures() []geo.Country { return m.parts.Body.Cultures() }
 // OwnCultures are those of the user's own that the model was trained on.
 func (m *Model) OwnCultures() *vectorize.OwnCultures { return &m.parts.OwnCultures }
 
-// ReadsOwnCultures reports whether it has any that change its scores. The other architectures only accept them.
+// ReadsOwnCultures reports whether the model has own cultures that change its scores. Architectures other than the
+// default accept them and ignore them.
 func (m *Model) ReadsOwnCultures() bool {
 	return len(m.OwnCultures().Names()) > 0 && m.Info().Architecture == arch.DefaultName
 }

@@ -29,7 +29,7 @@ func NewScorer(m *Model, backend quant.Backend) Scorer {
 	}
 }
 
-// batchSpread is the ratio of a back end's largest batch to the smallest worth a core of its own.
+// batchSpread is the ratio of a back end's largest batch to the smallest batch that is worth a core of its own.
 const batchSpread = 8
 
 type scorer struct {
@@ -53,10 +53,10 @@ type workspace struct {
 	refinements []refinement
 	known       quant.Lists[int32] // by their numbers in the Taxonomy
 
-	again  quant.Batch // a place for each of passes
-	passes []pass
-	alone  []ScoredTag // a ranking with nothing known
-	byTag  []float32   // zero between uses
+	passBatch quant.Batch // a place for each of passes
+	passes    []pass
+	alone     []ScoredTag // a ranking with nothing known
+	byTag     []float32   // zero between uses
 }
 
 func (s *scorer) Score(queries []Query, answers []Answer) error {

@@ -66,8 +66,8 @@ func (c *OwnCultures) Names() []string { return c.names }
 // Regional reports whether the cultures replace a place's position.
 func (c *OwnCultures) Regional() bool { return c.regional }
 
-// TakesCountryCodes is false if some of the cultures look like those. Among the provinces
-// TO and NA, PA is a province that the model lacks, and not Panama.
+// TakesCountryCodes is false if some of the cultures look like country codes. Among the provinces TO and NA, PA is
+// a province that the model lacks, and not Panama.
 func (c *OwnCultures) TakesCountryCodes() bool { return !c.hasCodes }
 
 // Resolve decides what a place's CultureText means: one of these cultures, or else a country.

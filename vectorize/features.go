@@ -70,7 +70,8 @@ func (e *Extractor) Extract(place *Place) *Features {
 	return f
 }
 
-// KeepRegion leaves of the location only the cells that a country shares with its neighbours.
+// KeepRegion removes the country and the small cells. That leaves the large cells, which a country shares with its
+// neighbours.
 func (f *Features) KeepRegion() {
 	f.Context = f.Context[:len(f.Context)-f.nearCells]
 	f.Country, f.Culture, f.nearCells = 0, f.Culture[:0], 0

@@ -76,7 +76,8 @@ func (e *PaperExtractor) grams(text []character, shortest, longest int) []uint32
 	for i := range text {
 		h := kindGram
 		for k, c := range text[i:min(i+longest, len(text))] {
-			if h = h.add(uint64(c)); k+1 >= shortest {
+			h = h.add(uint64(c))
+			if k+1 >= shortest {
 				e.keys = append(e.keys, h.key())
 			}
 		}

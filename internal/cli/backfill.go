@@ -64,7 +64,7 @@ func (f paceFlags) validate() error {
 func (f paceFlags) pace(m *meter, label string) backfill.Pace {
 	pace := backfill.Pace{Workers: f.Workers, Wait: f.Wait}
 	if m.visible {
-		// The total is an estimate, and the bar would take reaching it for the end.
+		// The total is an estimate. The bar stays below it, since a full bar counts as finished.
 		pace.Progress = func(done, total int64) {
 			m.show(fmt.Sprintf("%s: %d rows", label, done), min(done, max(total-1, 0)), total)
 		}

@@ -31,7 +31,8 @@ func (c *backfillUndoCommand) Run(ctx context.Context, streams Streams, upstream
 	}
 	meter := newMeter(streams.Err)
 	result, err := backfill.Undo(ctx, upstream, backfill.UndoOptions{Table: c.Table, Job: c.Job, IncludeUnsure: c.IncludeUnsure, Pace: c.pace(meter, "undoing")})
-	if meter.clear(); err != nil {
+	meter.clear()
+	if err != nil {
 		return err
 	}
 	if result.KeptTriggers != nil {

@@ -65,7 +65,7 @@ func (c *demoCommand) Run(ctx context.Context, streams Streams) (err error) {
 	if err := showTour(ctx, url, streams.Out); err != nil {
 		return err
 	}
-	invite(ctx, server, url, streams.Out)
+	printHowToConnect(ctx, server, url, streams.Out)
 	return nil
 }
 
@@ -82,8 +82,8 @@ func showTour(ctx context.Context, url string, out io.Writer) error {
 	return demo.Tour(ctx, conn.PgConn(), out)
 }
 
-// invite prints the psql line and, on a terminal, waits for Ctrl-C.
-func invite(ctx context.Context, server *postgres.Server, url string, out io.Writer) {
+// printHowToConnect prints the psql line and, on a terminal, waits for Ctrl-C.
+func printHowToConnect(ctx context.Context, server *postgres.Server, url string, out io.Writer) {
 	psql := "psql"
 	if _, err := exec.LookPath(psql); err != nil {
 		psql = server.Program(psql)

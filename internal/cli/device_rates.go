@@ -56,7 +56,8 @@ func (c *gpuCommand) rate(ctx context.Context, work pass) (float64, error) {
 	rows, err := work()
 	total, start := 0, time.Now()
 	for ; err == nil && (total == 0 || time.Since(start) < c.Time); total += rows {
-		if err = ctx.Err(); err == nil {
+		err = ctx.Err()
+		if err == nil {
 			rows, err = work()
 		}
 	}

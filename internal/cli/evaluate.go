@@ -58,7 +58,7 @@ func (c *evaluateCommand) Run(ctx context.Context, streams Streams) error {
 	if err != nil {
 		return err
 	}
-	data, options.Dev = knownTo(data, loaded.Tags()), knownTo(dev, loaded.Tags())
+	data, options.Dev = requireKnownTags(data, loaded.Tags()), requireKnownTags(dev, loaded.Tags())
 	if c.Train != "" {
 		train, err := in.fileExamples(ctx, c.Train)
 		if err != nil {
@@ -80,7 +80,8 @@ func (c *evaluateCommand) Run(ctx context.Context, streams Streams) error {
 	return err
 }
 
-// loadTree tells of a tree for other tags, by which every error would seem unrelated.
+// loadTree refuses a tree that has none of the model's tags, and warns if it lacks some: their errors would all
+// seem unrelated.
 func (c *evaluateCommand) loadTree(ctx context.Context, m *model.Model, warnings io.Writer) (*tagtree.Tree, error) {
 	tree, err := table.ReadTree(ctx, c.Tree)
 	if err != nil {

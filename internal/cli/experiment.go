@@ -108,7 +108,7 @@ func (c *experimentRunCommand) readSplits(ctx context.Context, in *inputs) (spli
 	if err != nil {
 		return splits, err
 	}
-	sharingTags(&data, &dev, &test)
+	requireSharedTags(&data, &dev, &test)
 	for part, stream := range []model.Examples{experiment.Train: data, experiment.Dev: dev, experiment.Test: test} {
 		if splits[part], err = experiment.Collect(stream); err != nil {
 			return splits, err

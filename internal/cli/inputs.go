@@ -100,7 +100,7 @@ type inputs struct {
 	options table.Options
 	// cultures are those of the model that will score the places, if there is just one.
 	cultures *vectorize.OwnCultures
-	// parents are those of the categories of --table.
+	// parents has each tag's parents, if --table has a table of categories.
 	parents map[string][]string
 	closers []func()
 }
@@ -126,21 +126,22 @@ func (in *inputs) open(ctx context.Context, flags *sourceFlags) (*table.Reader, 
 	if err != nil {
 		return nil, err
 	}
-	return in.adopt(table.Query(ctx, &config.Config, flags.Query, flags.Column))
+	return in.track(table.Query(ctx, &config.Config, flags.Query, flags.Column))
 }
 
 // openFile opens files and folders as one table.
 func (in *inputs) openFile(ctx context.Context, paths ...string) (*table.Reader, error) {
 	switch {
 	case !slices.Contains(paths, standardInput):
-		return in.adopt(in.options.OpenPaths(ctx, paths))
+		return in.track(in.options.OpenPaths(ctx, paths))
 	case len(paths) > 1:
 		return nil, errors.New("standard input cannot be read together with files")
 	}
-	return in.adopt(in.options.Open(ctx, "standard input", in.streams.In))
+	return in.track(in.options.Open(ctx, "standard input", in.streams.In))
 }
 
-func (in *inputs) adopt(rows *table.Reader, err error) (*table.Reader, error) {
+// track takes the results of opening a table. It warns of missing columns, and closes the table with in.
+func (in *inputs) track(rows *table.Reader, err error) (*table.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -159,7 +160,7 @@ func (in *inputs) closeLater(rows *table.Reader) {
 	})
 }
 
-// openLabels opens --data, --query or --table. A table's guesses are not labels.
+// openLabels opens --data, --query or --table. From a database, it leaves out the tags that pgtags itself guessed.
 func (in *inputs) openLabels(ctx context.Context, flags *dataFlags) (*table.Reader, error) {
 	source := flags.sourceFlags
 	if len(source.Data) > 0 {
@@ -240,7 +241,8 @@ func (in *inputs) examples(rows *table.Reader) (model.Examples, error) {
 				return
 			}
 			named, tagged = named || !example.Place.Blank(), tagged || len(example.Tags) > 0
-			if count++; count%rowsPerUpdate == 0 {
+			count++
+			if count%rowsPerUpdate == 0 {
 				in.meter.showReading(rows, "reading "+name, count)
 			}
 		}

@@ -9,11 +9,11 @@ import (
 	"github.com/pgtags/pgtags/model"
 )
 
-// Scores on tags that a model lacks are all 0, which says nothing about the model.
-// These checks fail such examples at their end.
+// A model scores 0 on tags that it lacks, which says nothing about its quality. The checks here wrap a stream of
+// examples, and end it with an error if its tags cannot match.
 
-// knownTo fails unless some tag of the examples is one of a model's.
-func knownTo(examples model.Examples, modelTags []string) model.Examples {
+// requireKnownTags fails unless some tag of the examples is one of a model's.
+func requireKnownTags(examples model.Examples, modelTags []string) model.Examples {
 	if examples == nil {
 		return nil
 	}
@@ -35,8 +35,8 @@ func knownTo(examples model.Examples, modelTags []string) model.Examples {
 	}
 }
 
-// sharingTags fails unless each part has a tag in common with the first, in whatever order they are read. A part may be nil.
-func sharingTags(parts ...*model.Examples) {
+// requireSharedTags fails unless each part has a tag in common with the first, in whatever order they are read. A part may be nil.
+func requireSharedTags(parts ...*model.Examples) {
 	finished := make([]map[string]bool, len(parts))
 	for i, part := range parts {
 		examples := *part

@@ -47,7 +47,7 @@ func (c *migrateUpCommand) Run(ctx context.Context, streams Streams, upstream *p
 	return migrateVersionCommand{}.Run(ctx, streams, upstream)
 }
 
-// withWarnings passes on those of Postgres.
+// withWarnings returns a copy of config that calls warn with each WARNING from Postgres.
 func withWarnings(config *pgx.ConnConfig, warn func(string)) *pgx.ConnConfig {
 	config = config.Copy()
 	config.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) {

@@ -51,7 +51,7 @@ func (c *modelsCompareCommand) Run(ctx context.Context, streams Streams) error {
 		if err != nil {
 			return "", err
 		}
-		comparison, err := compare.Models(ctx, models, knownTo(examples, slices.Concat(models[0].Tags(), models[1].Tags())))
+		comparison, err := compare.Models(ctx, models, requireKnownTags(examples, slices.Concat(models[0].Tags(), models[1].Tags())))
 		return c.text(models, comparison), err
 	})
 }

@@ -54,7 +54,8 @@ func startMonitor(ctx context.Context, address string, metrics prometheus.Gather
 	return server, nil
 }
 
-// readiness keeps the cause for the log: it names hosts and users, and anyone may ask here.
+// readiness answers /readyz. The cause of a failure goes only to the log, since it names hosts and users and the
+// probe needs no login.
 func readiness(running *proxy.Proxy, logger *slog.Logger) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		select {

@@ -66,7 +66,8 @@ func (c *predictCommand) Run(ctx context.Context, streams Streams) error {
 		defer close(read)
 		for b := range empty {
 			readErr = b.fill(rows, echo, c.Threshold, c.Known)
-			if read <- b; readErr != nil {
+			read <- b
+			if readErr != nil {
 				break
 			}
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/pgtags/pgtags/sql"
 )
 
-// A rowEcho writes the input's fields again, but for those of an earlier prediction.
+// A rowEcho copies the input's fields to the output, except the column of an earlier prediction.
 type rowEcho struct {
 	kept     []int
 	verbatim bool

@@ -10,7 +10,7 @@ import (
 )
 
 type reportCommand struct {
-	curatorFlags
+	scoringFlags
 	Out   string `required:"" placeholder:"FILE" help:"Where to write the HTML page."`
 	Title string `placeholder:"TEXT" help:"The page's heading. By default this is the name of the file."`
 	Tree  string `placeholder:"FILE" help:"A CSV file of tag and parent, in place of the model's own tree. List the tags that it keeps apart and the model does not."`
@@ -22,7 +22,7 @@ func (c *reportCommand) Run(ctx context.Context, streams Streams) error {
 	}
 	in := newInputs(streams)
 	defer in.close()
-	opened, err := in.curate(ctx, &c.curatorFlags)
+	opened, err := in.openScoring(ctx, &c.scoringFlags)
 	if err != nil {
 		return err
 	}

@@ -9,8 +9,8 @@ import (
 	"github.com/pgtags/pgtags/model"
 )
 
-// curatorFlags say which places report and review read, and how they score them.
-type curatorFlags struct {
+// scoringFlags say which places report and review read, and how they score them.
+type scoringFlags struct {
 	sourceFlags
 	storedModelFlag
 	deviceFlag
@@ -19,15 +19,15 @@ type curatorFlags struct {
 }
 
 // Validate is called by kong.
-func (f *curatorFlags) Validate() error {
+func (f *scoringFlags) Validate() error {
 	if t := f.Threshold; !(t >= 0.01 && t <= 0.99) || math.Round(100*t)/100 != t {
 		return fmt.Errorf("--threshold must be a whole hundredth from 0.01 to 0.99, not %v", t)
 	}
 	return f.sourceFlags.Validate()
 }
 
-// A curation is what curatorFlags name, opened.
-type curation struct {
+// scoringInputs are the model and the places that scoringFlags name, opened.
+type scoringInputs struct {
 	model  *model.Model
 	scorer model.Scorer
 	name   string
@@ -35,8 +35,8 @@ type curation struct {
 	id     func() string // of the place last read; nil if there is no such column
 }
 
-// curate leaves it to in to close what it opens.
-func (in *inputs) curate(ctx context.Context, flags *curatorFlags) (*curation, error) {
+// openScoring opens the model and the places. They stay open until in is closed.
+func (in *inputs) openScoring(ctx context.Context, flags *scoringFlags) (*scoringInputs, error) {
 	loaded, err := flags.load(ctx, &flags.sourceFlags)
 	if err != nil {
 		return nil, err
@@ -54,12 +54,13 @@ func (in *inputs) curate(ctx context.Context, flags *curatorFlags) (*curation, e
 	count := 0
 	places := func() (model.Example, bool, error) {
 		const rowsPerUpdate = 4096
-		if count++; count%rowsPerUpdate == 0 {
+		count++
+		if count%rowsPerUpdate == 0 {
 			in.meter.showReading(rows, "scoring "+rows.Name(), count)
 		}
 		return rows.NextExample()
 	}
-	opened := &curation{model: loaded, scorer: scorer, name: rows.Name(), places: places}
+	opened := &scoringInputs{model: loaded, scorer: scorer, name: rows.Name(), places: places}
 	if index := rows.ColumnIndex("id"); index >= 0 {
 		opened.id = func() string { return rows.Fields()[index] }
 	}

@@ -18,7 +18,7 @@ import (
 )
 
 type reviewCommand struct {
-	curatorFlags
+	scoringFlags
 	junctionFlags
 	Table  string `placeholder:"NAME" help:"Draw a new sheet from the suggestions and guesses of this table."`
 	Apply  string `placeholder:"TABLE" env:"-" help:"Accept and reject tags in this table, by the sheet's verdicts."`
@@ -28,6 +28,7 @@ type reviewCommand struct {
 	JSON   bool   `help:"Print the result as JSON, with shares as fractions of 1."`
 }
 
+// draws reports whether the command makes a new sheet.
 func (c *reviewCommand) draws() bool { return len(c.Data) > 0 || c.Query != "" || c.Table != "" }
 
 // Validate is called by kong.
@@ -43,9 +44,9 @@ func (c *reviewCommand) Validate(parsed *kong.Context) error {
 	case c.Table != "" && (len(c.Data) > 0 || c.Query != ""):
 		return errors.New("give either --data FILE or --query SQL or --table NAME")
 	case c.Table == "" && c.draws():
-		return c.curatorFlags.Validate()
+		return c.scoringFlags.Validate()
 	}
-	// The path holds only what was typed, so PGTAGS_MODEL and the like may stay set.
+	// kong's path has only the flags that were typed, so variables such as PGTAGS_MODEL may stay set.
 	for _, step := range parsed.Path {
 		if c.Table != "" && step.Flag != nil && (step.Flag.Name == "threshold" || step.Flag.Name == "model") {
 			return fmt.Errorf("--table draws what has been proposed, so give --%s to backfill --suggest instead", step.Flag.Name)
@@ -142,7 +143,7 @@ func (c *reviewCommand) draw(ctx context.Context, streams Streams) (*review.Shee
 
 // drawFromModel samples the tags that the model would add to the places of --data or --query.
 func (c *reviewCommand) drawFromModel(ctx context.Context, in *inputs) (*review.Sheet, error) {
-	opened, err := in.curate(ctx, &c.curatorFlags)
+	opened, err := in.openScoring(ctx, &c.scoringFlags)
 	if err != nil {
 		return nil, err
 	}

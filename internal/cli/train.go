@@ -69,7 +69,7 @@ func (c *trainCommand) Run(ctx context.Context, streams Streams) error {
 			return fmt.Errorf("%w: mend them, or give --tree", err)
 		}
 	}
-	sharingTags(&data, &dev)
+	requireSharedTags(&data, &dev)
 	brands, err := in.vocabulary(ctx, c.Brands)
 	if err != nil {
 		return fmt.Errorf("--brands: %w", err)

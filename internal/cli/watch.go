@@ -15,8 +15,11 @@ import (
 	"github.com/pgtags/pgtags/internal/backfill"
 )
 
-// lockPatience is how long watch waits for a lock when it starts or stops.
-const lockPatience = time.Minute
+// lockWait is how long watch waits for a lock when it starts or stops.
+const lockWait = time.Minute
+
+// readyAfterTagging is how long /readyz succeeds after the last report that rows can be tagged.
+const readyAfterTagging = 30 * time.Second
 
 type watchCommand struct {
 	upstreamFlag
@@ -51,7 +54,7 @@ func (c *watchRunCommand) Run(ctx context.Context, streams Streams, upstream *pg
 	var lastTagging atomic.Int64
 	if c.HTTPListen != "" {
 		monitor, err := startMonitor(ctx, c.HTTPListen, metrics, func(w http.ResponseWriter, _ *http.Request) {
-			if time.Since(time.Unix(lastTagging.Load(), 0)) > httpTimeout {
+			if time.Since(time.Unix(lastTagging.Load(), 0)) > readyAfterTagging {
 				http.Error(w, "rows cannot be tagged", http.StatusServiceUnavailable)
 				return
 			}
@@ -63,7 +66,7 @@ func (c *watchRunCommand) Run(ctx context.Context, streams Streams, upstream *pg
 		defer monitor.Close()
 	}
 	options := c.options()
-	options.Model, options.Pace = c.Model, backfill.Pace{Workers: c.Workers, Wait: lockPatience}
+	options.Model, options.Pace = c.Model, backfill.Pace{Workers: c.Workers, Wait: lockWait}
 	return backfill.Watch(ctx, upstream, backfill.WatchOptions{Options: options, Logger: logger, Report: func(backlog backfill.Backlog, tagging bool) {
 		rows.Set(float64(backlog.Rows))
 		oldest.Set(backlog.Oldest.Seconds())
@@ -76,7 +79,7 @@ func (c *watchRunCommand) Run(ctx context.Context, streams Streams, upstream *pg
 type watchStopCommand struct{ tableArgument }
 
 func (c *watchStopCommand) Run(ctx context.Context, streams Streams, upstream *pgx.ConnConfig) error {
-	jobs, err := backfill.StopWatching(ctx, upstream, c.Table, lockPatience)
+	jobs, err := backfill.StopWatching(ctx, upstream, c.Table, lockWait)
 	for _, job := range jobs {
 		fmt.Fprintf(streams.Out, "job %d is stopped, and its tags stay\n", job)
 	}

@@ -20,7 +20,7 @@ type Result struct {
 	Completion *[2]eval.Scores
 	// Changed counts the places that get other tags from the second model.
 	Changed int
-	// Tags has the true tags, first those whose change in F1 concerns the most places.
+	// Tags has the tags that the places have, ordered by their change in F1 times their number of places.
 	Tags []TagChange
 }
 
@@ -31,7 +31,7 @@ type TagChange struct {
 	F1     [2]float64
 }
 
-type contender struct {
+type comparedModel struct {
 	*model.Model
 	scorer model.Scorer
 	tally  *eval.Tally
@@ -46,12 +46,12 @@ type halfScored struct {
 
 // Models reads a stream of any length once, and scores it with both models.
 func Models(ctx context.Context, models [2]*model.Model, examples model.Examples) (*Result, error) {
-	var pair [2]contender
+	var pair [2]comparedModel
 	groups := sharedGroups(models)
 	for i, m := range models {
 		scorer := sharedCultures{model.NewCPUScorer(m), m.OwnCultures(), models[1-i].OwnCultures()}
 		defer scorer.Close()
-		pair[i] = contender{m, scorer, eval.NewTallyWithGroups(m, groups), eval.NewCompletionTest(eval.NewTallyWithGroups(m, groups), scorer)}
+		pair[i] = comparedModel{m, scorer, eval.NewTallyWithGroups(m, groups), eval.NewCompletionTest(eval.NewTallyWithGroups(m, groups), scorer)}
 	}
 	c := &Result{}
 	second := model.NewQueue(pair[1].scorer, func(place halfScored, answer model.Answer) error {
@@ -119,7 +119,7 @@ func sharedGroups(models [2]*model.Model) *model.Taxonomy {
 	return model.NewTaxonomy(slices.Compact(tags), cmp.Or(models[1].OwnTree(), models[0].OwnTree(), model.StarterTree()))
 }
 
-func (side contender) predicted(answer model.Answer) (tags []string) {
+func (side comparedModel) predicted(answer model.Answer) (tags []string) {
 	threshold := side.Info().Threshold
 	for _, tag := range answer.Tags {
 		if float64(tag.Score) >= threshold {
@@ -130,7 +130,7 @@ func (side contender) predicted(answer model.Answer) (tags []string) {
 	return tags
 }
 
-func (c *Result) summarize(pair [2]contender) {
+func (c *Result) summarize(pair [2]comparedModel) {
 	first := map[string]float64{}
 	for _, tag := range pair[0].tally.Tags(pair[0].Info().Threshold) {
 		first[tag.Tag] = tag.F1

@@ -20,7 +20,7 @@ func WriteSplit(rows *table.Reader, dir string, seed uint64) (counts [partCount]
 		return counts, 0, err
 	}
 	header, lineEnd := csvLine(rows.Header()), "\n"
-	// The reader takes the marks off formulas only in a file with this column.
+	// The reader removes the apostrophes before formulas only in a file that has this column.
 	if !slices.Contains(rows.Header(), table.PredictedColumn) && (header.marked || slices.ContainsFunc(lines, func(l line) bool { return l.marked })) {
 		header.text, lineEnd = append(header.text, ","+table.PredictedColumn...), ",\n"
 	}

@@ -71,7 +71,8 @@ func NewTables(results []Result, baseline string) (*Tables, error) {
 	if baseline != "" && runs[baseline] == nil {
 		return nil, fmt.Errorf("no run of the baseline %q has finished", baseline)
 	}
-	if baseline = cmp.Or(baseline, "base"); runs[baseline] == nil {
+	baseline = cmp.Or(baseline, "base")
+	if runs[baseline] == nil {
 		baseline = ""
 	}
 	first := results[0]

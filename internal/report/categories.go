@@ -64,8 +64,8 @@ func (c clusterSamples) add(p *place) {
 		if c[tag] == nil {
 			c[tag] = sample.NewLowest[*keptPlace](mostInCluster)
 		}
-		if c[tag].Wants(p.lot) {
-			c[tag].Add(p.lot, p.keep())
+		if c[tag].Wants(p.sampleKey) {
+			c[tag].Add(p.sampleKey, p.keep())
 		}
 	}
 }
@@ -135,8 +135,8 @@ func (c clusterSamples) draw(ctx context.Context, r *Report, tags []string, opti
 	return nil
 }
 
-// mostTypical picks the places nearest to their tag's centre. Of a dozen picked at
-// random, so many have names that say nothing that their median lands anywhere.
+// mostTypical picks the places nearest to their tag's centre. A small random sample would have so many
+// uninformative names that its median could land anywhere.
 func mostTypical(activations [][]float32, centre []float64, count int) []int {
 	nearest := sample.NewLowest[int](count)
 	for i, units := range activations {

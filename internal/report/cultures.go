@@ -18,24 +18,24 @@ const (
 // Cultures is the poster's table, with only the tags that depend on culture.
 type Cultures = insight.CultureTable
 
-// population is a uniform sample of the places with a name.
-type population struct{ places *sample.Lowest[*keptPlace] }
+// namedSample is a uniform sample of the places with a name.
+type namedSample struct{ places *sample.Lowest[*keptPlace] }
 
-func newPopulation() population { return population{sample.NewLowest[*keptPlace](wordSample)} }
+func newNamedSample() namedSample { return namedSample{sample.NewLowest[*keptPlace](wordSample)} }
 
-func (e population) add(p *place) {
-	if !p.Place.Blank() && e.places.Wants(p.lot) {
-		e.places.Add(p.lot, p.keep())
+func (s namedSample) add(p *place) {
+	if !p.Place.Blank() && s.places.Wants(p.sampleKey) {
+		s.places.Add(p.sampleKey, p.keep())
 	}
 }
 
-func (e population) fill(ctx context.Context, r *Report, options *Options) (err error) {
-	kept := e.places.Items()
+func (s namedSample) fill(ctx context.Context, r *Report, options *Options) (err error) {
+	kept := s.places.Items()
 	r.Words, r.facts.WordSample, r.facts.LeastWithWord = countWords(kept), len(kept), leastWithWord
 
 	places := inputsOf(firstOf(kept, cultureSample))
 	cultures := insight.CommonCultures(options.Model, places, mostCultures)
-	// Data from few countries is also seen through the eyes of some others.
+	// Add some large countries, so that data from one or two still has cultures to compare.
 	for _, code := range []string{"US", "JP", "FR", "BR", "DE", "IT"} {
 		if !options.Model.ReadsOwnCultures() && slices.Contains(options.Model.Cultures(), geo.CountryOfCulture(code)) && !slices.Contains(cultures, code) {
 			cultures = append(cultures, code)

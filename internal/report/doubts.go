@@ -39,7 +39,8 @@ func newDoubtList(options *Options) *doubtList {
 }
 
 func (d *doubtList) add(p *place) error {
-	// Asking ranks every tag, which is slow, and only a tag that is suggested and not stored can contradict.
+	// A query for conflicts ranks every tag, which is slow. It can find one only if the model suggests a tag that
+	// is not stored.
 	isNew := func(tag model.ScoredTag) bool { return !slices.Contains(p.Tags, d.tags[tag.Tag]) }
 	if len(p.Tags) == 0 || !slices.ContainsFunc(p.Alone.At(model.DefaultThreshold), isNew) {
 		return nil

@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	// farSteps passes over siblings (2) and a parent's siblings (3).
+	// farSteps is the least distance in the tree at which a pair is listed. Siblings are 2 apart, and a tag and
+	// its parent's sibling 3.
 	farSteps = 4
 	// pairsOfOneTag is how many of its closest tags each tag brings to the list.
 	pairsOfOneTag = 3

@@ -67,10 +67,10 @@ func (t *Places) indexOfCandidate(p scoredPlace) int {
 // A place is one row on its way through the sections.
 type place struct {
 	*scored.Row
-	country geo.Country
-	tags    []string // those stored, or else those predicted
-	lot     float64  // random; a sample keeps the lowest
-	kept    *keptPlace
+	country   geo.Country
+	tags      []string // those stored, or else those predicted
+	sampleKey float64  // random; a sample keeps the lowest
+	kept      *keptPlace
 }
 
 // keptPlace shares no memory with the input.
@@ -83,8 +83,8 @@ type keptPlace struct {
 	stored   string // the stored tags, to show
 }
 
-func newPlace(row *scored.Row, options *Options, lot float64) *place {
-	p := &place{Row: row, country: row.Place.Country(), tags: row.Tags, lot: lot}
+func newPlace(row *scored.Row, options *Options, sampleKey float64) *place {
+	p := &place{Row: row, country: row.Place.Country(), tags: row.Tags, sampleKey: sampleKey}
 	if !row.Labelled {
 		for _, added := range row.Completed.At(options.Threshold) {
 			p.tags = append(p.tags, options.Model.Tags()[added.Tag])
@@ -96,10 +96,9 @@ func newPlace(row *scored.Row, options *Options, lot float64) *place {
 func (p *place) keep() *keptPlace {
 	if p.kept == nil {
 		p.kept = &keptPlace{
-			Place: p.Place, id: strings.Clone(p.ID), country: p.country, ownGuess: p.Completed.OwnGuess,
+			Place: p.Place.Clone(), id: strings.Clone(p.ID), country: p.country, ownGuess: p.Completed.OwnGuess,
 			tags: p.tags, stored: clip(strings.Join(p.Tags, ", ")),
 		}
-		p.kept.Name, p.kept.Hours = strings.Clone(p.Place.Name), strings.Clone(p.Place.Hours)
 	}
 	return p.kept
 }

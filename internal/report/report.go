@@ -69,23 +69,23 @@ func Build(ctx context.Context, places scored.Source, options Options) (*Report,
 	}
 	var (
 		random   = rand.New(rand.NewPCG(options.Seed, 0))
-		census   = newCensus(&options)
+		counter  = newSummaryCounter(&options)
 		samples  = newPlaceSamples(&options)
 		clusters = clusterSamples{}
 		weeks    = newWeekSums()
-		everyone = newPopulation()
+		named    = newNamedSample()
 		doubts   = newDoubtList(&options)
 	)
 	err := scored.Each(ctx, options.Scorer, places, options.ID, func(row *scored.Row) error {
 		if len(row.ID) > mostIDBytes {
-			return fmt.Errorf("place %d has an id of %d bytes, and a key may have %d at most", census.summary.Rows+1, len(row.ID), mostIDBytes)
+			return fmt.Errorf("place %d has an id of %d bytes, and a key may have %d at most", counter.summary.Rows+1, len(row.ID), mostIDBytes)
 		}
 		p := newPlace(row, &options, random.Float64())
 		samples.add(p)
 		clusters.add(p)
 		weeks.add(p)
-		everyone.add(p)
-		if err := census.add(p); err != nil {
+		named.add(p)
+		if err := counter.add(p); err != nil {
 			return err
 		}
 		return doubts.add(p)
@@ -93,11 +93,11 @@ func Build(ctx context.Context, places scored.Source, options Options) (*Report,
 	if err != nil {
 		return nil, err
 	}
-	completion, err := census.test.Finish()
+	completion, err := counter.test.Finish()
 	if err := cmp.Or(err, doubts.queue.Flush()); err != nil {
 		return nil, err
 	}
-	if census.summary.Rows == 0 {
+	if counter.summary.Rows == 0 {
 		return nil, errors.New("there are no places to report on")
 	}
 
@@ -109,11 +109,11 @@ func Build(ctx context.Context, places scored.Source, options Options) (*Report,
 		WithIDs:     options.ID != nil,
 		WithTree:    options.Tree != nil,
 	}}
-	census.fill(r, completion) // first, since it chooses the tags
+	counter.fill(r, completion) // first, since it chooses the tags
 	samples.fill(r)
 	weeks.fill(r)
 	doubts.fill(r)
-	if err := everyone.fill(ctx, r, &options); err != nil {
+	if err := named.fill(ctx, r, &options); err != nil {
 		return nil, err
 	}
 	return r, clusters.fill(ctx, r, &options)

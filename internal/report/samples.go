@@ -6,7 +6,7 @@ import (
 	"github.com/pgtags/pgtags/internal/sample"
 )
 
-// leastOfTag is what each tag may keep, however many share a budget.
+// leastOfTag is how many places each tag may keep, however many tags share the budget.
 const leastOfTag = 25
 
 // tagSamples keeps a uniform sample of places for each tag, so that a rare tag has examples too.
@@ -35,8 +35,8 @@ func (s *tagSamples) offer(tag string, p *place, score float32) {
 	}
 	ofTag := s.byTag[tag]
 	ofTag.offered++
-	if ofTag.kept.Wants(p.lot) {
-		ofTag.kept.Add(p.lot, scoredPlace{p.keep(), score})
+	if ofTag.kept.Wants(p.sampleKey) {
+		ofTag.kept.Add(p.sampleKey, scoredPlace{p.keep(), score})
 	}
 }
 

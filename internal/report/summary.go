@@ -57,7 +57,8 @@ type TagRow struct {
 	Scores     []int `json:"scores,omitempty"`
 }
 
-type census struct {
+// summaryCounter counts every row, for the summary and the table of tags.
+type summaryCounter struct {
 	options            *Options
 	summary            Summary
 	tally              *eval.Tally
@@ -68,14 +69,14 @@ type census struct {
 	countries, scripts map[string]int
 }
 
-func newCensus(options *Options) *census {
-	return &census{
+func newSummaryCounter(options *Options) *summaryCounter {
+	return &summaryCounter{
 		options: options, tally: eval.NewTally(options.Model), test: eval.NewCompletionTest(eval.NewTally(options.Model), options.Scorer),
 		countries: map[string]int{}, scripts: map[string]int{}, gains: make([]Curve, len(options.Model.Tags())),
 	}
 }
 
-func (c *census) add(p *place) error {
+func (c *summaryCounter) add(p *place) error {
 	s := &c.summary
 	s.Rows++
 	s.StoredTags += len(p.Tags)
@@ -97,7 +98,7 @@ func (c *census) add(p *place) error {
 	return cmp.Or(c.tally.Add(p.Example, p.Alone), c.test.Add(p.Example))
 }
 
-func (c *census) countAdditions(p *place) {
+func (c *summaryCounter) countAdditions(p *place) {
 	for step := c.options.lowestStep(); step < steps && len(p.Completed.Tags) > 0; step++ {
 		added := p.Completed.At(thresholdOf(step))
 		c.summary.Additions.add(step, len(added))
@@ -111,7 +112,7 @@ func (c *census) countAdditions(p *place) {
 	}
 }
 
-func (c *census) fill(r *Report, completion *eval.Tally) {
+func (c *summaryCounter) fill(r *Report, completion *eval.Tally) {
 	s := &c.summary
 	var completionOf, classificationOf map[string]*Test
 	s.Completion, completionOf = testsOf(completion, r.LowestStep)
@@ -133,7 +134,7 @@ func (c *census) fill(r *Report, completion *eval.Tally) {
 }
 
 // tagRows lists the tags that are stored or would be gained, commonest first.
-func (c *census) tagRows(completion, classification map[string]*Test) []TagRow {
+func (c *summaryCounter) tagRows(completion, classification map[string]*Test) []TagRow {
 	byName := map[string]TagRow{}
 	for tag, test := range classification {
 		if test.Truths > 0 {

@@ -32,7 +32,8 @@ func (s *Sheet) Ask(ctx context.Context, in io.Reader, out io.Writer, save func(
 		fmt.Fprintf(out, "\n[%d/%d] %s  Does %q apply? [y]es, [n]o, [s]kip, [b]ack, [q]uit: ",
 			q.place, len(places), s.describe(q.row), s.cell(q.row, predictedColumn))
 		answer, err := readLine(ctx, lines)
-		switch answer = strings.ToLower(strings.TrimSpace(answer)); {
+		answer = strings.ToLower(strings.TrimSpace(answer))
+		switch {
 		case errors.Is(err, io.EOF) && answer == "", answer == "q", answer == "quit":
 			return nil
 		case err != nil && !errors.Is(err, io.EOF):

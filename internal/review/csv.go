@@ -48,7 +48,7 @@ func Read(ctx context.Context, name string, input io.Reader) (*Sheet, error) {
 	if err != nil {
 		return nil, err
 	}
-	seen := sightings{rows: map[[2]int]bool{}, places: map[int]key{}}
+	seen := seenKeys{rows: map[[2]int]bool{}, places: map[int]key{}}
 	for {
 		line, err := rows.Next()
 		switch {
@@ -66,7 +66,7 @@ func Read(ctx context.Context, name string, input io.Reader) (*Sheet, error) {
 	}
 }
 
-// emptySheet finds the columns, of which some are needed.
+// emptySheet returns a sheet with the header of rows. It fails if a needed column is missing.
 func emptySheet(name string, rows *table.Reader, needed ...string) (*Sheet, error) {
 	sheet := &Sheet{header: rows.Header(), columns: map[string]int{}}
 	for _, column := range allColumns {
@@ -79,13 +79,13 @@ func emptySheet(name string, rows *table.Reader, needed ...string) (*Sheet, erro
 	return sheet, nil
 }
 
-// sightings catch rows that were copied, or that came from another sheet.
-type sightings struct {
+// seenKeys catch rows that were copied, or that came from another sheet.
+type seenKeys struct {
 	rows   map[[2]int]bool // by place and tag
 	places map[int]key
 }
 
-func (s *Sheet) add(cells []string, seen sightings) (err error) {
+func (s *Sheet) add(cells []string, seen seenKeys) (err error) {
 	r := &row{cells: cells}
 	if strings.TrimSpace(s.cell(r, keyColumn)) == "" {
 		return errors.New("the row has no key: put it back, or delete the row")

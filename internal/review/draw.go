@@ -35,8 +35,8 @@ type Proposed struct {
 	Scores []float32
 }
 
-// A dispute is a place with additions, which its stored tags can only call wrong.
-type dispute struct {
+// A drawnPlace is a place in the sample, with all its additions. draws counts those of them that were drawn.
+type drawnPlace struct {
 	cells  map[string]string
 	tags   []string
 	scores []float32
@@ -49,38 +49,39 @@ type dispute struct {
 // of the paper's m/n a fair estimate of the share of all errors that are right.
 type draw struct {
 	random *rand.Rand
-	drawn  *sample.Lowest[*dispute]
+	drawn  *sample.Lowest[*drawnPlace]
 	totals key
 }
 
 func newDraw(size int, seed uint64) *draw {
-	return &draw{random: rand.New(rand.NewPCG(seed, 0)), drawn: sample.NewLowest[*dispute](size)}
+	return &draw{random: rand.New(rand.NewPCG(seed, 0)), drawn: sample.NewLowest[*drawnPlace](size)}
 }
 
 func (d *draw) add(place *Proposed) {
 	d.totals.predictions += len(place.Added)
 	d.totals.errors += len(place.Added)
-	var disputed *dispute
+	var drawn *drawnPlace
 	for range place.Added {
-		if lot := d.random.Float64(); d.drawn.Wants(lot) {
-			if disputed == nil {
-				disputed = &dispute{cells: cellsOf(place), tags: place.Added, scores: place.Scores}
+		if sampleKey := d.random.Float64(); d.drawn.Wants(sampleKey) {
+			if drawn == nil {
+				drawn = &drawnPlace{cells: cellsOf(place), tags: place.Added, scores: place.Scores}
 			}
-			d.drawn.Add(lot, disputed)
+			d.drawn.Add(sampleKey, drawn)
 		}
 	}
 }
 
 func (d *draw) sheet() *Sheet {
-	var disputes []*dispute
+	var places []*drawnPlace
 	for _, place := range d.drawn.Items() {
-		if place.draws++; place.draws == 1 {
-			disputes = append(disputes, place)
+		place.draws++
+		if place.draws == 1 {
+			places = append(places, place)
 		}
 	}
 	// Shuffled, the places that a person gets through before stopping are a fair sample too.
-	d.random.Shuffle(len(disputes), func(i, j int) { disputes[i], disputes[j] = disputes[j], disputes[i] })
-	return newSheet(disputes, d.totals)
+	d.random.Shuffle(len(places), func(i, j int) { places[i], places[j] = places[j], places[i] })
+	return newSheet(places, d.totals)
 }
 
 // Draw makes a sheet of the tags that a model would add to places.
@@ -117,8 +118,8 @@ func DrawProposed(next func() (Proposed, error), size int, seed uint64) (*Sheet,
 	}
 }
 
-// compare counts the stored tags that the model finds unaided, and lists the tags that completion
-// would add. It leaves out those on which the stored tags are silent, as an eval.Tally does.
+// compare counts the stored tags that the model finds unaided, and lists the tags that completion would add. Like
+// an eval.Tally, it leaves out additions in the place's unlabelled groups.
 func compare(row *scored.Row, options *Options) (confirmed int, place Proposed, err error) {
 	place.Example, place.ID = row.Example, row.ID
 	recorded, err := row.Recorded(options.Groups)
@@ -155,12 +156,12 @@ func cellsOf(example *Proposed) map[string]string {
 	return cells
 }
 
-func newSheet(disputes []*dispute, k key) *Sheet {
+func newSheet(places []*drawnPlace, k key) *Sheet {
 	sheet := &Sheet{header: allColumns, columns: map[string]int{}}
 	for i, column := range allColumns {
 		sheet.columns[column] = i
 	}
-	for i, place := range disputes {
+	for i, place := range places {
 		for j, tag := range place.tags {
 			k.place, k.draws, k.tag, k.tags = i+1, place.draws, j+1, len(place.tags)
 			place.cells[predictedColumn], place.cells[keyColumn] = tag, k.String()

@@ -1,7 +1,6 @@
-// Package review is the retrospective evaluation of Lagos, Ait-Mokhtar and
-// Calapodescu. Stored tags are incomplete, so they cannot tell which of the tags
-// that completion would add are right. A person judges a sample of those "errors", and the share that proves
-// right is projected onto all of them.
+// Package review is the retrospective evaluation of Lagos, Ait-Mokhtar and Calapodescu. Stored tags are
+// incomplete, so they cannot tell which of the tags that completion would add are right. A person judges a sample
+// of those "errors", and the share that proves right is projected onto all of them.
 //
 // [Draw] makes a [Sheet], which is saved as CSV and read back by [Read].
 // Verdicts are typed into that file or given to [Sheet.Ask], and

@@ -17,7 +17,7 @@ const idMark = "#"
 // escapedFormula finds the apostrophes that a sheet's cells were given.
 var escapedFormula = regexp.MustCompile(`(^|[;\t\r\n])'([\s"]*[=+\-@])`)
 
-// A Verdict is a person's on one tag of one row of a table.
+// A Verdict is a person's decision on one tag of one row of a table.
 type Verdict struct {
 	Key, Tag string
 	Accepted bool

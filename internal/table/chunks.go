@@ -122,7 +122,8 @@ func openText(input io.Reader, from encoding.Encoding) (_ io.Reader, gzipped boo
 	if from != nil {
 		unpacked := bufio.NewReader(input)
 		start, _ := unpacked.Peek(unpacked.Size()) // a failure comes again with the next read
-		if input = unpacked; !isBinary(string(start)) {
+		input = unpacked
+		if !isBinary(string(start)) {
 			decoder = from.NewDecoder()
 		}
 	}

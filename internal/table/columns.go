@@ -31,8 +31,8 @@ const (
 	foursquareLabels = "fsqcategorylabels"
 )
 
-// spellings has each column's own name, then ever weaker groups of synonyms, as headerKey gives them.
-// "country" is no synonym of culture, since a culture makes the model ignore the position.
+// spellings has each column's own name, and then groups of synonyms in falling order of preference, as headerKey
+// gives them. "country" is no synonym of culture, since a culture makes the model ignore the position.
 var spellings = [columnCount][][]string{
 	Name: {
 		{"name"}, {"placename", "businessname", "venuename", "poiname", "storename", "primaryname", "namesprimary", "title"},
@@ -108,7 +108,7 @@ type field struct {
 
 	order    pairOrder // of a Geometry that is a pair of numbers
 	sampled  bool      // chosen for what the first rows hold
-	synonyms []field   // with weaker claims, the best first
+	synonyms []field   // other fields that could be the column, the best first
 }
 
 // filledSynonym returns the best synonym that has a value in a row, or nil.
@@ -125,7 +125,7 @@ func (f *field) reads(index int) bool {
 	return f.index == index || slices.ContainsFunc(f.synonyms, func(other field) bool { return other.index == index })
 }
 
-// Index returns the place of a column in the header, or Absent. It fails if several have equal claims.
+// Index returns the place of a column in the header, or Absent. It fails if several fields match equally well.
 func (cs *Columns) Index(c Column) (int, error) { return cs.fields[c].index, cs.fields[c].err }
 
 // Whole reports whether a column is all of a field, and not a part of its JSON.
@@ -154,7 +154,8 @@ func matchColumns(header []string, names Names) (*Columns, error) {
 			if err != nil {
 				return nil, err
 			}
-			if cs.fields[c] = found; cs.Whole(c) {
+			cs.fields[c] = found
+			if cs.Whole(c) {
 				keys[found.index] = ""
 			}
 		}
@@ -246,7 +247,8 @@ func findGiven(header []string, name string) (field, error) {
 	if name == "" {
 		return found, nil
 	}
-	if found.index = IndexOf(header, name); found.index == Absent {
+	found.index = IndexOf(header, name)
+	if found.index == Absent {
 		name, found.path, _ = strings.Cut(name, ".")
 		found.index = IndexOf(header, name)
 	}
@@ -274,9 +276,10 @@ func countKnown(header []string, names Names) int {
 		}
 	}
 	for column, name := range names {
-		found, _ := findGiven(header, name)
-		if known[column] = true; found.index == Absent {
+		if found, _ := findGiven(header, name); found.index == Absent {
 			delete(known, column)
+		} else {
+			known[column] = true
 		}
 	}
 	return len(known)
@@ -293,7 +296,8 @@ func headerKeys(header []string) []string {
 // headerKey makes "Opening Hours" and "opening_hours" the same.
 func headerKey(name string) string {
 	const longestName = 256
-	if name = strings.TrimSpace(name); len(name) > longestName {
+	name = strings.TrimSpace(name)
+	if len(name) > longestName {
 		return ""
 	}
 	return strings.Map(func(r rune) rune {

@@ -73,7 +73,8 @@ func (r *Reader) NextExample() (example model.Example, labelled bool, err error)
 	if rowBytes(row.Fields) > longRowBytes {
 		example.Place = example.Place.Clone()
 	}
-	if example.Tags, err = r.Tags(); err == nil {
+	example.Tags, err = r.Tags()
+	if err == nil {
 		example.Unlabelled, err = r.list(Unlabelled, &r.groupLists)
 	}
 	if err == nil {

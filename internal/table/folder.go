@@ -94,8 +94,8 @@ func (options Options) folderParts(ctx context.Context, folder string) (parts []
 	return parts, nil
 }
 
-// dataFiles leaves out the files that are known to hold no places. Any other must be readable, so that none is lost in silence.
-// gdalFolder is their folder as ogr2ogr spells it, for the message about a Shapefile.
+// dataFiles leaves out the files that are known to hold no places. Every other file must be readable, so that none
+// is skipped silently. gdalFolder is their folder as ogr2ogr spells it, for the message about a Shapefile.
 func dataFiles(names []string, gdalFolder string) ([]string, error) {
 	names = slices.DeleteFunc(names, func(name string) bool { return hiddenFile.MatchString(name) || document.MatchString(name) })
 	for _, name := range names {

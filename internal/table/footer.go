@@ -10,8 +10,8 @@ import (
 // footerBytes is how far from the end a footer may start.
 const footerBytes = 8 << 10
 
-// A place may have nothing but a name, and dropping one is worse than scoring a note. So a row with only a
-// first cell is a footer only if it matches plainNote or, after an empty row, the looser likelyNote or totalLabel.
+// A row with only a first cell may be a place or a note, and dropping a place is worse than scoring a note. So it
+// counts as a footer only if it matches plainNote or, after an empty row, the looser likelyNote or totalLabel.
 var (
 	plainNote  = regexp.MustCompile(`(?i)^(©|copyright (©|\(c\)|\d{4})|\(\d+ rows?( affected)?\)$|(data )?(sources?|notes?|quelle|fuente|fonte|bron|источник|出典)\s*[:：])`)
 	likelyNote = regexp.MustCompile(`(?i)^([*#]|end of |(generated|exported|created|printed|(last )?updated) (by|on|at|from|with)\b)` +
@@ -34,7 +34,8 @@ type skippedRows struct {
 }
 
 func (s *skippedRows) add(line int, text string) {
-	if s.count++; s.count == 1 {
+	s.count++
+	if s.count == 1 {
 		s.line, s.text = line, excerpt(text)
 	}
 }

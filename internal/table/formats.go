@@ -16,7 +16,7 @@ const (
 	zipFormat // also a workbook of Excel
 )
 
-// No title of a CSV file starts as an object with a key does, or as a list of objects.
+// jsonStart matches an object with a key, or a list of objects. The title line of a CSV file looks like neither.
 var jsonStart = regexp.MustCompile(`^[\s\x1e]*((\[\s*)?\{\s*["}]|\[\s*\]\s*$)`)
 
 func detectFormat(start string) format {

@@ -130,12 +130,14 @@ func (s *jsonSource) readMembers() error {
 	if err != nil {
 		return err
 	}
-	if s.members, err = appendMembers(s.members[:0], object); err != nil || s.wrapper == "" && !isFeature(s.members) {
+	s.members, err = appendMembers(s.members[:0], object)
+	if err != nil || s.wrapper == "" && !isFeature(s.members) {
 		return err
 	}
 	own, properties := s.members[:0], ""
 	for _, member := range s.members {
-		if member.ofFeature = true; member.name == "properties" {
+		member.ofFeature = true
+		if member.name == "properties" {
 			properties = member.value
 		} else if member.name != "type" {
 			own = append(own, member)

@@ -55,7 +55,8 @@ type jsonInput struct {
 }
 
 func (in *jsonInput) Read(buffer []byte) (int, error) {
-	if in.err = in.text.fill(); in.offset > in.stop {
+	in.err = in.text.fill()
+	if in.offset > in.stop {
 		in.err = errObjectTooLong
 	}
 	if in.err != nil {
@@ -131,7 +132,8 @@ func (s *jsonScanner) readValue() (string, error) {
 	if err != nil {
 		return "", s.explain(err)
 	}
-	switch s.last = string(value); {
+	s.last = string(value)
+	switch {
 	case len(value) > maxObjectBytes:
 		return "", errObjectTooLong
 	case !utf8.Valid(value):
@@ -156,8 +158,9 @@ func (s *jsonScanner) explain(err error) error {
 	return fmt.Errorf("this is not JSON: %w", syntax.Err)
 }
 
-// findWrapper tells a collection from a place with features such as "wifi". It uses up the scanner.
-// An error is left for the reading of the rows to find.
+// findWrapper reports whether the file is a GeoJSON collection or an answer from Overpass, and not a place that
+// merely has a key such as "features". It uses up the scanner, and leaves errors for the reading of the rows to
+// report.
 func (s *jsonScanner) findWrapper() wrapper {
 	if s.peek() != '{' {
 		return ""
@@ -201,7 +204,8 @@ func (s *jsonScanner) enterList() error {
 			return err
 		}
 	}
-	if s.inList = s.peek() == '['; !s.inList {
+	s.inList = s.peek() == '['
+	if !s.inList {
 		return nil
 	}
 	_, err := s.readToken()

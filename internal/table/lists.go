@@ -43,7 +43,8 @@ type listCache struct {
 
 func (c *listCache) parse(text string) ([]string, error) {
 	const maxEntries, maxKeyBytes = 1 << 14, 256
-	if text = strings.TrimSpace(text); text == "" || text == "NULL" || text == "null" || text == "NaN" || text == "nan" {
+	text = strings.TrimSpace(text)
+	if text == "" || text == "NULL" || text == "null" || text == "NaN" || text == "nan" {
 		return nil, nil
 	}
 	if len(text) > maxListBytes {
@@ -77,7 +78,8 @@ func (c *listCache) parseAnew(text string) ([]string, error) {
 		if c.leaves {
 			item = item[strings.LastIndexByte(item, '>')+1:]
 		}
-		if item = strings.TrimSpace(item); item != "" && !seen[item] {
+		item = strings.TrimSpace(item)
+		if item != "" && !seen[item] {
 			list, seen[item] = append(list, item), true
 		}
 	}
@@ -127,7 +129,8 @@ func splitOvertureCategories(categories gjson.Result) (items []string, err error
 func appendJSONItems(items []string, list gjson.Result) ([]string, error) {
 	for _, item := range list.Array() {
 		if item.IsObject() {
-			if item = item.Get("[name,title,label].0"); !item.Exists() {
+			item = item.Get("[name,title,label].0")
+			if !item.Exists() {
 				return nil, errors.New("the list must be flat, or its objects must have a name, title or label")
 			}
 		}
@@ -150,11 +153,13 @@ func splitBracketed(text string, closer byte, quotes string) ([]string, error) {
 		var item string
 		text = strings.TrimSpace(text)
 		if text != "" && strings.Contains(quotes, text[:1]) {
-			if item, text, closed = cutQuoted(text); !closed {
+			item, text, closed = cutQuoted(text)
+			if !closed {
 				return nil, errors.New("a quote is not closed")
 			}
 			var stray string
-			if stray, text, more = strings.Cut(text, ","); strings.TrimSpace(stray) != "" {
+			stray, text, more = strings.Cut(text, ",")
+			if strings.TrimSpace(stray) != "" {
 				return nil, errors.New("a comma must follow each quoted item")
 			}
 		} else {
@@ -162,7 +167,8 @@ func splitBracketed(text string, closer byte, quotes string) ([]string, error) {
 			if strings.ContainsAny(item, `{}"\`) || closer == ']' && strings.ContainsAny(item, "[]") {
 				return nil, errNotFlat
 			}
-			if item = strings.TrimSpace(item); strings.EqualFold(item, "null") || item == "None" && strings.Contains(quotes, "'") {
+			item = strings.TrimSpace(item)
+			if strings.EqualFold(item, "null") || item == "None" && strings.Contains(quotes, "'") {
 				continue
 			}
 		}

@@ -120,7 +120,8 @@ func (o *opener) newReader(rows source, header []string, err error) (*Reader, er
 // identify finds the format. It leaves CSV in o.text, and returns any other whole.
 func (o *opener) identify(input io.Reader) (kind format, whole file, err error) {
 	whole, seekable := input.(file)
-	if o.progress = (&progress{}); seekable {
+	o.progress = (&progress{})
+	if seekable {
 		o.progress.total = whole.Size()
 	}
 	o.text = newTextBuffer(o.ctx, countingReader{input, o.progress}, o.Encoding)
@@ -133,7 +134,8 @@ func (o *opener) identify(input io.Reader) (kind format, whole file, err error) 
 	if other, found := findOtherFormat(o.text.text); found {
 		return 0, nil, other.refuse(o.name)
 	}
-	if kind = detectFormat(o.text.text); kind == delimitedFormat {
+	kind = detectFormat(o.text.text)
+	if kind == delimitedFormat {
 		return kind, nil, nil
 	}
 	if !seekable || kind != jsonFormat && o.text.gzipped {
@@ -158,7 +160,7 @@ func (o *opener) reread(whole file, last bool) *textBuffer {
 	return newTextBuffer(o.ctx, input, o.Encoding)
 }
 
-// Parquet and PBF are packed already, so gzip or zip gains little on a real one.
+// Limits against zip bombs. Parquet and PBF are packed already, so gzip or zip shrinks a real file only a little.
 const (
 	freeUnpackedBytes = 32 << 20
 	maxPackingRatio   = 50

@@ -76,7 +76,8 @@ func (s *osmRow) fieldsOf(element *osmpbf.Element) ([]string, error) {
 		}
 		ends[1+i] = len(s.text)
 	}
-	if s.mapTags(element.Tags); len(s.tags) > 0 {
+	s.mapTags(element.Tags)
+	if len(s.tags) > 0 {
 		s.text = sql.AppendTextArray(s.text, s.tags)
 	}
 	ends[3] = len(s.text)

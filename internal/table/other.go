@@ -49,8 +49,12 @@ func (s *textSource) findHeaderWith(wanted [][]string) (indexes []int, err error
 		indexes = indexes[:0]
 		for _, names := range wanted {
 			index := Absent
-			if slices.ContainsFunc(names, func(name string) bool { index = IndexOf(header, name); return index != Absent }) {
-				count++
+			for _, name := range names {
+				index = IndexOf(header, name)
+				if index != Absent {
+					count++
+					break
+				}
 			}
 			indexes = append(indexes, index)
 		}

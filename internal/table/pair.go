@@ -54,7 +54,8 @@ func isPair(text string) bool {
 	return ok && strings.Contains(text, ".")
 }
 
-// readPair gives the position in a value of a column of pairs. In a column that was only sampled, other text is an address.
+// readPair gives the position in a value of a column of pairs. Other text is an error if the user named the
+// column, and otherwise taken for an address.
 func (f *field) readPair(text string) (lat, lon float64, found bool, err error) {
 	lat, lon, found = cutPair(text)
 	if f.order == lonFirst {
@@ -74,7 +75,7 @@ func (s *sampledSource) findPair(cs *Columns) (note string, err error) {
 	for index, name := range cs.header {
 		key := strings.NewReplacer(",", "", "/", "").Replace(headerKey(name))
 		order := orderOfKey[key]
-		if order == noPair && !slices.Contains(pairKeys, key) || !s.shows(index, isPair) {
+		if order == noPair && !slices.Contains(pairKeys, key) || !s.anyFirstRow(index, isPair) {
 			continue
 		}
 		if order == noPair {
@@ -101,7 +102,8 @@ func (s *sampledSource) guessOrder(index int, name string) (order pairOrder, not
 				continue
 			}
 			const antarctica = -60
-			if inRange[i]++; at[0] > antarctica && geo.Locate(at[0], at[1]) != 0 {
+			inRange[i]++
+			if at[0] > antarctica && geo.Locate(at[0], at[1]) != 0 {
 				onLand[i]++
 			}
 		}

@@ -37,7 +37,8 @@ func (s *parquetSource) readOnly(columns *Columns) {
 
 func (s *parquetSource) next() ([]string, error) {
 	const rowsPerCheck = 1024
-	if s.row++; s.row%rowsPerCheck == 0 {
+	s.row++
+	if s.row%rowsPerCheck == 0 {
 		s.progress.done.Store(s.row)
 		if err := s.ctx.Err(); err != nil {
 			return nil, err

@@ -20,7 +20,7 @@ type part struct {
 type partsReader struct {
 	waiting []part
 	current *Reader
-	places  []int // of current's fields in the joined header
+	indexes []int // of current's fields in the joined header
 	fields  []string
 
 	joined       *Columns
@@ -46,7 +46,8 @@ func openParts(name string, parts []part) (*Reader, error) {
 			return nil, err
 		}
 		s.join(rows.columns)
-		if s.progress.total += parts[i].size; parts[i].once {
+		s.progress.total += parts[i].size
+		if parts[i].once {
 			parts[i].held = rows
 		} else {
 			rows.Close()
@@ -57,13 +58,13 @@ func openParts(name string, parts []part) (*Reader, error) {
 }
 
 // join adds a file's columns to those of all, and returns where they are. "latitude" goes under an earlier file's "lat".
-func (s *partsReader) join(own *Columns) (places []int) {
+func (s *partsReader) join(own *Columns) (indexes []int) {
 	all := s.joined
-	places = slices.Repeat([]int{Absent}, len(own.header))
+	indexes = slices.Repeat([]int{Absent}, len(own.header))
 	taken := map[int]bool{}
 	for c := range columnCount {
 		if index := all.fields[c].index; own.Whole(c) && all.Whole(c) && !taken[index] {
-			places[own.fields[c].index], taken[index] = index, true
+			indexes[own.fields[c].index], taken[index] = index, true
 		}
 	}
 	free := map[string][]int{}
@@ -74,22 +75,22 @@ func (s *partsReader) join(own *Columns) (places []int) {
 	}
 	for i, name := range own.header {
 		switch same := free[name]; {
-		case places[i] != Absent:
+		case indexes[i] != Absent:
 		case len(same) > 0:
-			places[i], free[name] = same[0], same[1:]
+			indexes[i], free[name] = same[0], same[1:]
 		default:
-			places[i], all.header = len(all.header), append(all.header, name)
+			indexes[i], all.header = len(all.header), append(all.header, name)
 		}
 	}
 	for c, from := range own.fields {
 		if all.fields[c].index == Absent && from.index != Absent {
-			all.fields[c].index, all.fields[c].path = places[from.index], from.path
+			all.fields[c].index, all.fields[c].path = indexes[from.index], from.path
 		}
 		if from.err != nil {
 			all.fields[c].err = from.err
 		}
 	}
-	return places
+	return indexes
 }
 
 // nextRow gives r the values of the next row of any file.
@@ -113,7 +114,7 @@ func (s *partsReader) nextRow(r *Reader) (Row, error) {
 		}
 		clear(s.fields)
 		for i, field := range row.Fields {
-			s.fields[s.places[i]] = field
+			s.fields[s.indexes[i]] = field
 		}
 		row.Fields, r.values = s.fields, s.current.values
 		return row, nil
@@ -129,12 +130,14 @@ func (s *partsReader) start() (err error) {
 		return io.EOF
 	}
 	next := s.waiting[0]
-	if s.waiting, s.current, s.size = s.waiting[1:], next.held, next.size; next.held == nil {
+	s.waiting, s.current, s.size = s.waiting[1:], next.held, next.size
+	if next.held == nil {
 		if s.current, err = next.open(); err != nil {
 			return err
 		}
 	}
-	if s.places = s.join(s.current.columns); len(s.joined.header) > len(s.fields) {
+	s.indexes = s.join(s.current.columns)
+	if len(s.joined.header) > len(s.fields) {
 		return s.current.rowError(errChanged)
 	}
 	if s.onlyExamples {

@@ -31,8 +31,8 @@ func NameShape(header []string, shapes []int, names Names) ([]string, error) {
 	return header, nil
 }
 
-// newShapeReader is newReader for a table whose PostGIS columns are known.
-func newShapeReader(name string, rows source, header []string, shapes []int, names Names) (*Reader, error) {
+// newPostGISReader is newReader for a table whose PostGIS columns are known.
+func newPostGISReader(name string, rows source, header []string, shapes []int, names Names) (*Reader, error) {
 	named, err := NameShape(header, shapes, names)
 	if err != nil {
 		rows.close()
@@ -61,7 +61,7 @@ func withDegrees(query string, width, shape int, postGIS string) string {
 
 // readGeometry gives the position of the last row's geometry.
 func (r *Reader) readGeometry() (lat, lon float64, found bool, err error) {
-	if r.mayHideShapes {
+	if r.mayMeetPostGIS {
 		if index := slices.IndexFunc(r.fields, geometry.IsPostGIS); index >= 0 {
 			return 0, 0, false, fmt.Errorf("column %s proves to be of PostGIS, though its first rows are NULL: select %s AS geometry",
 				excerpt(r.Header()[index]), pgx.Identifier{r.Header()[index]}.Sanitize())

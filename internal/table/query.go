@@ -31,7 +31,7 @@ func Query(ctx context.Context, config *pgconn.Config, query string, names Names
 		rows.close()
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	r, err := newShapeReader(name, rows, header, rows.shapes(), names)
+	r, err := newPostGISReader(name, rows, header, rows.shapes(), names)
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +103,7 @@ func (s *querySource) next() ([]string, error) {
 	s.fields = s.fields[:0]
 	for i, value := range s.result.Values() {
 		text := string(value)
-		if s.types[i].form == "json" { // as in a file of JSON, null is missing and a string has no quotes
+		if s.types[i].category == "json" { // as in a file of JSON, null is missing and a string has no quotes
 			text = jsonvalue.Text(text)
 		}
 		s.fields = append(s.fields, text)

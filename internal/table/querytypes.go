@@ -10,8 +10,8 @@ import (
 
 // A columnType says how the text of a column's values is to be taken.
 type columnType struct {
-	name string
-	form string // "text", "array" (of text), "json" or "other"
+	name     string
+	category string // "text", "array" (of text), "json" or "other"
 	// postGIS is the extension's quoted schema if the type is a geometry or a geography, and otherwise blank.
 	postGIS string
 }
@@ -75,7 +75,7 @@ func (s *querySource) checkTypes(cs *Columns) error {
 		if c == Name {
 			wanted = "text"
 		}
-		if kind.form == "other" || kind.form == "array" && c == Name {
+		if kind.category == "other" || kind.category == "array" && c == Name {
 			from.err = fmt.Errorf("column %s has type %s, which cannot be read as %s: select it as %s", excerpt(cs.header[from.index]), kind.name, c, wanted)
 		}
 	}

@@ -9,13 +9,13 @@ func FromRows(name string, header []string, next func() ([]string, error)) (*Rea
 	rows := &sampledSource{source: &funcSource{read: next}}
 	var shapes []int
 	for i := range header {
-		if rows.shows(i, geometry.IsPostGIS) {
+		if rows.anyFirstRow(i, geometry.IsPostGIS) {
 			shapes = append(shapes, i)
 		}
 	}
-	r, err := newShapeReader(name, rows, header, shapes, nil)
+	r, err := newPostGISReader(name, rows, header, shapes, nil)
 	if err == nil {
-		r.mayHideShapes = shapes == nil && !r.columns.has(Geometry)
+		r.mayMeetPostGIS = shapes == nil && !r.columns.has(Geometry)
 	}
 	return r, err
 }

@@ -62,8 +62,8 @@ func (s *sampledSource) where() Location {
 	return s.source.where()
 }
 
-// shows reports whether a field passes a test in one of the first rows. Call it only before next.
-func (s *sampledSource) shows(index int, test func(string) bool) bool {
+// anyFirstRow reports whether a field passes a test in one of the first rows. Call it only before next.
+func (s *sampledSource) anyFirstRow(index int, test func(string) bool) bool {
 	if index == Absent {
 		return false
 	}
@@ -86,9 +86,9 @@ func (s *sampledSource) withDisplayName(header []string, names Names) Names {
 	case given:
 	case flattened != Absent:
 		found[Name.String()] = header[flattened]
-	case s.shows(display, hasText):
+	case s.anyFirstRow(display, hasText):
 		found[Name.String()] = header[display] + ".text"
-	case display != Absent && s.shows(IndexOf(header, Name.String()), googleID.MatchString):
+	case display != Absent && s.anyFirstRow(IndexOf(header, Name.String()), googleID.MatchString):
 		found[Name.String()] = header[display]
 	}
 	maps.Copy(found, names)
@@ -101,7 +101,7 @@ func (s *sampledSource) findPosition(cs *Columns) {
 		return
 	}
 	for _, key := range positionKeys {
-		if index := IndexOf(cs.header, key); s.shows(index, isPosition) {
+		if index := IndexOf(cs.header, key); s.anyFirstRow(index, isPosition) {
 			cs.fields[Geometry] = field{index: index, sampled: true}
 			return
 		}
@@ -114,7 +114,7 @@ func (s *sampledSource) preferTaxonomy(cs *Columns) {
 	if tags.given || !cs.has(Tags) || !strings.HasPrefix(headerKey(cs.header[tags.index]), "categories") {
 		return
 	}
-	if s.shows(taxonomy, func(value string) bool { return jsonvalue.Valid(value) && gjson.Get(value, "primary").Exists() }) {
+	if s.anyFirstRow(taxonomy, func(value string) bool { return jsonvalue.Valid(value) && gjson.Get(value, "primary").Exists() }) {
 		*tags = field{index: taxonomy, synonyms: []field{{index: tags.index}}}
 	}
 }
@@ -131,7 +131,8 @@ func isPosition(text string) bool {
 
 // checkName refuses a column whose first name shows that it holds something else.
 func checkName(column, name string) error {
-	switch name = strings.TrimSpace(name); {
+	name = strings.TrimSpace(name)
+	switch {
 	case googleID.MatchString(name):
 		return fmt.Errorf("%s %s is an id of Google Places, not a name: ask for the field displayName too", column, excerpt(name))
 	case nestedValue.MatchString(name) || hstoreStart.MatchString(name):

@@ -73,7 +73,8 @@ func (d dialect) cutField(text string, start int, final bool) (field string, end
 	for end < len(text) && !endsField(text[end], d.separator) {
 		end++
 	}
-	switch field = text[start:end]; {
+	field = text[start:end]
+	switch {
 	case field == null || field == " "+null:
 		field = ""
 	case d.marked && isMarked(field):
@@ -96,7 +97,8 @@ func cutQuotedField(text string, open int, separator byte) (field string, end in
 		escaped = true
 	}
 	field = text[open+1 : end-1]
-	if end = skipSpaces(text, end); end < len(text) && !endsField(text[end], separator) {
+	end = skipSpaces(text, end)
+	if end < len(text) && !endsField(text[end], separator) {
 		return "", 0, errStrayQuote
 	}
 	if escaped {

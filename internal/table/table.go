@@ -70,8 +70,8 @@ type Reader struct {
 	passedOver   [columnCount]passedOver
 	nameSeen     bool
 	sums         coordinateSums
-	// mayHideShapes says that a PostGIS column may yet turn up: the types are unknown, and the first rows showed none.
-	mayHideShapes bool
+	// mayMeetPostGIS says that a PostGIS column may yet turn up: the types are unknown, and the first rows showed none.
+	mayMeetPostGIS bool
 
 	fields     []string            // of the last row
 	values     [columnCount]string // likewise
@@ -192,7 +192,8 @@ func (r *Reader) Next() (Row, error) {
 			r.text.skipped.add(r.Where().Line, fields[0])
 			continue
 		}
-		if err = cmp.Or(err, r.checkFirstName()); err != nil {
+		err = cmp.Or(err, r.checkFirstName())
+		if err != nil {
 			return Row{}, r.rowError(err)
 		}
 		r.notePassedOver(Name)

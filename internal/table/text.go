@@ -80,7 +80,8 @@ func (s *textSource) readHeader(example string, countKnown func(header []string)
 	case !utf8.ValidString(strings.Join(header, ",")):
 		return nil, errNotText
 	}
-	if s.marked = slices.Contains(header, PredictedColumn); s.marked {
+	s.marked = slices.Contains(header, PredictedColumn)
+	if s.marked {
 		header, _, _ = s.splitRow(nil, s.text[headerStart:], true) // it split before
 	}
 	s.keepTitles(s.text[:headerStart])

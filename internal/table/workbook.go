@@ -17,12 +17,14 @@ import (
 // maxWorkbookBytes limits a workbook, unpacked. A sheet of a million places takes about half of it.
 const maxWorkbookBytes = 1 << 30
 
-// openWorkbook reads the first sheet that has places. It goes by way of CSV, so that titles and footers are found alike.
+// openWorkbook reads the first visible sheet that has places. It converts the sheet to CSV, so that the same code
+// finds its titles and footers.
 func (o *opener) openWorkbook(whole file, archive *zip.Reader) (_ source, _ []string, err error) {
 	defer reportDamage(&err)
 	limit, size := uint64(min(maxWorkbookBytes, max(freeUnpackedBytes, 2*maxPackingRatio*whole.Size()))), uint64(0)
 	for _, member := range archive.File {
-		if size += min(member.UncompressedSize64, limit+1); size > limit {
+		size += min(member.UncompressedSize64, limit+1)
+		if size > limit {
 			return nil, nil, fmt.Errorf("the workbook unpacks to over %d MiB or %d times its size, which is the limit: save it as CSV",
 				maxWorkbookBytes>>20, 2*maxPackingRatio)
 		}
@@ -51,7 +53,8 @@ func (o *opener) openWorkbook(whole file, archive *zip.Reader) (_ source, _ []st
 		} else {
 			header = own
 		}
-		if firstErr = cmp.Or(firstErr, err); err == nil {
+		firstErr = cmp.Or(firstErr, err)
+		if err == nil {
 			sheets, names = append(sheets, rows), append(names, name)
 		}
 	}
@@ -112,7 +115,8 @@ func (s *sheetText) readRow() (err error) {
 		if i < len(raw) {
 			cell = unrounded(cell, raw[i])
 		}
-		if s.text = append(AppendField(s.text, cell), ','); len(s.text) > maxRowBytes { // cells can share one long string
+		s.text = append(AppendField(s.text, cell), ',')
+		if len(s.text) > maxRowBytes { // cells can share one long string
 			return fmt.Errorf("the row is over the limit of %d MiB", maxRowBytes>>20)
 		}
 	}
@@ -120,7 +124,8 @@ func (s *sheetText) readRow() (err error) {
 	return cmp.Or(shownErr, rawErr)
 }
 
-// unrounded gives a cell as it is shown, which keeps dates and leading zeros, unless that is a number with digits hidden.
+// unrounded gives a cell as it is shown, which keeps dates and leading zeros. For a number that is shown rounded,
+// it gives all the digits.
 func unrounded(shown, raw string) string {
 	if shown == raw {
 		return shown

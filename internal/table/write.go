@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// PredictedColumn is the column of a model's tags. It also shows that a file is one of ours:
-// only there is an apostrophe before a formula a mark, and not the user's own text.
+// PredictedColumn is the column of a model's tags. It also shows that pgtags wrote a file. Only in such a file
+// does the reader take an apostrophe before a formula for a mark of AppendCell, and remove it.
 const PredictedColumn = "predicted"
 
 // AppendField appends one field of a comma-separated row, quoted if it must be.

@@ -2,9 +2,8 @@ package cpu
 
 import "unsafe"
 
-// Tables are far larger than the cache, and waiting for their rows would cost
-// more than all the arithmetic. So the rows for one place are requested while
-// the place before it is worked on.
+// Tables are far larger than the cache, and waiting for their rows would cost more than all the arithmetic. So the
+// rows for the next places are requested while the current ones are worked on.
 
 const lineBytes = 64
 

@@ -42,8 +42,8 @@ func (w *Workers) Close() { close(w.jobs) }
 
 // poll returns when ready does, or soon in any case.
 func poll(ready func() bool) {
-	const patience = 300 * time.Microsecond
-	for start := time.Now(); !ready() && time.Since(start) < patience; {
+	const pollTime = 300 * time.Microsecond
+	for start := time.Now(); !ready() && time.Since(start) < pollTime; {
 		runtime.Gosched()
 	}
 }

@@ -19,7 +19,8 @@ func (r *resources) acquire(step string, call, release func() result) {
 	if r.err != nil {
 		return
 	}
-	if r.err = r.check(step, call()); r.err == nil && release != nil {
+	r.err = r.check(step, call())
+	if r.err == nil && release != nil {
 		r.releases = append(r.releases, release)
 	}
 }

@@ -70,8 +70,8 @@ func (c *CompletionTest) Add(e model.Example) error {
 // Finish scores the places that are waiting, and returns the tally.
 func (c *CompletionTest) Finish() (*Tally, error) { return c.tally, c.queue.Flush() }
 
-// passing tests each example on its way to another reader.
-func (c *CompletionTest) passing(examples model.Examples) model.Examples {
+// testWhileReading returns the same stream, and adds each example to the test as it is read.
+func (c *CompletionTest) testWhileReading(examples model.Examples) model.Examples {
 	return func(yield func(model.Example, error) bool) {
 		for e, err := range examples {
 			if err == nil {
@@ -87,7 +87,7 @@ func (c *CompletionTest) passing(examples model.Examples) model.Examples {
 // TallyCompletion runs the completion test on a stream. s must score m.
 func TallyCompletion(ctx context.Context, m *model.Model, s model.Scorer, examples model.Examples) (*Tally, error) {
 	test := NewCompletionTest(NewTally(m), s)
-	for _, err := range test.passing(examples) {
+	for _, err := range test.testWhileReading(examples) {
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}
@@ -95,7 +95,7 @@ func TallyCompletion(ctx context.Context, m *model.Model, s model.Scorer, exampl
 	return test.Finish()
 }
 
-// hide leaves a row its hidden tags, and returns the query with the others.
+// hide reduces a row's tags to the hidden ones, and returns a query that has the others as known tags.
 func (t *Tally) hide(e *dataset.Row) model.Query {
 	names := t.reader.Tags.Names
 	tags := make([]string, len(e.Tags))

@@ -90,19 +90,19 @@ func Evaluate(ctx context.Context, m *model.Model, examples model.Examples, opti
 		all: NewTally(m), withHours: NewTally(m), unseen: NewTally(m),
 	}
 	test := NewCompletionTest(NewTally(m), scorer)
-	chooser, completionChooser, completionThreshold := e.all, test.tally, m.Info().CompletionThreshold()
+	tuning, completionTuning, completionThreshold := e.all, test.tally, m.Info().CompletionThreshold()
 	if options.Dev != nil {
 		devTest := NewCompletionTest(NewTally(m), scorer)
 		var err error
-		if chooser, err = TallyExamples(ctx, m, scorer, devTest.passing(options.Dev)); err != nil {
+		if tuning, err = TallyExamples(ctx, m, scorer, devTest.testWhileReading(options.Dev)); err != nil {
 			return nil, fmt.Errorf("dev: %w", err)
 		}
-		if completionChooser, err = devTest.Finish(); err != nil {
+		if completionTuning, err = devTest.Finish(); err != nil {
 			return nil, fmt.Errorf("dev: %w", err)
 		}
-		e.threshold, completionThreshold = chooser.Best().Threshold, completionChooser.Best().Threshold
+		e.threshold, completionThreshold = tuning.Best().Threshold, completionTuning.Best().Threshold
 	}
-	if err := e.all.scoreStream(ctx, scorer, test.passing(examples), e.add); err != nil {
+	if err := e.all.scoreStream(ctx, scorer, test.testWhileReading(examples), e.add); err != nil {
 		return nil, err
 	}
 	completion, err := test.Finish()
@@ -117,18 +117,19 @@ func Evaluate(ctx context.Context, m *model.Model, examples model.Examples, opti
 	}
 	if options.Precision > 0 {
 		result.Wanted = &WantedPrecision{
-			Precision: options.Precision, ChosenOnDev: options.Dev != nil, Classification: e.all.atPrecision(options.Precision, chooser),
+			Precision: options.Precision, ChosenOnDev: options.Dev != nil, Classification: e.all.atPrecision(options.Precision, tuning),
 		}
 		if completion.HasTruths() {
-			result.Wanted.Scores = completion.atPrecision(options.Precision, completionChooser)
+			result.Wanted.Scores = completion.atPrecision(options.Precision, completionTuning)
 		}
 	}
 	return result, nil
 }
 
-// atPrecision returns t's scores at the lowest threshold at which chooser has a precision, or nil.
-func (t *Tally) atPrecision(wanted float64, chooser *Tally) *Scores {
-	chosen, reached := chooser.ForPrecision(wanted)
+// atPrecision returns t's scores at the lowest threshold that gives the wanted precision in tuning, or nil if none
+// does.
+func (t *Tally) atPrecision(wanted float64, tuning *Tally) *Scores {
+	chosen, reached := tuning.ForPrecision(wanted)
 	if !reached {
 		return nil
 	}

@@ -111,7 +111,8 @@ func (t *Tally) AddRow(e *dataset.Row, answer model.Answer) {
 			continue
 		}
 		t.count(predicted.Tag, predicted.Score, right, 1)
-		if answer.OwnGuess != (model.Thresholds{}) { // it does not count at those thresholds
+		if answer.OwnGuess != (model.Thresholds{}) {
+			// Take the tag out at the thresholds where completion adds nothing.
 			t.count(predicted.Tag, min(predicted.Score, answer.OwnGuess.UpTo), right, -1)
 			t.count(predicted.Tag, min(predicted.Score, answer.OwnGuess.Above), right, 1)
 		}
@@ -186,8 +187,8 @@ func (t *Tally) At(threshold float64) Scores {
 // Best returns the scores at the threshold with the highest micro-F1, preferring the default.
 func (t *Tally) Best() Scores {
 	best := t.At(model.DefaultThreshold)
-	for step := 1; step < thresholdSteps; step++ {
-		if scores := t.At(float64(step) / thresholdSteps); scores.F1 > best.F1 {
+	for _, scores := range t.Curve() {
+		if scores.F1 > best.F1 {
 			best = scores
 		}
 	}

@@ -121,7 +121,7 @@ func CompareCultures(ctx context.Context, m *model.Model, s model.Scorer, places
 	if len(cultures) < 2 {
 		return CultureTable{}, errors.New("it takes two different cultures or more to compare them")
 	}
-	counts := cultureCounts{cultures: len(cultures), byTag: map[int32][]pairedCount{}, givers: map[int32][]int{}}
+	counts := cultureCounts{cultures: len(cultures), byTag: map[int32][]pairedCount{}, culturesWithTag: map[int32][]int{}}
 	queue := model.NewQueue(s, func(culture int, answer model.Answer) error {
 		counts.add(culture, answer)
 		return ctx.Err()
@@ -147,7 +147,7 @@ func CompareCultures(ctx context.Context, m *model.Model, s model.Scorer, places
 type cultureCounts struct {
 	cultures, places int
 	byTag            map[int32][]pairedCount
-	givers           map[int32][]int // for each tag, the cultures that give it to the current place
+	culturesWithTag  map[int32][]int // for each tag, the cultures that give it to the current place
 }
 
 // pairedCount sums, over places, a difference: 1 if the place gets the tag in this
@@ -160,14 +160,14 @@ type pairedCount struct {
 // add takes each place's answers, in the order of the cultures.
 func (c *cultureCounts) add(culture int, answer model.Answer) {
 	for _, tag := range answer.Tags {
-		c.givers[tag.Tag] = append(c.givers[tag.Tag], culture)
+		c.culturesWithTag[tag.Tag] = append(c.culturesWithTag[tag.Tag], culture)
 	}
 	if culture < c.cultures-1 {
 		return
 	}
 	c.places++
-	defer clear(c.givers)
-	for tag, cultures := range c.givers {
+	defer clear(c.culturesWithTag)
+	for tag, cultures := range c.culturesWithTag {
 		if c.byTag[tag] == nil {
 			c.byTag[tag] = make([]pairedCount, c.cultures)
 		}

@@ -18,11 +18,10 @@ type Effect struct {
 	Effect float32
 }
 
-// Explain scores a place without each word of its name, without its hours, without its
-// location and without each of its first 48 known tags. Of the other tags, it lists the best,
-// all that reach 0.5, and runners-up
-// that reach 0.1 as far as five tags in all: best first, each with the pieces in
-// that order. A place with a blank name has no effects. Its culture must have been resolved. Pieces share the place's memory.
+// Explain scores a place again without each piece of it: each word of its name, its hours, its own culture, its
+// location, and each of its first 48 known tags. It gives the effects on the best tag, on all that reach 0.5, and
+// on those among the best five that reach 0.1. They come best tag first, and then in that order of pieces. A place
+// with a blank name has none. The place's culture must have been resolved. Pieces share its memory.
 func Explain(s model.Scorer, place vectorize.Place, known ...string) ([]Effect, error) {
 	if place.Blank() {
 		return nil, nil

@@ -32,14 +32,14 @@ func SimilarTags(m *model.Model, s model.Scorer, tag string) ([]model.ScoredTag,
 	if err != nil {
 		return nil, err
 	}
-	own, err := meanScores(m, s, cohort{tag: number}, vectorize.Place{})
+	own, err := meanScores(m, s, placeGroup{tag: number}, vectorize.Place{})
 	if err != nil {
 		return nil, err
 	}
-	// Looking both ways keeps a broad tag such as Restaurant from being like everything.
+	// Scoring each tag on the other's words too keeps a broad tag such as Restaurant from being like everything.
 	similarity := make([]float64, len(m.Tags()))
 	for _, other := range highest(own, 0, candidates) {
-		theirs, err := meanScores(m, s, cohort{tag: other.Tag}, vectorize.Place{})
+		theirs, err := meanScores(m, s, placeGroup{tag: other.Tag}, vectorize.Place{})
 		if err != nil {
 			return nil, err
 		}
@@ -63,7 +63,7 @@ func TranslateTag(m *model.Model, s model.Scorer, tag string, from, to string) (
 	if err != nil {
 		return nil, err
 	}
-	scores, err := meanScores(m, s, cohort{number, cultures[0].Culture, cultures[0].CultureText}, cultures[1])
+	scores, err := meanScores(m, s, placeGroup{number, cultures[0].Culture, cultures[0].CultureText}, cultures[1])
 	if err != nil {
 		return nil, err
 	}
@@ -83,11 +83,11 @@ func comparableTag(m *model.Model, tag string) (int32, error) {
 
 // meanScores scores a group's typical words in the culture of a place. A country with none of
 // its own, like any other culture, borrows the worldwide ones.
-func meanScores(m *model.Model, s model.Scorer, group cohort, place vectorize.Place) ([]float64, error) {
+func meanScores(m *model.Model, s model.Scorer, group placeGroup, place vectorize.Place) ([]float64, error) {
 	const negligible = 1e-4
 	words := wordsOf(m, group)
 	if len(words) == 0 {
-		words = wordsOf(m, cohort{tag: group.tag})
+		words = wordsOf(m, placeGroup{tag: group.tag})
 	}
 	weighted, err := group.weigh(s, words)
 	if err != nil {

@@ -29,14 +29,14 @@ const (
 	wordsWorldwide  = 32
 )
 
-// cohort is the places that have a tag in one country, or worldwide if that is 0.
-type cohort struct {
+// placeGroup is the places that have a tag in one country, or worldwide if that is 0.
+type placeGroup struct {
 	tag     int32
 	country geo.Country
 	own     string // a culture of the model's own, in which the worldwide words are weighed
 }
 
-func (g cohort) heading() string { return fmt.Sprintf("\n%d%s\t", g.tag, g.country) }
+func (g placeGroup) heading() string { return fmt.Sprintf("\n%d%s\t", g.tag, g.country) }
 
 type typicalWord struct {
 	text   string
@@ -45,12 +45,12 @@ type typicalWord struct {
 
 // FindTypicalWords returns the stored form of the typical words. The examples are in random order.
 func FindTypicalWords(m *model.Model, examples []dataset.Row) (string, error) {
-	groups := map[cohort][]*vectorize.Place{}
+	groups := map[placeGroup][]*vectorize.Place{}
 	for i := range examples {
 		place := &examples[i].Place
 		for _, country := range slices.Compact([]geo.Country{0, place.Country()}) {
 			for _, tag := range examples[i].Tags {
-				if group := (cohort{tag: tag, country: country}); len(groups[group]) < placesPerGroup {
+				if group := (placeGroup{tag: tag, country: country}); len(groups[group]) < placesPerGroup {
 					groups[group] = append(groups[group], place)
 				}
 			}
@@ -58,7 +58,7 @@ func FindTypicalWords(m *model.Model, examples []dataset.Row) (string, error) {
 	}
 	scorer := model.NewCPUScorer(m)
 	defer scorer.Close()
-	order := slices.SortedFunc(maps.Keys(groups), func(a, b cohort) int {
+	order := slices.SortedFunc(maps.Keys(groups), func(a, b placeGroup) int {
 		return cmp.Or(cmp.Compare(a.tag, b.tag), cmp.Compare(a.country, b.country))
 	})
 	lines, failures := make([]string, len(order)), make([]error, len(order))
@@ -112,7 +112,7 @@ func frequentWords(places []*vectorize.Place) []typicalWord {
 }
 
 // choose keeps the words that weigh most, which leaves out those like "the" that suit any tag.
-func (g cohort) choose(s model.Scorer, words []typicalWord) ([]typicalWord, error) {
+func (g placeGroup) choose(s model.Scorer, words []typicalWord) ([]typicalWord, error) {
 	const candidatesPerWord = 3
 	limit := wordsPerCountry
 	if g.country == 0 {
@@ -130,14 +130,14 @@ func (g cohort) choose(s model.Scorer, words []typicalWord) ([]typicalWord, erro
 	return chosen, nil
 }
 
-// weightedWord has the number of a word's places that the model would give the tag.
+// A weightedWord's weight is its number of places times the tag's score for the word alone.
 type weightedWord struct {
 	typicalWord
 	weight float64
 }
 
 // weigh leaves out the words that do not suggest the group's tag in its country.
-func (g cohort) weigh(s model.Scorer, words []typicalWord) ([]weightedWord, error) {
+func (g placeGroup) weigh(s model.Scorer, words []typicalWord) ([]weightedWord, error) {
 	const lowestScore = 0.05
 	queries, answers := make([]model.Query, len(words)), make([]model.Answer, len(words))
 	for i, word := range words {
@@ -156,7 +156,7 @@ func (g cohort) weigh(s model.Scorer, words []typicalWord) ([]weightedWord, erro
 }
 
 // wordsOf reads one group's line of the stored words.
-func wordsOf(m *model.Model, group cohort) []typicalWord {
+func wordsOf(m *model.Model, group placeGroup) []typicalWord {
 	_, line, _ := strings.Cut(m.Parts().TypicalWords, group.heading())
 	line, _, _ = strings.Cut(line, "\n")
 	fields := strings.SplitN(line, "\t", 2*wordsWorldwide+1)

@@ -11,9 +11,9 @@ import (
 // GateUnit is the integer that stands for a gate of 1. Gates stay within a positive byte.
 const GateUnit = 12
 
-// Attention is a table that learns how much to heed each row. A row's last column
-// is its gate, and in a sum the row counts by its gate over the mean of the bag's.
-// So one telling word can drown out the rest of a name.
+// Attention is a table that learns a weight for each row. A row's last column is its gate. In a sum, each row is
+// weighted by its gate divided by the mean gate of the bag, so one informative word can outweigh the rest of a
+// name.
 type Attention struct{ Table }
 
 // GatedBag is a bag of an Attention's rows, with what one step finds out about it.
@@ -24,7 +24,7 @@ type GatedBag struct {
 	shares, slopes []float32
 }
 
-// NewAttention returns a table of small random values that heeds all rows alike.
+// NewAttention returns a table of small random values, with all gates at 1.
 func NewAttention(rows, width int, random *rand.Rand) *Attention {
 	a := &Attention{Table: *NewTable(rows, width, random)}
 	for row := range rows {
@@ -62,8 +62,8 @@ func (a *Attention) Sum(sum []float32, bag *GatedBag) {
 	sum[a.Cols-1] = 0
 }
 
-// Differentiate comes between Sum and Step. It keeps the gradient of the
-// sum, and clears its last column, which reaches nothing.
+// Differentiate is called between Sum and Step. It keeps the gradient of the sum in the bag, and clears its last
+// column, since Sum sets that to zero.
 func (a *Attention) Differentiate(bag *GatedBag, gradient []float32) {
 	gradient[a.Cols-1] = 0
 	slopes := slices.Grow(bag.slopes[:0], len(bag.Rows))[:len(bag.Rows)]
@@ -81,17 +81,17 @@ func (a *Attention) Differentiate(bag *GatedBag, gradient []float32) {
 
 // Step moves those of a bag's rows that are in the part against its gradient.
 // The gates move at their own multiple of the rate.
-func (a *Attention) Step(part *Part, bag *GatedBag, rate, gatePace float32) {
+func (a *Attention) Step(part *Part, bag *GatedBag, rate, gateRateScale float32) {
 	const largestChange, lowestGate, highestGate = 0.3, 1.0 / GateUnit, math.MaxInt8 * 1.0 / GateUnit
-	chosen, rows, strides := part.choose(bag.Bag)
+	chosen, rows, stepSizes := part.choose(bag.Bag)
 	for i, k := range chosen {
 		row, share := bag.Rows[k], bag.shares[k]
-		stride, gate := a.stride(row, bag.gradient.square*share*share, rate), a.Gate(row)
-		rows[i], strides[i] = row, stride*share
-		change := clamp(gatePace*stride*bag.slopes[k], -largestChange, largestChange)
+		stepSize, gate := a.stepSize(row, bag.gradient.square*share*share, rate), a.Gate(row)
+		rows[i], stepSizes[i] = row, stepSize*share
+		change := clamp(gateRateScale*stepSize*bag.slopes[k], -largestChange, largestChange)
 		*gate = clamp(*gate*(1+change+change*change/2), lowestGate, highestGate)
 	}
-	cpu.Scatter(bag.gradient.values, a.Data, rows, strides)
+	cpu.Scatter(bag.gradient.values, a.Data, rows, stepSizes)
 }
 
 // clamp is quicker than min and max, which look out for NaN and negative zero.

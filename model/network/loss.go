@@ -40,7 +40,7 @@ func (l *crossEntropy) Forward(output cpu.Matrix, inputs []cpu.Matrix) {
 			row[tag] = Masked
 		}
 		cpu.Sigmoid(row)
-		output.Data[i] = surprise(row)
+		output.Data[i] = negativeLogLikelihood(row)
 		negate(row, label.Tags)
 	}
 }
@@ -58,8 +58,8 @@ func negate(values []float32, positions []int32) {
 	}
 }
 
-// surprise is -Σ log(1-wrong), with one logarithm. It is capped where the product underflows.
-func surprise(wrong []float32) float32 {
+// negativeLogLikelihood is -Σ log(1-wrong), with one logarithm. It is capped where the product underflows.
+func negativeLogLikelihood(wrong []float32) float32 {
 	a, b, c, d := float32(1), float32(1), float32(1), float32(1)
 	for ; len(wrong) >= 4; wrong = wrong[4:] {
 		a, b, c, d = a*(1-wrong[0]), b*(1-wrong[1]), c*(1-wrong[2]), d*(1-wrong[3])

@@ -26,10 +26,10 @@ func AdamCorrection(step float64) float64 {
 	return math.Sqrt(1-math.Pow(cpu.AdamSquareDecay, step)) / (1 - math.Pow(cpu.AdamMeanDecay, step))
 }
 
-// State returns what Step keeps between calls, but for their number. It may be overwritten.
+// State returns the weights and moments, which a checkpoint may overwrite. It lacks the count of steps.
 func (a *Adam) State() [][]float32 { return [][]float32{a.weights, a.means, a.squares} }
 
-// Begin counts a step, which StepRange then takes, unless a restored State already includes it.
+// Begin counts a step. Follow it with StepRange, unless a restored State already includes that step.
 func (a *Adam) Begin() {
 	a.steps++
 	a.correction = AdamCorrection(a.steps)

@@ -57,7 +57,7 @@ type Part struct {
 	from, count uint32
 	// Memory for one bag.
 	chosen, rows []int32
-	strides      []float32
+	stepSizes    []float32
 }
 
 // Split cuts the table into parts of equal size.
@@ -69,10 +69,10 @@ func (t *Table) Split(count int) []*Part {
 	return parts
 }
 
-// choose returns the positions in a bag of the part's rows, and room for as many rows and strides.
-func (p *Part) choose(bag Bag) (chosen, rows []int32, strides []float32) {
+// choose returns the positions in a bag of the part's rows, and room for as many rows and step sizes.
+func (p *Part) choose(bag Bag) (chosen, rows []int32, stepSizes []float32) {
 	if len(p.chosen) < len(bag.Rows) {
-		p.chosen, p.rows, p.strides = make([]int32, len(bag.Rows)), make([]int32, len(bag.Rows)), make([]float32, len(bag.Rows))
+		p.chosen, p.rows, p.stepSizes = make([]int32, len(bag.Rows)), make([]int32, len(bag.Rows)), make([]float32, len(bag.Rows))
 	}
 	count := 0
 	for k, row := range bag.Rows {
@@ -81,7 +81,7 @@ func (p *Part) choose(bag Bag) (chosen, rows []int32, strides []float32) {
 			count++
 		}
 	}
-	return p.chosen[:count], p.rows[:count], p.strides[:count]
+	return p.chosen[:count], p.rows[:count], p.stepSizes[:count]
 }
 
 // Prefetch starts to load what Step will change for a bag.
@@ -105,20 +105,20 @@ func NewGradient(values []float32) Gradient { return Gradient{values, meanSquare
 
 // Step moves those of a bag's rows that are in the part against the gradient.
 func (t *Table) Step(part *Part, bag Bag, gradient Gradient, rate float32) {
-	chosen, rows, strides := part.choose(bag)
+	chosen, rows, stepSizes := part.choose(bag)
 	if len(chosen) == 0 {
 		return
 	}
 	square := gradient.square * bag.Weight * bag.Weight
 	for i, k := range chosen {
 		rows[i] = bag.Rows[k]
-		strides[i] = t.stride(rows[i], square, rate) * bag.Weight
+		stepSizes[i] = t.stepSize(rows[i], square, rate) * bag.Weight
 	}
-	cpu.Scatter(gradient.values, t.Data, rows, strides)
+	cpu.Scatter(gradient.values, t.Data, rows, stepSizes)
 }
 
-// stride counts a row's squared gradient, and returns what to multiply that gradient by.
-func (t *Table) stride(row int32, square, rate float32) float32 {
+// stepSize counts a row's squared gradient, and returns what to multiply that gradient by.
+func (t *Table) stepSize(row int32, square, rate float32) float32 {
 	t.squares[row] += square
 	return -rate / float32(math.Sqrt(float64(t.squares[row])))
 }

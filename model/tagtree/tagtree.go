@@ -127,7 +127,8 @@ func (t *Tree) Ancestors(tag string) []string {
 // Distance counts the steps from a up to a shared ancestor and down to b. The
 // top-level tags count as siblings. ok is false if the tree lacks either tag.
 func (t *Tree) Distance(a, b string) (steps int, ok bool) {
-	if a, b = t.key(a), t.key(b); t.above[a] == nil || t.above[b] == nil {
+	a, b = t.key(a), t.key(b)
+	if t.above[a] == nil || t.above[b] == nil {
 		return 0, false
 	}
 	steps = t.depth(a) + t.depth(b)

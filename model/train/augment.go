@@ -15,18 +15,18 @@ import (
 // augmenter hides parts of examples at random, so that the network learns to
 // answer for places that it has not seen, and without any of its inputs.
 type augmenter struct {
-	recipe     *recipe
-	donors     *donors
-	marks      *nameMarks
-	model      *floatModel
-	source     rand.PCG
-	random     *rand.Rand
-	extractor  vectorize.Extractor
-	words      []string
-	own        []int32 // the rows of the last example's own culture, which no dropout reaches
-	visiting   bool    // the last example is shown in a country that is not its own
-	misleading bool    // the last example is shown without its tags
-	fetched    int32   // keeps the compiler from dropping the reads of fetch
+	recipe      *recipe
+	substitutes *substitutes
+	affixes     *nameAffixes
+	model       *floatModel
+	source      rand.PCG
+	random      *rand.Rand
+	extractor   vectorize.Extractor
+	words       []string
+	own         []int32 // the rows of the last example's own culture, which no dropout reaches
+	movedAbroad bool    // the last example is shown in a country that is not its own
+	withoutTags bool    // the last example is shown without its tags
+	fetched     int32   // keeps the compiler from dropping the reads of fetch
 }
 
 func (a *augmenter) start(seed uint64) {
@@ -34,9 +34,9 @@ func (a *augmenter) start(seed uint64) {
 	a.random = rand.New(&a.source)
 }
 
-// fetch reads a little of each example, so that their cache misses overlap.
-func (a *augmenter) fetch(lessons []lesson) {
-	for _, l := range lessons {
+// fetch touches the memory of each example, so that their cache misses overlap.
+func (a *augmenter) fetch(cases []trainingCase) {
+	for _, l := range cases {
 		a.fetched += int32(l.row.Place.Name[0]) + int32(l.row.Kind)
 		if l.row.Place.Hours != "" {
 			a.fetched += int32(l.row.Place.Hours[0])
@@ -51,19 +51,19 @@ func (a *augmenter) chance(p float64) bool { return a.random.Float64() < p }
 
 // augment replaces the bags with those of what is left of an example.
 func (a *augmenter) augment(name, context *network.Bag, e *dataset.Row, repeated bool) {
-	const faintDropout = 0.8
+	const heavyDropout = 0.8
 	r, place := a.recipe, a.place(e, repeated)
 	features := a.extractor.Extract(&place)
-	// A visitor must not change what its words mean in that country.
-	if a.visiting {
+	// A place that was moved abroad must not teach what its words mean in that country.
+	if a.movedAbroad {
 		features.Culture = features.Culture[:0]
 	}
 	inNewCountry := false
 	if e.Kind != dataset.Brand && a.chance(r.regionOnly) {
-		inNewCountry = place.HasPosition && a.donors.isMinor(features.Country) && a.chance(r.asNewCountry)
+		inNewCountry = place.HasPosition && a.substitutes.isMinor(features.Country) && a.chance(r.asNewCountry)
 		features.KeepRegion()
 	}
-	a.misleading = e.Kind != dataset.Place && a.chance(r.misleading)
+	a.withoutTags = e.Kind != dataset.Place && a.chance(r.withoutTags)
 	a.own, features.Own = a.model.encoder.AppendOwnRows(a.own[:0], features), 0
 	a.model.lookUp(name, context, features)
 
@@ -78,20 +78,22 @@ func (a *augmenter) augment(name, context *network.Bag, e *dataset.Row, repeated
 	// A culture is never dropped: the network would learn to guess it from the name, and ignore a swap.
 	if place.Culture == 0 {
 		context.Drop(&a.source, dropout.context)
-	} else if e.Kind == dataset.Place && a.model.encoder.CultureRowsStart(context.Rows) < len(context.Rows) && a.chance(r.faintName) {
-		name.Drop(&a.source, faintDropout)
+	} else if e.Kind == dataset.Place && a.model.encoder.CultureRowsStart(context.Rows) < len(context.Rows) && a.chance(r.mostOfNameDropped) {
+		name.Drop(&a.source, heavyDropout)
 	}
 }
 
+// place returns the example's place with some of its inputs swapped or left out.
 func (a *augmenter) place(e *dataset.Row, repeated bool) vectorize.Place {
 	r, place, countries := a.recipe, a.relocate(e), a.model.encoder.Countries
-	if place.Hours == "" && (e.Clear || e.Kind != dataset.Place) && a.chance(a.donors.hoursShare) {
-		place.Hours = a.donors.hoursFor(e.Tags, a.random)
+	if place.Hours == "" && (e.ClearName || e.Kind != dataset.Place) && a.chance(a.substitutes.hoursShare) {
+		place.Hours = a.substitutes.hoursFor(e.Tags, a.random)
 	}
 	if a.chance(r.withoutHours) {
 		place.Hours = ""
 	}
-	// The repeated examples come from few sources, whose habits must not pass for those of a whole country.
+	// Repeated examples come from few sources. Showing them less often with only a country keeps the network from
+	// taking the habits of one source for those of the whole country.
 	countryOnly := r.countryOnly
 	if repeated {
 		countryOnly *= 2 / float64(r.repeats+1)
@@ -102,7 +104,7 @@ func (a *augmenter) place(e *dataset.Row, repeated bool) vectorize.Place {
 		place.HasPosition, place.Culture = false, place.Country()
 	}
 	if e.Chain && len(countries) > 0 && a.chance(r.chainAbroad) {
-		place.HasPosition, place.Culture, a.visiting = false, pick(a.random, countries), false
+		place.HasPosition, place.Culture, a.movedAbroad = false, pick(a.random, countries), false
 	}
 	place.Own = a.ownCulture(place.Own)
 	place.Name = a.name(e)
@@ -111,15 +113,15 @@ func (a *augmenter) place(e *dataset.Row, repeated bool) vectorize.Place {
 
 // relocate returns the example's place, perhaps with the position of another.
 func (a *augmenter) relocate(e *dataset.Row) vectorize.Place {
-	place, world := e.Place, &a.donors.world
-	a.visiting = e.Kind == dataset.Word
+	place, world := e.Place, &a.substitutes.world
+	a.movedAbroad = e.Kind == dataset.Word
 	switch {
 	case e.Kind == dataset.Place && place.HasPosition:
 		move(&place, a.destinations(e), a.random)
 	case e.Kind != dataset.Place && place.Culture == 0:
 		move(&place, world.positions, a.random)
 	case e.Kind != dataset.Place:
-		if positions := a.donors.in(place.Culture).positions; len(positions) > 0 {
+		if positions := a.substitutes.in(place.Culture).positions; len(positions) > 0 {
 			place.Culture = 0
 			move(&place, positions, a.random)
 		}
@@ -129,18 +131,18 @@ func (a *augmenter) relocate(e *dataset.Row) vectorize.Place {
 
 // destinations returns the positions to which a real place may move this time, if any.
 func (a *augmenter) destinations(e *dataset.Row) []point {
-	moves, world := a.recipe.unclearMoves, &a.donors.world
-	if e.Clear {
+	moves, world := a.recipe.unclearMoves, &a.substitutes.world
+	if e.ClearName {
 		moves = a.recipe.clearMoves
 	}
-	switch country := a.donors.in(e.Place.Country()); {
+	switch country := a.substitutes.in(e.Place.Country()); {
 	case a.chance(moves.abroad):
-		a.visiting = true
+		a.movedAbroad = true
 		return world.positions
-	case a.chance(world.oneSidedChance(moves.oneSidedAbroad)):
-		a.visiting = true
+	case a.chance(world.chanceOfMove(moves.oneSidedAbroad)):
+		a.movedAbroad = true
 		return world.oneSided
-	case a.chance(country.oneSidedChance(moves.oneSided)):
+	case a.chance(country.chanceOfMove(moves.oneSided)):
 		return country.oneSided
 	case a.chance(moves.inCountry):
 		return country.positions
@@ -151,29 +153,29 @@ func (a *augmenter) destinations(e *dataset.Row) []point {
 // name returns the example's name as someone else might have written it.
 func (a *augmenter) name(e *dataset.Row) string {
 	const ownName = 0.5 // the share of words that stand beside the place's own name
-	const furtherMark = 0.3
+	const furtherAffix = 0.3
 	r, name := a.recipe, e.Place.Name
 	switch e.Kind {
 	case dataset.Place:
 		name = a.dropWords(name)
 	case dataset.Word:
 		if a.chance(ownName / 2) {
-			name = a.marks.word(a.random) + " " + name
+			name = a.affixes.word(a.random) + " " + name
 		} else if a.chance(ownName / (2 - ownName)) {
-			name += " " + a.marks.word(a.random)
+			name += " " + a.affixes.word(a.random)
 		}
 	case dataset.Brand:
 	}
 	if a.chance(r.secondName) {
-		name += " " + a.donors.secondName(e.Tags, a.random)
+		name += " " + a.substitutes.secondName(e.Tags, a.random)
 	}
-	for chance := r.marked; a.chance(chance); chance = furtherMark {
-		name = a.marks.add(name, a.random)
+	for chance := r.withAffix; a.chance(chance); chance = furtherAffix {
+		name = a.affixes.add(name, a.random)
 	}
 	return name
 }
 
-// dropWords keeps at least one.
+// dropWords removes words of a name at random, but keeps at least one.
 func (a *augmenter) dropWords(name string) string {
 	a.words = slices.AppendSeq(a.words[:0], strings.FieldsSeq(insight.ReadPart(name)))
 	all := len(a.words)
@@ -187,6 +189,8 @@ func (a *augmenter) dropWords(name string) string {
 	return strings.Join(kept, " ")
 }
 
+// dropRare removes the name features that are rarer than a random count. In a new country, only their uses
+// outside their main country count.
 func (a *augmenter) dropRare(name *network.Bag, inNewCountry bool) {
 	rare, kept := int(math.Exp(a.random.Float64()*math.Log(a.recipe.rareCount))), 0
 	counts := a.model.nameCounts

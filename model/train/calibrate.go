@@ -11,12 +11,12 @@ import (
 // outcome is one tag's logit for one place, and 1 if the place has the tag.
 type outcome struct{ logit, truth float64 }
 
-// calibrate gives all logits one scale and one shift, so that on dev a score is
-// the chance of being right. Training on disguised examples leaves it a little off.
+// calibrate gives all logits one scale and one shift, so that on dev a score is the chance of being right.
+// Training on augmented examples leaves the scores a little off.
 func calibrate(f *floatModel, tags []string, dev []dataset.Row) error {
 	const mostExamples, lowestLogit = 50_000, -3
 	var outcomes []outcome
-	err := f.forward(plainLessons(dev[:min(len(dev), mostExamples)]), func(e *dataset.Row, graph *network.Graph, row int) {
+	err := f.forward(plainCases(dev[:min(len(dev), mostExamples)]), func(e *dataset.Row, graph *network.Graph, row int) {
 		for tag, logit := range graph.Logits.Row(row)[:f.tags] {
 			if logit < lowestLogit || e.Unlabelled.Holds(tags[tag]) {
 				continue

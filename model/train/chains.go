@@ -24,7 +24,8 @@ func markChains(examples []dataset.Row) {
 			size++
 		}
 		places := byName[:size]
-		if byName = byName[size:]; size < fewestPlaces {
+		byName = byName[size:]
+		if size < fewestPlaces {
 			continue
 		}
 		countries, tags := map[geo.Country]bool{}, map[int32]int{}

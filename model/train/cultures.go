@@ -14,7 +14,7 @@ import (
 	"github.com/pgtags/pgtags/vectorize/geo"
 )
 
-// ownCultureRate is the peak learning rate of their rows.
+// ownCultureRate is the peak learning rate of the rows of the user's own cultures.
 const ownCultureRate = 0.12
 
 // findOwnCultures reads the examples' cultures as countries if they all are. Otherwise each is one
@@ -45,14 +45,16 @@ func findOwnCultures(examples []dataset.Row) (vectorize.OwnCultures, error) {
 	return vectorize.NewOwnCultures(slices.Sorted(maps.Values(byKey)), areRegions(examples))
 }
 
-// areCountries allows for a few rare values that are none. Those are mistakes, which resolveCultures reports.
+// areCountries reports whether the cultures are countries, apart from a few rare values. Those are taken for
+// mistakes, which resolveCultures reports.
 func areCountries(spellings map[string]int) bool {
-	const mostMistaken, fewestMeant = 0.05, 100
+	const mostMistaken, fewestIntended = 0.05, 100
 	all, others := 0, 0
 	for text, rows := range spellings {
 		all += rows
 		if geo.CountryOfCulture(text) == 0 {
-			if others += rows; rows >= fewestMeant {
+			others += rows
+			if rows >= fewestIntended {
 				return false
 			}
 		}
@@ -83,7 +85,8 @@ func areRegions(examples []dataset.Row) bool {
 		rows[s.culture]++
 		// Rows at one position are in the table's order, which may be by culture.
 		if i > 0 && s.order != spots[i-1].order {
-			if pairs++; s.culture == spots[i-1].culture {
+			pairs++
+			if s.culture == spots[i-1].culture {
 				agreeing++
 			}
 		}

@@ -17,12 +17,12 @@ func trainDefault(ctx context.Context, data *trainingData, options Options, rand
 		return trained{}, err
 	}
 	e, nameKeys := chooseFeatures(data, r)
-	if options.From == nil && len(nameKeys) > crowding*r.maxNameRows {
+	if options.From == nil && len(nameKeys) > pilotKeysPerRow*r.maxNameRows {
 		if err := rankByPilot(ctx, data, *r, e, nameKeys, random, options.Progress); err != nil {
 			return trained{}, err
 		}
 	}
-	data.invented = stated.inventLessons(data.train, random)
+	data.invented = stated.inventCases(data.train, random)
 	float := newFloatModel(data, r, e, nameKeys, options.From, random)
 	if err := fit(ctx, float, data, r, random, &options); err != nil {
 		return trained{}, err
@@ -43,19 +43,19 @@ func prepareExamples(data *trainingData, r *recipe, random *rand.Rand) *statedTa
 	markChains(data.train)
 	uses := countWords(data.train)
 	uses.markClear(data.train)
-	data.marks, data.donors = findNameMarks(uses, data), findDonors(data)
-	addKinds(data.words, data.donors, stated, random)
-	data.shown = append(repeatWords(data.words, data.donors, r, random), repeatBrands(data.brands, data.donors, r, random)...)
+	data.affixes, data.substitutes = findNameAffixes(uses, data), findSubstitutes(data)
+	addKinds(data.words, data.substitutes, stated, random)
+	data.listRows = append(repeatWords(data.words, data.substitutes, r, random), repeatBrands(data.brands, data.substitutes, r, random)...)
 	return stated
 }
 
 // finish quantises a trained network.
 func finish(float *floatModel, data *trainingData) (*arch.Default, error) {
 	const calibrationExamples = 16_384
-	sample := plainLessons(data.train[:min(len(data.train), calibrationExamples)])
+	sample := plainCases(data.train[:min(len(data.train), calibrationExamples)])
 	for i := range len(sample) / 2 {
 		for _, tag := range data.train[i].Tags {
-			sample = append(sample, lesson{&data.train[i], tag})
+			sample = append(sample, trainingCase{&data.train[i], tag})
 		}
 	}
 	network, err := quantize(float, sample[:min(len(sample), 2*calibrationExamples)])

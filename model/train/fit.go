@@ -23,14 +23,14 @@ func fit(ctx context.Context, f *floatModel, data *trainingData, r *recipe, rand
 	const warmUp = 0.02
 	examples := repeatComplete(data.train, r.repeats)
 	t.repeating = len(examples) > len(data.train)
-	examples = append(examples, data.shown...)
+	examples = append(examples, data.listRows...)
 	var at position
-	var lessons []lesson
+	var cases []trainingCase
 	for epoch := range r.epochs {
-		lessons = t.planEpoch(append(lessons[:0], data.invented...), examples, data.taxonomy, random)
-		total, done := len(lessons), 0
+		cases = t.planEpoch(append(cases[:0], data.invented...), examples, data.taxonomy, random)
+		total, done := len(cases), 0
 		at.Loss = 0
-		for batch := range slices.Chunk(lessons, r.batchSize) {
+		for batch := range slices.Chunk(cases, r.batchSize) {
 			elapsed := (float64(epoch) + float64(done+len(batch)/2)/float64(total)) / float64(r.epochs)
 			seed := random.Uint64()
 			done, at.Steps = done+len(batch), at.Steps+1

@@ -53,7 +53,7 @@ func (f *floatModel) lookUp(name, context *network.Bag, features *vectorize.Feat
 	name.Weight, context.Weight = nameWeight(len(name.Rows)), 1
 }
 
-// lookUpKnown replaces the bag with that of a lesson's known tag or group.
+// lookUpKnown replaces the bag with that of a case's known tag or group.
 func (f *floatModel) lookUpKnown(bag *network.Bag, known int32) {
 	bag.Rows, bag.Weight = bag.Rows[:0], 1
 	if known != nothingKnown {
@@ -69,10 +69,10 @@ func (f *floatModel) embed(inputs []float32, name *network.GatedBag, context, kn
 }
 
 // forward runs Gorgonia's forward pass on all cores. It then calls visit for each
-// lesson in order, with the graph and the row of it that holds the results.
-func (f *floatModel) forward(lessons []lesson, visit func(e *dataset.Row, graph *network.Graph, row int)) error {
+// case in order, with the graph and the row of it that holds the results.
+func (f *floatModel) forward(cases []trainingCase, visit func(e *dataset.Row, graph *network.Graph, row int)) error {
 	const batchSize = 512
-	graphs := make([]*network.Graph, min(runtime.GOMAXPROCS(0), len(lessons)/batchSize+1))
+	graphs := make([]*network.Graph, min(runtime.GOMAXPROCS(0), len(cases)/batchSize+1))
 	failures := make([]error, len(graphs))
 	for i := range graphs {
 		graphs[i], failures[i] = network.NewForwardGraph(f.weights, batchSize)
@@ -80,7 +80,7 @@ func (f *floatModel) forward(lessons []lesson, visit func(e *dataset.Row, graph 
 	if err := cmp.Or(failures...); err != nil {
 		return err
 	}
-	for round := range slices.Chunk(lessons, len(graphs)*batchSize) {
+	for round := range slices.Chunk(cases, len(graphs)*batchSize) {
 		cpu.Parallel(len(round), batchSize, func(from, to int) {
 			failures[from/batchSize] = f.run(graphs[from/batchSize], round[from:to])
 		})
@@ -94,7 +94,7 @@ func (f *floatModel) forward(lessons []lesson, visit func(e *dataset.Row, graph 
 	return nil
 }
 
-func (f *floatModel) run(graph *network.Graph, batch []lesson) error {
+func (f *floatModel) run(graph *network.Graph, batch []trainingCase) error {
 	var extractor vectorize.Extractor
 	var name network.GatedBag
 	var context, known network.Bag
@@ -107,7 +107,7 @@ func (f *floatModel) run(graph *network.Graph, batch []lesson) error {
 }
 
 func (f *floatModel) logits(examples []dataset.Row, use func(*dataset.Row, []float32)) error {
-	return f.forward(plainLessons(examples), func(e *dataset.Row, graph *network.Graph, row int) { use(e, graph.Logits.Row(row)) })
+	return f.forward(plainCases(examples), func(e *dataset.Row, graph *network.Graph, row int) { use(e, graph.Logits.Row(row)) })
 }
 
 // padded is the width of a layer with so many outputs.

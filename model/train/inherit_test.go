@@ -19,7 +19,7 @@ func TestInheritedNetworkStartsWithTheSameScores(t *testing.T) {
 	scorer := model.NewCPUScorer(from)
 	r := newRecipe(2, len(data.tags), from)
 	features, nameKeys := chooseFeatures(data, r)
-	err := newFloatModel(data, r, features, nameKeys, from, random).forward(plainLessons(data.train), func(e *dataset.Row, graph *network.Graph, row int) {
+	err := newFloatModel(data, r, features, nameKeys, from, random).forward(plainCases(data.train), func(e *dataset.Row, graph *network.Graph, row int) {
 		for _, tag := range modeltest.Score(t, scorer, model.Query{Place: e.Place, TopK: -1})[0].Tags {
 			if got := 1 / (1 + math.Exp(-float64(graph.Logits.Row(row)[tag.Tag]))); math.Abs(got-float64(tag.Score)) > 0.03 {
 				t.Errorf("%s, %s: %v, want %v", e.Place.Name, from.Tags()[tag.Tag], got, tag.Score)
@@ -62,9 +62,9 @@ func TestInheritedNetworkStartsWithWhatGoesTogether(t *testing.T) {
 	r := newRecipe(1, len(data.tags), from)
 	features, nameKeys := chooseFeatures(data, r)
 	numbers := from.Taxonomy().Numbers()
-	lessons := []lesson{{&data.train[0], nothingKnown}, {&data.train[0], numbers["Sushi"]}}
+	cases := []trainingCase{{&data.train[0], nothingKnown}, {&data.train[0], numbers["Sushi"]}}
 	var restaurant []float32
-	err := newFloatModel(data, r, features, nameKeys, from, rand.New(rand.NewPCG(1, 0))).forward(lessons, func(_ *dataset.Row, graph *network.Graph, row int) {
+	err := newFloatModel(data, r, features, nameKeys, from, rand.New(rand.NewPCG(1, 0))).forward(cases, func(_ *dataset.Row, graph *network.Graph, row int) {
 		restaurant = append(restaurant, graph.Logits.Row(row)[numbers["Restaurant"]])
 	})
 	if err != nil || restaurant[0] > 0 || restaurant[1] < 0 {

@@ -17,8 +17,8 @@ type keyCounter []keyCount
 
 type keyCount struct {
 	key, count uint32
-	// changes counts the times that the key's country was not the one before. In examples
-	// of random order, that is about twice the times that it is used outside its main country.
+	// changes counts how often the key's country differed from that of its previous use. With examples in random
+	// order, that is about twice the number of its uses outside its main country.
 	changes uint8
 	country geo.Country
 	kept    bool // it gets a row before any other
@@ -140,7 +140,7 @@ func chooseFeatures(data *trainingData, r *recipe) (arch.Encoder, []keyCount) {
 			cultures.keep(features.Culture[0])
 		}
 	}
-	for _, e := range data.shown {
+	for _, e := range data.listRows {
 		names.add(extractor.Extract(&e.Place).Name, 0)
 	}
 

@@ -8,12 +8,13 @@ import (
 	"github.com/pgtags/pgtags/model/network"
 )
 
-// tagMasks returns the mask of the loss for each set of unlabelled groups in train and dev.
-// The network learns logits that are lower by the offset, and by taughtOffset more for the tags of a teacher.
-func tagMasks(data *trainingData, outputs int, offset, taughtOffset float32) map[*dataset.Unlabelled][]float32 {
+// tagMasks returns, for each set of unlabelled groups, what the loss adds to each logit: network.Masked for an
+// unlabelled tag, and otherwise offset, plus teacherOffset for a tag that a teacher adds. The trained logits come
+// out lower by what was added.
+func tagMasks(data *trainingData, outputs int, offset, teacherOffset float32) map[*dataset.Unlabelled][]float32 {
 	masks, offsets := map[*dataset.Unlabelled][]float32{}, slices.Repeat([]float32{offset}, len(data.tags))
-	for _, tag := range data.taught {
-		offsets[tag] = offset + taughtOffset
+	for _, tag := range data.teacherTags {
+		offsets[tag] = offset + teacherOffset
 	}
 	for _, examples := range [][]dataset.Row{data.train, data.dev, data.brands, data.words} {
 		for i := range examples {

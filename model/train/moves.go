@@ -9,13 +9,13 @@ import (
 	"github.com/pgtags/pgtags/vectorize/geo"
 )
 
-// donors lend an example their position, hours or name.
+// substitutes are the positions, hours and names of the examples, which the augmenter gives to other examples.
 //
-// Rows are often one-sided: a file of restaurants may be all there is of a city, and most of what
-// has hours. Left alone, the network would learn that nothing else exists there. So a place whose
-// name is clear is often shown elsewhere, or with the hours of another of its kind. Position and
-// hours then still decide the names that leave room for doubt.
-type donors struct {
+// Data is often one-sided: a file of restaurants may be all that it has of a city, and most of its rows with
+// hours. The network would then learn that nothing else exists there. So a place whose name clearly tells its kind
+// is often shown at another position, or with the hours of another place of its kind. For an unclear name,
+// position and hours still count.
+type substitutes struct {
 	world      area
 	inCountry  map[geo.Country]*area
 	withTag    [][]*dataset.Row // by tag
@@ -36,10 +36,11 @@ func (a *area) add(at point, oneSided bool) {
 	}
 }
 
-// oneSidedChance is how often to move a place so that the one-sided parts get so many for each of their own.
-func (a *area) oneSidedChance(visitors float64) float64 {
+// chanceOfMove is the chance of moving a place to the area's one-sided cells, so that these get movesPerPlace
+// moved places for each of their own.
+func (a *area) chanceOfMove(movesPerPlace float64) float64 {
 	const most = 0.5
-	return min(visitors*ratio(len(a.oneSided), len(a.positions)), most)
+	return min(movesPerPlace*ratio(len(a.oneSided), len(a.positions)), most)
 }
 
 // cellOf gives a square about the size of a city.
@@ -68,8 +69,8 @@ func findOneSided(examples []dataset.Row) map[point]bool {
 	return oneSided
 }
 
-func findDonors(data *trainingData) *donors {
-	d := &donors{inCountry: map[geo.Country]*area{}, withTag: make([][]*dataset.Row, len(data.tags)), hours: make([][]string, len(data.tags))}
+func findSubstitutes(data *trainingData) *substitutes {
+	d := &substitutes{inCountry: map[geo.Country]*area{}, withTag: make([][]*dataset.Row, len(data.tags)), hours: make([][]string, len(data.tags))}
 	oneSided := findOneSided(data.train)
 	for i := range data.train {
 		e := &data.train[i]
@@ -96,12 +97,12 @@ func findDonors(data *trainingData) *donors {
 	return d
 }
 
-// isMinor reports whether most of the positions are outside a country.
-func (d *donors) isMinor(country geo.Country) bool {
+// isMinor reports whether a country has under a quarter of all positions.
+func (d *substitutes) isMinor(country geo.Country) bool {
 	return len(d.in(country).positions) < len(d.world.positions)/4
 }
 
-func (d *donors) in(country geo.Country) *area {
+func (d *substitutes) in(country geo.Country) *area {
 	if a := d.inCountry[country]; a != nil {
 		return a
 	}
@@ -117,7 +118,7 @@ func move(place *vectorize.Place, others []point, random *rand.Rand) {
 }
 
 // hoursFor returns those of a place with one of the tags, or else of any place. Some place must have hours.
-func (d *donors) hoursFor(tags []int32, random *rand.Rand) string {
+func (d *substitutes) hoursFor(tags []int32, random *rand.Rand) string {
 	if len(tags) > 0 {
 		if hours := d.hours[pick(random, tags)]; len(hours) > 0 {
 			return pick(random, hours)
@@ -127,7 +128,7 @@ func (d *donors) hoursFor(tags []int32, random *rand.Rand) string {
 }
 
 // secondName returns the name of a place with the same tags, as if in a second language, or none.
-func (d *donors) secondName(tags []int32, random *rand.Rand) string {
+func (d *substitutes) secondName(tags []int32, random *rand.Rand) string {
 	if len(tags) != 1 || len(d.withTag[tags[0]]) == 0 {
 		return ""
 	}

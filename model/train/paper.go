@@ -62,7 +62,8 @@ func fitPaper(ctx context.Context, f *floatPaper, data *trainingData, options Op
 				return 0, err
 			}
 			sum, progress.Done = sum+loss, progress.Done+len(batch)
-			if progress.Loss = sum / float64(progress.Done); options.Progress != nil {
+			progress.Loss = sum / float64(progress.Done)
+			if options.Progress != nil {
 				options.Progress(progress)
 			}
 		}

@@ -9,12 +9,13 @@ import (
 	"github.com/pgtags/pgtags/model/internal/arch"
 )
 
-// crowding is how many name keys must compete for each row before a pilot repays its time.
-const crowding = 2
+// pilotKeysPerRow is how many name keys must compete for each row of the table before a pilot run is worth its
+// time.
+const pilotKeysPerRow = 2
 
-// rankByPilot sorts name keys by how much a network makes of them, in one epoch with
-// a larger table. Counts alone would spend rows on the many pieces of common first
-// names and streets, and leave none for rare words that give a tag away.
+// rankByPilot trains a throwaway network with a larger table for one epoch, and sorts the name keys by their count
+// times the size of their row there. Counts alone would spend rows on the many pieces of common first names and
+// streets, and leave none for rare words that reveal a tag.
 func rankByPilot(ctx context.Context, data *trainingData, r recipe, e arch.Encoder, keys []keyCount, random *rand.Rand, progress func(Progress)) error {
 	const growth, mostRows, dropout = 5, 5_000_000, 0.3
 	r.maxNameRows = min(growth*r.maxNameRows, mostRows)
@@ -40,7 +41,8 @@ func rankByPilot(ctx context.Context, data *trainingData, r recipe, e arch.Encod
 	var rows []int32
 	for i, k := range keys {
 		ranked[i].keyCount = k
-		if rows = pilot.encoder.Names.AppendRows(rows[:0], []uint32{k.key}); len(rows) > 0 {
+		rows = pilot.encoder.Names.AppendRows(rows[:0], []uint32{k.key})
+		if len(rows) > 0 {
 			ranked[i].worth = float32(k.count) * pilot.names.Strength(rows[0])
 		}
 	}

@@ -23,7 +23,7 @@ const (
 
 // quantize converts a trained network to integers. The sample shows how large
 // the inputs and activations get.
-func quantize(f *floatModel, sample []lesson) (quant.Network, error) {
+func quantize(f *floatModel, sample []trainingCase) (quant.Network, error) {
 	w := f.weights
 	var nameInputs, contextInputs []float32
 	unitSteps := slices.Repeat([]float64{smallestRange / 255}, w.Hidden.Rows)

@@ -31,17 +31,18 @@ func newShard(t *trainer, data *trainingData, rows int) (*shard, error) {
 	graph, err := network.NewTrainingGraph(t.model.weights, rows, t.recipe.hidden)
 	return &shard{
 		trainer:   t,
-		augmenter: augmenter{recipe: t.recipe, donors: data.donors, marks: data.marks, model: t.model},
+		augmenter: augmenter{recipe: t.recipe, substitutes: data.substitutes, affixes: data.affixes, model: t.model},
 		graph:     graph,
 		examples:  make([]shownExample, rows),
 	}, err
 }
 
-func (s *shard) differentiate(lessons []lesson, seed uint64) {
-	s.examples, s.graph.Seed = s.examples[:len(lessons)], seed
+func (s *shard) differentiate(cases []trainingCase, seed uint64) {
+	s.examples, s.graph.Seed = s.examples[:len(cases)], seed
 	s.augmenter.start(^seed)
-	s.fillBatch(lessons)
-	if s.err = s.graph.Run(); s.err != nil {
+	s.fillBatch(cases)
+	s.err = s.graph.Run()
+	if s.err != nil {
 		return
 	}
 	var inputs cpu.Matrix
@@ -56,14 +57,14 @@ func (s *shard) differentiate(lessons []lesson, seed uint64) {
 }
 
 // fillBatch takes a few examples at a time through each stage, so that their cache misses overlap.
-func (s *shard) fillBatch(lessons []lesson) {
+func (s *shard) fillBatch(cases []trainingCase) {
 	const together = 16
 	f := s.trainer.model
-	for from := 0; from < len(lessons); from += together {
-		to := min(from+together, len(lessons))
-		s.augmenter.fetch(lessons[from:to])
+	for from := 0; from < len(cases); from += together {
+		to := min(from+together, len(cases))
+		s.augmenter.fetch(cases[from:to])
 		for i := from; i < to; i++ {
-			s.graph.Labels[i] = s.show(&s.examples[i], lessons[i])
+			s.graph.Labels[i] = s.show(&s.examples[i], cases[i])
 			f.names.PrefetchRows(s.examples[i].name.Rows)
 			f.contexts.PrefetchRows(s.examples[i].context.Rows)
 		}
@@ -73,24 +74,24 @@ func (s *shard) fillBatch(lessons []lesson) {
 			cpu.Gather(inputs[f.names.Cols:], f.contexts.Data, e.own.Rows)
 		}
 	}
-	for i := len(lessons); i < len(s.graph.Labels); i++ {
+	for i := len(cases); i < len(s.graph.Labels); i++ {
 		s.graph.Labels[i] = s.trainer.padding
 	}
 }
 
-// show chooses what the network sees of a lesson, and returns what it should answer.
-func (s *shard) show(shown *shownExample, l lesson) network.Label {
+// show chooses what the network sees of a case, and returns what it should answer.
+func (s *shard) show(shown *shownExample, l trainingCase) network.Label {
 	t, a, e := s.trainer, &s.augmenter, l.row
 	a.augment(&shown.name.Bag, &shown.context, e, t.repeating && isComplete(e))
 	shown.own = network.Bag{Rows: append(shown.own.Rows[:0], a.own...), Weight: 1}
 	t.model.lookUpKnown(&shown.known, l.known)
 	if l.known == nothingKnown {
-		if a.misleading {
+		if a.withoutTags {
 			return network.Label{Mask: t.masks[e.Unlabelled]}
 		}
 		return network.Label{Tags: e.Tags, Mask: t.masks[e.Unlabelled]}
 	}
-	if !e.States {
+	if !e.NameStatesTag {
 		shown.name.Drop(&a.source, t.recipe.knownDropout)
 	}
 	label := network.Label{Tags: e.Tags, Mask: t.knownMasks[e.Unlabelled]}

@@ -15,37 +15,37 @@ import (
 // Stored tags are incomplete, and a network that took each absence for a no would learn
 // to leave out what a name plainly says. So training counts those tags as true.
 type statedTags struct {
-	tags     []string
-	byStem   map[string]int32
-	borneOut map[string]bool    // the words that count; nil is all
-	uses     map[int32][]string // by tag: the word, each time that it named a tag which its place has
-	places   []int              // by tag
-	pairs    map[[2]int32]int   // the places that have a tag, by the main one of their others
+	tags      []string
+	byStem    map[string]int32
+	confirmed map[string]bool    // the words that do state their tag; nil stands for all
+	uses      map[int32][]string // by tag: the words that named it on places that have it, with repeats
+	places    []int              // by tag
+	pairs     map[[2]int32]int   // counts of places, by a tag and the mainTag of their other tags
 }
 
-// findStatedTags keeps the words like those of the tags' own names that the examples bear out: of
-// the places with that word and some other tag, a fair share have the tag as well.
+// findStatedTags starts from the words that resemble a tag's own name. It confirms a word if, of the places with
+// that word and some other tag, a fair share have this tag as well.
 func findStatedTags(data *trainingData) *statedTags {
 	const fewestPlaces, leastShare = 5, 0.3
 	s := &statedTags{tags: data.tags, byStem: namingStems(data.tags), places: make([]int, len(data.tags)), pairs: map[[2]int32]int{}}
-	could, do := map[string]int{}, map[string]int{}
+	eligible, having := map[string]int{}, map[string]int{}
 	s.uses = map[int32][]string{}
 	for i := range data.train {
 		e := &data.train[i]
 		for word, tag := range s.named(e) {
 			has := slices.Contains(e.Tags, tag)
 			if has && len(e.Tags) > 1 {
-				do[word]++
+				having[word]++
 				s.uses[tag] = append(s.uses[tag], word)
 			}
 			if len(e.Tags) > 1 || len(e.Tags) == 1 && !has {
-				could[word]++
+				eligible[word]++
 			}
 		}
 	}
-	s.borneOut = map[string]bool{}
-	for word, count := range do {
-		s.borneOut[word] = count >= fewestPlaces && ratio(count, could[word]) >= leastShare
+	s.confirmed = map[string]bool{}
+	for word, count := range having {
+		s.confirmed[word] = count >= fewestPlaces && ratio(count, eligible[word]) >= leastShare
 	}
 
 	for i := range data.train {
@@ -71,7 +71,7 @@ func stemOf(word string) string {
 	return string(runes[:min(len(runes), letters)])
 }
 
-// namingStems gives the tag for each word or stem that is a tag's whole name, or is in that of only one.
+// namingStems maps to a tag its whole name, and each word and stem that occurs in no other tag's name.
 func namingStems(tags []string) map[string]int32 {
 	const several = -1
 	byStem := map[string]int32{}
@@ -93,7 +93,7 @@ func namingStems(tags []string) map[string]int32 {
 	return byStem
 }
 
-// named yields the words of an example's name that name a tag which it records.
+// named yields the words of an example's name that name a tag, unless the example leaves that tag unlabelled.
 func (s *statedTags) named(e *dataset.Row) iter.Seq2[string, int32] {
 	return func(yield func(string, int32) bool) {
 		for _, word := range insight.Words(strings.ToLower(e.Place.Name)) {
@@ -101,18 +101,19 @@ func (s *statedTags) named(e *dataset.Row) iter.Seq2[string, int32] {
 			if !found {
 				tag, found = s.byStem[stemOf(word)]
 			}
-			if found && (s.borneOut == nil || s.borneOut[word]) && !e.Unlabelled.Holds(s.tags[tag]) && !yield(word, tag) {
+			if found && (s.confirmed == nil || s.confirmed[word]) && !e.Unlabelled.Holds(s.tags[tag]) && !yield(word, tag) {
 				return
 			}
 		}
 	}
 }
 
-// mainTag returns the commonest of the tags but one, which says what kind of place has them. It is -1 if there is none.
-func (s *statedTags) mainTag(tags []int32, but int32) int32 {
+// mainTag returns the commonest of the tags other than except, which stands for the kind of place. It is -1 if
+// there is none.
+func (s *statedTags) mainTag(tags []int32, except int32) int32 {
 	main := int32(-1)
 	for _, tag := range tags {
-		if tag != but && int(tag) < len(s.places) && (main < 0 || s.places[tag] > s.places[main]) {
+		if tag != except && int(tag) < len(s.places) && (main < 0 || s.places[tag] > s.places[main]) {
 			main = tag
 		}
 	}
@@ -134,23 +135,24 @@ func (s *statedTags) fill(examples []dataset.Row) {
 			if s.mayGain(e, tag) {
 				e.Tags = append(slices.Clip(e.Tags), tag)
 			}
-			e.States = e.States || slices.Contains(e.Tags, tag)
+			e.NameStatesTag = e.NameStatesTag || slices.Contains(e.Tags, tag)
 		}
 	}
 }
 
-// inventLessons adds a word that states another tag to the names of some examples, so that a
-// Chinese restaurant becomes "Golden Dragon Ramen". Few real places show that a name outweighs
-// a known tag which seldom goes with it, and the network would let that tag rule the other out.
-func (s *statedTags) inventLessons(examples []dataset.Row, random *rand.Rand) []lesson {
+// inventCases copies some examples, and adds to the name a word that states another tag, so that a Chinese
+// restaurant becomes "Golden Dragon Ramen". Few real places pair such a name with such a known tag. Without these
+// cases, knowing Chinese would rule Ramen out whatever the name says.
+func (s *statedTags) inventCases(examples []dataset.Row, random *rand.Rand) []trainingCase {
 	const share = 0.45
 	var tags []int32
 	for _, tag := range slices.Sorted(maps.Keys(s.uses)) {
-		if s.uses[tag] = slices.DeleteFunc(s.uses[tag], func(word string) bool { return !s.borneOut[word] }); len(s.uses[tag]) > 0 {
+		s.uses[tag] = slices.DeleteFunc(s.uses[tag], func(word string) bool { return !s.confirmed[word] })
+		if len(s.uses[tag]) > 0 {
 			tags = append(tags, tag)
 		}
 	}
-	var lessons []lesson
+	var cases []trainingCase
 	for i := range examples {
 		e := &examples[i]
 		if len(tags) == 0 || len(e.Tags) < 2 || !isComplete(e) || random.Float64() >= share {
@@ -158,10 +160,10 @@ func (s *statedTags) inventLessons(examples []dataset.Row, random *rand.Rand) []
 		}
 		stated, known := pick(random, tags), s.mainTag(e.Tags, s.mainTag(e.Tags, -1))
 		if s.mayGain(e, stated) {
-			invented := &dataset.Row{Place: e.Place, Tags: append(slices.Clip(e.Tags), stated), Guessed: true, States: true}
+			invented := &dataset.Row{Place: e.Place, Tags: append(slices.Clip(e.Tags), stated), Guessed: true, NameStatesTag: true}
 			invented.Place.Name += " " + pick(random, s.uses[stated])
-			lessons = append(lessons, lesson{invented, known})
+			cases = append(cases, trainingCase{invented, known})
 		}
 	}
-	return lessons
+	return cases
 }

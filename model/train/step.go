@@ -26,16 +26,16 @@ type trainer struct {
 
 	workers    *cpu.Workers
 	shards     []*shard
-	optimizers []*network.Adam      // one for each of Weights.All
-	updates    []func(pace float64) // each changes weights that no other does
+	optimizers []*network.Adam           // one for each of Weights.All
+	updates    []func(rateScale float64) // each changes weights that no other does
 }
 
 func newTrainer(f *floatModel, data *trainingData, r *recipe) (*trainer, error) {
 	t := &trainer{
 		model:      f,
 		recipe:     r,
-		masks:      tagMasks(data, f.weights.Output.Cols, 0, r.taughtRestraint),
-		knownMasks: tagMasks(data, f.weights.Output.Cols, r.restraint, r.taughtRestraint),
+		masks:      tagMasks(data, f.weights.Output.Cols, 0, r.teacherOffset),
+		knownMasks: tagMasks(data, f.weights.Output.Cols, r.additionOffset, r.teacherOffset),
 		padding:    network.Label{Mask: slices.Repeat([]float32{network.Masked}, f.weights.Output.Cols)},
 	}
 	count := countShards(r.batchSize)
@@ -51,7 +51,7 @@ func newTrainer(f *floatModel, data *trainingData, r *recipe) (*trainer, error) 
 	return t, nil
 }
 
-// countShards gives each enough rows to repay its own copy of the layers' gradients.
+// countShards keeps shards large, since each costs a copy of the layers' gradients.
 func countShards(batchSize int) int {
 	const fewestRows, rowsPerPair = 32, 512
 	if batchSize < 2*fewestRows {
@@ -60,18 +60,18 @@ func countShards(batchSize int) int {
 	return 2 * ((batchSize + rowsPerPair - 1) / rowsPerPair)
 }
 
-// planUpdates lists the long ones first, so that the cores finish together.
+// planUpdates lists the updates of a step, the slowest first, so that the cores finish together.
 func (t *trainer) planUpdates() {
 	for _, part := range t.model.names.Split(t.workers.Count()) {
-		t.updates = append(t.updates, func(pace float64) { t.updateNames(part, pace) })
+		t.updates = append(t.updates, func(rateScale float64) { t.updateNames(part, rateScale) })
 	}
 	contexts := t.model.contexts.Split(1)[0]
-	t.updates = append(t.updates, func(pace float64) { t.updateContexts(contexts, pace) })
+	t.updates = append(t.updates, func(rateScale float64) { t.updateContexts(contexts, rateScale) })
 	for i, weights := range t.model.weights.All() {
 		t.optimizers = append(t.optimizers, network.NewAdam(weights.Data))
 		for from := 0; from < len(weights.Data); from += network.WeightsPerTask {
 			to := min(from+network.WeightsPerTask, len(weights.Data))
-			t.updates = append(t.updates, func(pace float64) { t.updateLayer(i, weights, from, to, pace) })
+			t.updates = append(t.updates, func(rateScale float64) { t.updateLayer(i, weights, from, to, rateScale) })
 		}
 	}
 }
@@ -85,7 +85,7 @@ func (t *trainer) state() [][]float32 {
 	return state
 }
 
-// begin counts a step. That is all that one needs if the state already includes it.
+// begin counts a step in the optimisers. A step that a restored checkpoint already includes needs only this.
 func (t *trainer) begin() {
 	for _, optimizer := range t.optimizers {
 		optimizer.Begin()
@@ -93,7 +93,7 @@ func (t *trainer) begin() {
 }
 
 // step learns from a batch at the given share of the peak rates, and returns its total loss.
-func (t *trainer) step(batch []lesson, pace float64, seed uint64) (loss float64, err error) {
+func (t *trainer) step(batch []trainingCase, rateScale float64, seed uint64) (loss float64, err error) {
 	t.begin()
 	t.workers.Each(len(t.shards), func(i int) {
 		from, to := i*len(batch)/len(t.shards), (i+1)*len(batch)/len(t.shards)
@@ -103,12 +103,12 @@ func (t *trainer) step(batch []lesson, pace float64, seed uint64) (loss float64,
 		loss, err = loss+s.loss, cmp.Or(err, s.err)
 	}
 	if err == nil {
-		t.workers.Each(len(t.updates), func(i int) { t.updates[i](pace) })
+		t.workers.Each(len(t.updates), func(i int) { t.updates[i](rateScale) })
 	}
 	return loss, err
 }
 
-func (t *trainer) updateNames(part *network.Part, pace float64) {
+func (t *trainer) updateNames(part *network.Part, rateScale float64) {
 	const ahead = 4
 	names := t.model.names
 	for _, s := range t.shards {
@@ -116,29 +116,29 @@ func (t *trainer) updateNames(part *network.Part, pace float64) {
 			if i+ahead < len(s.examples) {
 				names.Prefetch(part, s.examples[i+ahead].name.Bag)
 			}
-			names.Step(part, &s.examples[i].name, float32(pace*t.recipe.nameRate), t.recipe.gatePace)
+			names.Step(part, &s.examples[i].name, float32(rateScale*t.recipe.nameRate), t.recipe.gateRateScale)
 		}
 	}
 }
 
-func (t *trainer) updateContexts(part *network.Part, pace float64) {
+func (t *trainer) updateContexts(part *network.Part, rateScale float64) {
 	table, r := t.model.contexts, t.recipe
 	for _, s := range t.shards {
 		for i := range s.examples {
 			e := &s.examples[i]
 			// The culture's rows are the end of the context's, and learn at a rate of their own.
 			split := t.model.encoder.CultureRowsStart(e.context.Rows)
-			table.Step(part, network.Bag{Rows: e.context.Rows[:split], Weight: e.context.Weight}, e.gradient, float32(pace*r.contextRate))
-			table.Step(part, network.Bag{Rows: e.context.Rows[split:], Weight: e.context.Weight}, e.gradient, float32(pace*r.cultureRate))
-			table.Step(part, e.own, e.gradient, float32(pace*ownCultureRate))
-			table.Step(part, e.known, e.gradient, float32(pace*r.knownRate))
+			table.Step(part, network.Bag{Rows: e.context.Rows[:split], Weight: e.context.Weight}, e.gradient, float32(rateScale*r.contextRate))
+			table.Step(part, network.Bag{Rows: e.context.Rows[split:], Weight: e.context.Weight}, e.gradient, float32(rateScale*r.cultureRate))
+			table.Step(part, e.own, e.gradient, float32(rateScale*ownCultureRate))
+			table.Step(part, e.known, e.gradient, float32(rateScale*r.knownRate))
 		}
 	}
 }
 
 // updateLayer changes a range of the weights that are at position i of Weights.All.
-func (t *trainer) updateLayer(i int, weights cpu.Matrix, from, to int, pace float64) {
-	total, rate := t.shards[0].gradients[i].Data, pace*t.recipe.denseRate
+func (t *trainer) updateLayer(i int, weights cpu.Matrix, from, to int, rateScale float64) {
+	total, rate := t.shards[0].gradients[i].Data, rateScale*t.recipe.denseRate
 	for _, s := range t.shards[1:] {
 		cpu.Add(total[from:to], s.gradients[i].Data[from:])
 	}

@@ -12,16 +12,16 @@ import (
 	"github.com/pgtags/pgtags/vectorize"
 )
 
-// optionalGroup is a group of tags that some rows leave unlabelled, such as cuisines. Even the
-// rows that record it often lack it: a restaurant with no cuisine is mostly unknown, not a no.
-// So a small network, the teacher, learns from the rows that have one of its tags, and labels others.
+// optionalGroup is a group of tags that some rows leave unlabelled, such as cuisines. Even the rows that record it
+// often have none of its tags, which mostly means that nobody entered one. So a small network, the teacher, learns
+// from the rows that have one, and labels the others.
 type optionalGroup struct {
 	name     string
 	holds    []bool                       // by tag
 	recorded map[*dataset.Unlabelled]bool // whether the rows with that set record the group
 	stated   *statedTags
-	// By the main one of their other tags: the rows that record the group, and those that have it.
-	could, do map[int32]int
+	// By kindOf: how many rows record the group, and how many of those have one of its tags.
+	eligible, having map[int32]int
 }
 
 func fillOptionalGroups(ctx context.Context, data *trainingData, stated *statedTags, random *rand.Rand) error {
@@ -41,7 +41,7 @@ func fillOptionalGroups(ctx context.Context, data *trainingData, stated *statedT
 		}
 		g := &optionalGroup{
 			name: name, holds: make([]bool, len(data.tags)), recorded: map[*dataset.Unlabelled]bool{},
-			stated: stated, could: map[int32]int{}, do: map[int32]int{},
+			stated: stated, eligible: map[int32]int{}, having: map[int32]int{},
 		}
 		for _, tag := range tags {
 			g.holds[tag] = true
@@ -68,47 +68,47 @@ func (g *optionalGroup) kindOf(e *dataset.Row) int32 {
 	return -1
 }
 
-// isAllThatLacks reports whether the row would be fully labelled if it had the group.
-func (g *optionalGroup) isAllThatLacks(e *dataset.Row) bool {
+// isOnlyUnlabelledGroup reports whether the row leaves this group unlabelled, and no other.
+func (g *optionalGroup) isOnlyUnlabelledGroup(e *dataset.Row) bool {
 	return len(e.Unlabelled.Groups()) == 1 && e.Unlabelled.Groups()[0] == g.name
 }
 
 func (g *optionalGroup) fill(ctx context.Context, data *trainingData, random *rand.Rand) error {
 	const fewestExamples, leastShare, guessedShare = 1000, 0.2, 0.5
-	taught := *data
-	taught.train = nil
+	teacherData := *data
+	teacherData.train = nil
 	for i := range data.train {
 		if e := &data.train[i]; g.recorded[e.Unlabelled] {
-			g.could[g.kindOf(e)]++
+			g.eligible[g.kindOf(e)]++
 			if g.has(e) {
-				g.do[g.kindOf(e)]++
-				taught.train = append(taught.train, dataset.Row{Place: vectorize.Place{Name: e.Place.Name}, Tags: e.Tags, Unlabelled: e.Unlabelled})
+				g.having[g.kindOf(e)]++
+				teacherData.train = append(teacherData.train, dataset.Row{Place: vectorize.Place{Name: e.Place.Name}, Tags: e.Tags, Unlabelled: e.Unlabelled})
 			}
 		}
 	}
-	var lacking []lesson
+	var lacking []trainingCase
 	for i := range data.train {
 		e := &data.train[i]
 		kind := g.kindOf(e)
-		if kind < 0 || e.Judged || g.has(e) || ratio(g.do[kind], g.could[kind]) < leastShare {
+		if kind < 0 || e.Judged || g.has(e) || ratio(g.having[kind], g.eligible[kind]) < leastShare {
 			continue
 		}
-		if g.recorded[e.Unlabelled] || g.isAllThatLacks(e) && random.Float64() < guessedShare {
-			lacking = append(lacking, lesson{e, kind})
+		if g.recorded[e.Unlabelled] || g.isOnlyUnlabelledGroup(e) && random.Float64() < guessedShare {
+			lacking = append(lacking, trainingCase{e, kind})
 		}
 	}
-	if len(taught.train) < fewestExamples || len(lacking) == 0 {
+	if len(teacherData.train) < fewestExamples || len(lacking) == 0 {
 		return nil
 	}
-	taught.shown = slices.DeleteFunc(slices.Clone(data.shown), func(e *dataset.Row) bool { return !g.has(e) })
-	taught.brands = nil
-	teacher, err := trainTeacher(ctx, &taught, random)
+	teacherData.listRows = slices.DeleteFunc(slices.Clone(data.listRows), func(e *dataset.Row) bool { return !g.has(e) })
+	teacherData.brands = nil
+	teacher, err := trainTeacher(ctx, &teacherData, random)
 	if err != nil {
 		return err
 	}
 	for tag, held := range g.holds {
 		if held {
-			data.taught = append(data.taught, int32(tag))
+			data.teacherTags = append(data.teacherTags, int32(tag))
 		}
 	}
 	return g.label(teacher, lacking, random)
@@ -119,7 +119,7 @@ func trainTeacher(ctx context.Context, data *trainingData, random *rand.Rand) (*
 	const mostEpochs, heldOutShare = 8, 20
 	r := newRecipe(len(data.train), len(data.tags), nil)
 	r.epochs, r.repeats, r.withoutHours, r.withoutLocation = min(r.epochs, mostEpochs), 1, 1, 1
-	r.withTag, r.withGroup, r.caution, r.knownDropout, r.restraint, r.taughtRestraint = 0.5, 0, 0, 0, 0, 0
+	r.withTag, r.withGroup, r.tagCountPower, r.knownDropout, r.additionOffset, r.teacherOffset = 0.5, 0, 0, 0, 0, 0
 	heldOut := data.train[:len(data.train)/heldOutShare]
 	data.train = data.train[len(heldOut):]
 	e, nameKeys := chooseFeatures(data, r)
@@ -130,30 +130,31 @@ func trainTeacher(ctx context.Context, data *trainingData, random *rand.Rand) (*
 	return teacher, calibrate(teacher, data.tags, heldOut)
 }
 
-// label adds the tags that a name makes likely, and far likelier than for most places of its kind. A
-// row that left the group unlabelled also draws the others by their chances, as if it had recorded them.
-func (g *optionalGroup) label(teacher *floatModel, lacking []lesson, random *rand.Rand) error {
+// label adds the tags that the teacher finds very likely, and far likelier than for most places of the same kind.
+// A row that left the group unlabelled may also draw further tags by their scores, and then counts as recording
+// the group.
+func (g *optionalGroup) label(teacher *floatModel, lacking []trainingCase, random *rand.Rand) error {
 	const leastScore, leastOddsRatio = 0.95, 4
 	odds := func(p float64) float64 { return p / (1 - p) }
-	names := make([]lesson, len(lacking))
+	names := make([]trainingCase, len(lacking))
 	for i, l := range lacking {
-		names[i] = lesson{&dataset.Row{Place: vectorize.Place{Name: l.row.Place.Name}}, l.known}
+		names[i] = trainingCase{&dataset.Row{Place: vectorize.Place{Name: l.row.Place.Name}}, l.known}
 	}
 	return teacher.forward(names, func(_ *dataset.Row, graph *network.Graph, row int) {
 		e, kind, scores := lacking[0].row, lacking[0].known, graph.Logits.Row(row)
 		lacking = lacking[1:]
 		cpu.Sigmoid(scores)
-		sampled := !g.recorded[e.Unlabelled]
-		some := sampled && random.Float64() < ratio(g.do[kind], g.could[kind])
+		wasUnlabelled := !g.recorded[e.Unlabelled]
+		drawsTags := wasUnlabelled && random.Float64() < ratio(g.having[kind], g.eligible[kind])
 		for tag, held := range g.holds {
 			score := float64(scores[tag])
-			if held && score >= leastScore && odds(score) >= leastOddsRatio*odds(ratio(g.stated.pairs[[2]int32{int32(tag), kind}], g.do[kind])) {
-				e.Tags, e.States = append(slices.Clip(e.Tags), int32(tag)), true
-			} else if held && some && random.Float64() < score {
+			if held && score >= leastScore && odds(score) >= leastOddsRatio*odds(ratio(g.stated.pairs[[2]int32{int32(tag), kind}], g.having[kind])) {
+				e.Tags, e.NameStatesTag = append(slices.Clip(e.Tags), int32(tag)), true
+			} else if held && drawsTags && random.Float64() < score {
 				e.Tags = append(slices.Clip(e.Tags), int32(tag))
 			}
 		}
-		if sampled {
+		if wasUnlabelled {
 			e.Unlabelled, e.Guessed = nil, true
 		}
 	})

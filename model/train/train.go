@@ -164,11 +164,11 @@ type trainingData struct {
 	devReader               *dataset.Reader
 
 	// prepareExamples sets these for the default network.
-	donors   *donors
-	marks    *nameMarks
-	shown    []*dataset.Row // the brands and words, each as often as an epoch shows it
-	taught   []int32        // the tags that a teacher may have added
-	invented []lesson       // shown once in each epoch
+	substitutes *substitutes
+	affixes     *nameAffixes
+	listRows    []*dataset.Row // the brands and words, each as often as an epoch shows it
+	teacherTags []int32        // the tags that a teacher may have added
+	invented    []trainingCase // shown once in each epoch
 }
 
 func readTrainingData(ctx context.Context, train model.Examples, options Options, random *rand.Rand) (*trainingData, error) {

@@ -164,7 +164,7 @@ func TestScorerMatchesGorgonia(t *testing.T) {
 	}))
 
 	var worst, total float64
-	err = float.forward(plainLessons(data.dev), func(e *dataset.Row, graph *network.Graph, row int) {
+	err = float.forward(plainCases(data.dev), func(e *dataset.Row, graph *network.Graph, row int) {
 		for _, tag := range modeltest.Score(t, scorer, model.Query{Place: e.Place, TopK: -1})[0].Tags {
 			want := 1 / (1 + math.Exp(-float64(graph.Logits.Row(row)[tag.Tag])))
 			difference := math.Abs(float64(tag.Score) - want)

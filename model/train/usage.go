@@ -61,7 +61,7 @@ func (uses wordUses) markClear(examples []dataset.Row) {
 	for i := range examples {
 		for _, word := range lowerWords(examples[i].Place.Name) {
 			if u := uses[word]; u.count >= fewestPlaces && u.chance() >= leastAgreement {
-				examples[i].Clear = true
+				examples[i].ClearName = true
 			}
 		}
 	}

@@ -27,7 +27,7 @@ func readVocabulary(ctx context.Context, stream model.Examples, kind dataset.Kin
 	for i := range rows {
 		e := &rows[i]
 		e.Tags = slices.DeleteFunc(e.Tags, func(tag int32) bool { return int(tag) >= len(data.tags) })
-		e.Kind, e.States = kind, true
+		e.Kind, e.NameStatesTag = kind, true
 	}
 	rows = slices.DeleteFunc(rows, func(e dataset.Row) bool { return len(e.Tags) == 0 })
 	if len(rows) == 0 {
@@ -36,9 +36,9 @@ func readVocabulary(ctx context.Context, stream model.Examples, kind dataset.Kin
 	return rows, nil
 }
 
-// addKinds completes the words whose tags seldom stand alone. The word for sushi is given as
-// only Sushi, and must not teach that such a place is no Restaurant.
-func addKinds(words []dataset.Row, d *donors, stated *statedTags, random *rand.Rand) {
+// addKinds gives a word the commoner tag that usually goes with its own. A list gives the word for sushi only the
+// tag Sushi, which must not teach that such a place is no Restaurant.
+func addKinds(words []dataset.Row, d *substitutes, stated *statedTags, random *rand.Rand) {
 	const tries = 4
 	for i := range words {
 		e := &words[i]
@@ -60,7 +60,7 @@ func addKinds(words []dataset.Row, d *donors, stated *statedTags, random *rand.R
 
 // repeatWords lists the words of an epoch. A list has about as many words for a rare tag as for a
 // common one, so those of common tags are shown more often. Each is shown often enough to get a row.
-func repeatWords(words []dataset.Row, d *donors, r *recipe, random *rand.Rand) []*dataset.Row {
+func repeatWords(words []dataset.Row, d *substitutes, r *recipe, random *rand.Rand) []*dataset.Row {
 	const mostWordRepeats = 30
 	byTag := make([]int, len(d.withTag))
 	for i := range words {
@@ -80,9 +80,9 @@ func repeatWords(words []dataset.Row, d *donors, r *recipe, random *rand.Rand) [
 	return shown
 }
 
-// repeatBrands lists the brands of an epoch. A list may have one name as both a Bank and an ATM,
-// and does not say which is the commoner. So they share their showings as the examples have those tags.
-func repeatBrands(brands []dataset.Row, d *donors, r *recipe, random *rand.Rand) []*dataset.Row {
+// repeatBrands lists the brands of an epoch. A list may have one name as both a Bank and an ATM, and does not say
+// which is the commoner. So such entries share their showings in proportion to how many examples have each tag.
+func repeatBrands(brands []dataset.Row, d *substitutes, r *recipe, random *rand.Rand) []*dataset.Row {
 	weight := func(e *dataset.Row) int { return len(d.withTag[d.rarestTag(e)]) + 1 }
 	totals := map[vectorize.Place]int{}
 	for i := range brands {
@@ -97,6 +97,6 @@ func repeatBrands(brands []dataset.Row, d *donors, r *recipe, random *rand.Rand)
 	return shown
 }
 
-func (d *donors) rarestTag(e *dataset.Row) int32 {
+func (d *substitutes) rarestTag(e *dataset.Row) int32 {
 	return slices.MinFunc(e.Tags, func(a, b int32) int { return len(d.withTag[a]) - len(d.withTag[b]) })
 }

@@ -63,7 +63,8 @@ func (r *jsonReader) readTimesText(days daySet, text string) bool {
 		if !ok {
 			break
 		}
-		if ok = r.open(days, start, stop); !ok || !more {
+		ok = r.open(days, start, stop)
+		if !ok || !more {
 			return ok
 		}
 		text = rest

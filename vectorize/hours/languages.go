@@ -37,7 +37,8 @@ func readOtherLanguage(text string, week *Week) bool {
 		case found && reading != *week:
 			return false
 		default:
-			if *week, found = reading, true; l == german {
+			*week, found = reading, true
+			if l == german {
 				return true
 			}
 		}
@@ -51,7 +52,8 @@ func countWords(text string) (counts [languageCount]int, most int) {
 	foreign, englishDays := false, false
 	for text != "" {
 		entry, length := longestEntry(text, languageCount)
-		if text = text[length:]; entry == nil || entry.weak {
+		text = text[length:]
+		if entry == nil || entry.weak {
 			continue
 		}
 		inEnglish, tally := entry.own[english], &alsoEnglish

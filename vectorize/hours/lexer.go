@@ -127,11 +127,13 @@ func (l *lexer) advance() {
 			l.rest = l.rest[1:]
 			continue
 		case digitValue(r) >= 0 && !l.atNumberPhrase():
-			if l.token = l.scanNumber(); size > 1 {
+			l.token = l.scanNumber()
+			if size > 1 {
 				l.seen |= notEnglish
 			}
 		case isLetter(r) || digitValue(r) >= 0:
-			if l.token = l.scanWord(); !afterTime && (l.kind == am || l.kind == pm) {
+			l.token = l.scanWord()
+			if !afterTime && (l.kind == am || l.kind == pm) {
 				l.kind += amBefore - am
 			}
 		default:
@@ -187,7 +189,8 @@ func (l *lexer) scanSymbol(r rune) kind {
 		return filler
 	case '|':
 		var doubled bool
-		if l.rest, doubled = strings.CutPrefix(l.rest, "|"); doubled {
+		l.rest, doubled = strings.CutPrefix(l.rest, "|")
+		if doubled {
 			return fallback
 		}
 		l.seen |= prose
@@ -226,7 +229,8 @@ func (l *lexer) scanWord() token {
 	}
 	entry, length := longestEntry(l.rest, l.language)
 	word := l.rest[:length]
-	if l.rest = l.rest[length:]; entry == nil {
+	l.rest = l.rest[length:]
+	if entry == nil {
 		return token{kind: invalid}
 	}
 	t := entry.in(l.language)

@@ -3,7 +3,7 @@ package hours
 import "regexp"
 
 const (
-	// noteLetters has a letter of each note.
+	// noteLetters is a quick test before the slow pattern: every note contains one of these letters.
 	noteLetters = "LlＬオ入受除"
 
 	lastOrders = `(?:(?i:\bL\.? ?O\.?|\blast (?:orders?|entry|admission|call)|\bkitchen closes(?: at)?)|Ｌ[．.]?Ｏ[．.]?|` +

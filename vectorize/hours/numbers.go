@@ -70,7 +70,8 @@ func cutNumber(text string) (token, string) {
 		if digit < 0 {
 			return t, text
 		}
-		if t.digits++; t.digits > maxDigits {
+		t.digits++
+		if t.digits > maxDigits {
 			t.kind = invalid
 			return t, text
 		}

@@ -21,7 +21,7 @@ func Parse(text string, week *Week) bool {
 	return true
 }
 
-// readAnyLanguage, like each reader below it, wants a closed week and may leave it half written.
+// readAnyLanguage and the readers below it expect an empty week, and may leave it half written if they fail.
 func readAnyLanguage(text string, week *Week) bool {
 	return readAnyFormat(text, english, week) || readOtherLanguage(text, week)
 }

@@ -108,7 +108,8 @@ func (p *parser) readRule(r *rule) bool {
 	}
 	if p.saw(prose) && r.hasDays && p.kind == semicolon { // "Monday" and its times on the next line
 		ahead := *p
-		if ahead.advance(); ahead.atTime() || ahead.kind == open || ahead.kind == closed {
+		ahead.advance()
+		if ahead.atTime() || ahead.kind == open || ahead.kind == closed {
 			p.lexer = ahead.lexer
 		}
 	}
@@ -140,7 +141,8 @@ func (p *parser) readClosedDays(r *rule) bool {
 		days, ok := ahead.readDayRange()
 		atComma := ahead.lexer
 		if ok && wasClosed && ahead.accept(comma) {
-			if _, ok = ahead.readDayRange(); ok && (ahead.kind == colon || ahead.atTime()) {
+			_, ok = ahead.readDayRange()
+			if ok && (ahead.kind == colon || ahead.atTime()) {
 				p.lexer, r.days, r.hasDays = atComma, days, true
 				return true
 			}

@@ -89,15 +89,15 @@ func (p *parser) readDays(r *rule) bool {
 		before := p.lexer
 		_ = p.accept(comma) || p.accept(slash) || p.accept(plus)
 		p.accept(comma) // "Wed, and Fri"
-		if !p.atDays() || p.afterParen && r.days != 0 && p.ownsBracket() {
+		if !p.atDays() || p.afterParen && r.days != 0 && p.bracketClosesDays() {
 			p.lexer = before
 			return true
 		}
 	}
 }
 
-// ownsBracket reports whether the days that start a bracket are closed, as in "weekdays (Wed closed)".
-func (p *parser) ownsBracket() bool {
+// bracketClosesDays reports whether the days that start a bracket are closed, as in "weekdays (Wed closed)".
+func (p *parser) bracketClosesDays() bool {
 	ahead := p.lexer
 	for range 2 * daysPerWeek {
 		_ = ahead.accept(weekdays) || ahead.accept(holiday) || ahead.accept(comma) || ahead.accept(dash)

@@ -6,14 +6,15 @@ import (
 	"unicode/utf8"
 )
 
-// A wordTable has each word and phrase in lower case, and each start of a phrase that ends with a word.
+// A wordTable has each word and phrase in lower case. The first words of a phrase have entries too, so that
+// longestEntry knows when to read on.
 type wordTable map[string]*entry
 
 type entry struct {
 	own [languageCount]token
 	// shared is the meaning in a language that lacks the word: the English one, or that of all which have it.
 	shared     token
-	weak       bool
+	weak       bool // see weakWords
 	startsMore bool // of a longer phrase
 }
 
@@ -91,7 +92,8 @@ func longestEntry(text string, l language) (found *entry, length int) {
 	for end := size; len(phrase) <= len(buffer)-utf8.UTFMax; end += size {
 		phrase = utf8.AppendRune(phrase, fold(r))
 		previous := r
-		if r, size = utf8.DecodeRuneInString(text[end:]); endsWord(previous, r) {
+		r, size = utf8.DecodeRuneInString(text[end:])
+		if endsWord(previous, r) {
 			e := vocabulary[string(phrase)]
 			if e != nil && (l == languageCount && e.own != [languageCount]token{} || l < languageCount && e.in(l).kind != invalid) {
 				found, length = e, end

@@ -60,7 +60,8 @@ func weigh(edges []edge, total float64) {
 			weights[i] = math.Exp(-precision * (e.weight - nearest))
 			energy += precision * (e.weight - nearest) * weights[i]
 		}
-		if sum = floats.Sum(weights); math.Log(sum)+energy/sum > wanted {
+		sum = floats.Sum(weights)
+		if math.Log(sum)+energy/sum > wanted {
 			low = middle
 		} else {
 			high = middle

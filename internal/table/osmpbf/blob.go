@@ -70,7 +70,8 @@ func (r *blobReader) read(offset int64) (kind string, data []byte, end int64, er
 		return "", nil, 0, errTooLarge
 	}
 	offset += 4 + int64(headerBytes)
-	if data, err = r.readAt(offset, int(size)); err == nil {
+	data, err = r.readAt(offset, int(size))
+	if err == nil {
 		data, err = r.unpack(data)
 	}
 	return kind, data, offset + int64(size), err

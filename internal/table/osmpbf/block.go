@@ -92,12 +92,14 @@ func (b *block) each(wanted Kind, visit func(*record) error) (present Kind, err 
 				continue
 			}
 			r = record{kind: kindOfField[m.number]}
-			switch present |= r.kind; {
+			present |= r.kind
+			switch {
 			case wanted&r.kind == 0:
 			case m.number == denseField:
 				err = b.eachDenseNode(m.bytes, &r, visit)
 			default:
-				if err = b.decodeRecord(m.bytes, &r); err == nil {
+				err = b.decodeRecord(m.bytes, &r)
+				if err == nil {
 					err = visit(&r)
 				}
 			}
@@ -176,7 +178,8 @@ func (b *block) wantedTags(dst []Tag) ([]Tag, error) {
 		if index >= uint64(len(b.strings)) {
 			return nil, errMalformed
 		}
-		if size += len(b.strings[index]); i%2 == 0 {
+		size += len(b.strings[index])
+		if i%2 == 0 {
 			meanings |= b.meanings[index]
 		}
 	}

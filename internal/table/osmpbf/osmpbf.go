@@ -117,7 +117,8 @@ func (s *scanner) run() error {
 			return err
 		}
 	}
-	if s.nodes.seal(); len(s.nodes.ids) > 0 {
+	s.nodes.seal()
+	if len(s.nodes.ids) > 0 {
 		if err := s.pass(Node, 600, 850, s.nodes.locate); err != nil {
 			return err
 		}
@@ -165,7 +166,8 @@ func (s *scanner) visitBlock(wanted Kind, visit func(*record) error) (present Ki
 	case kind == "OSMHeader":
 		err = checkFeatures(data)
 	case kind == "OSMData":
-		if err = s.block.decode(data); err == nil {
+		err = s.block.decode(data)
+		if err == nil {
 			present, err = s.block.each(wanted, visit)
 		}
 	}

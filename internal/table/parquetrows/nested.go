@@ -75,7 +75,8 @@ func (n *node) unwrap(column *parquet.Column) {
 			items.shape = wrapperShape
 		}
 	case *format.MapType:
-		if n.shape = wrapperShape; len(items.children) == 2 && items.children[0].shape == scalarShape {
+		n.shape = wrapperShape
+		if len(items.children) == 2 && items.children[0].shape == scalarShape {
 			items.shape = entryShape
 		}
 	}

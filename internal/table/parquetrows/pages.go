@@ -31,7 +31,8 @@ func (r *Reader) checkPages(group *format.RowGroup) error {
 			if err != nil {
 				return fmt.Errorf("the Parquet file is damaged: %v", err) //nolint:errorlint // an io.EOF in here is not the end of the rows
 			}
-			if left -= held; left < 0 {
+			left -= held
+			if left < 0 {
 				return errPagesTooLarge
 			}
 		}

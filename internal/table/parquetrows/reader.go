@@ -148,7 +148,8 @@ func (c *cursor) more() (bool, error) {
 		return true, nil
 	}
 	n, err := c.values.ReadValues(c.buffer[:])
-	if c.waiting = c.buffer[:n]; n > 0 || errors.Is(err, io.EOF) {
+	c.waiting = c.buffer[:n]
+	if n > 0 || errors.Is(err, io.EOF) {
 		return n > 0, nil
 	}
 	return false, err

@@ -122,7 +122,8 @@ func decimal(scale int32) scalar {
 		}
 		digits := fmt.Appendf(nil, "%0*d", int(scale)+1, unscaled.Abs(&unscaled))
 		point := len(digits) - int(scale)
-		if dst = append(dst, digits[:point]...); scale > 0 {
+		dst = append(dst, digits[:point]...)
+		if scale > 0 {
 			dst = append(append(dst, '.'), digits[point:]...)
 		}
 		return dst

@@ -15,8 +15,8 @@ import (
 
 var errUnderstated = errors.New("a page unpacks to more than its header says")
 
-// An unpacker tries pages before the library gets them. The library grows its buffer until a page
-// fits, and for a damaged page of LZ4 it never stops.
+// An unpacker checks the unpacked size of pages before the library gets them. The library grows its buffer until a
+// page fits, and for a damaged page of LZ4 it never stops.
 type unpacker struct {
 	packed, unpacked []byte
 	zstd             *zstd.Decoder
@@ -36,7 +36,8 @@ func (u *unpacker) check(codec format.CompressionCodec, header *format.PageHeade
 		buffer.Next(int(max(v2.RepetitionLevelsByteLength, 0)))
 		buffer.Next(int(max(v2.DefinitionLevelsByteLength, 0)))
 	}
-	if u.packed = buffer.Bytes(); len(u.packed) == 0 {
+	u.packed = buffer.Bytes()
+	if len(u.packed) == 0 {
 		return nil
 	}
 	limit := int(max(header.UncompressedPageSize, 0))

@@ -12,7 +12,8 @@ import (
 // cultures, then of known tags.
 type Encoder struct {
 	Names, Contexts, Cultures Dictionary
-	// Countries are those that the model knows, in order. No stray key can reach their rows.
+	// Countries are those that the model knows, in order. They are not hashed, so no other key can collide with
+	// their rows.
 	Countries []geo.Country
 	// Own counts the cultures of the user's own.
 	Own int

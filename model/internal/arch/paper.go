@@ -23,7 +23,7 @@ type Paper struct {
 	Countries []geo.Country
 	Network   quant.Network
 
-	Encoder *paper.Encoder // made from the above by prepare
+	Encoder *paper.Encoder // made from the above by Prepare
 }
 
 func newPaper(system paper.System) *Paper {

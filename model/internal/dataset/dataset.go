@@ -20,11 +20,11 @@ type Row struct {
 	Unlabelled *Unlabelled // nil if it records every group
 	Kind       Kind
 	Judged     bool // it has rejected or undecided tags, so training adds none
-	// Training finds these out.
-	Clear   bool // its name has a word that mostly means one kind of place
-	Chain   bool // its name has one of its tags all over the world
-	Guessed bool // training guessed or invented some of its tags
-	States  bool // its name states one of its tags
+	// Training sets these.
+	ClearName     bool // its name has a word that mostly means one kind of place
+	Chain         bool // its name has one of its tags all over the world
+	Guessed       bool // training guessed or invented some of its tags
+	NameStatesTag bool // its name states one of its tags
 }
 
 // Kind is what a Row stands for.

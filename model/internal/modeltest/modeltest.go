@@ -129,11 +129,7 @@ func WithChecksum(body []byte) []byte {
 // Reloaded returns the model as its file alone gives it.
 func Reloaded(t *testing.T, m *model.Model) *model.Model {
 	t.Helper()
-	file, err := m.MarshalBinary()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return Must(t, func() (*model.Model, error) { return model.Parse(file) })
+	return Must(t, func() (*model.Model, error) { return model.Parse(Marshal(t, m)) })
 }
 
 // Queries ask about Examples, with several thresholds and limits.

@@ -20,15 +20,16 @@ var (
 	legalBeginnings = strings.Split("ООО|ИП|ТОВ|АО|PT|CV|Ets|SARL|株式会社|有限会社|(株)|(주)|주식회사|Công ty TNHH|บริษัท|شركة", "|")
 )
 
-// nameMarks writes names as registers and chains do: with a legal form, a branch's number or a district.
-type nameMarks struct {
+// nameAffixes adds to names what business registers and chains add: a legal form, a branch's number or a district.
+type nameAffixes struct {
 	// neutral has the words that say nothing of the kind of place, the commoner ones more often.
 	neutral []string
 }
 
-// findNameMarks takes for neutral the words that places of many kinds share, unless they are used of kinds.
-func findNameMarks(uses wordUses, data *trainingData) *nameMarks {
-	const fewestPlaces, mostAgreement, longestForm = 10, 0.125, 4
+// findNameAffixes collects the neutral words: those that end the names of places of many kinds. It leaves out a
+// word that is in the name of a tag, or twice in the list of words for kinds of place.
+func findNameAffixes(uses wordUses, data *trainingData) *nameAffixes {
+	const fewestPlaces, mostAgreement, longestLegalForm = 10, 0.125, 4
 	ofKinds := map[string]int{}
 	for _, tag := range data.tags {
 		for _, word := range lowerWords(tag) {
@@ -40,15 +41,16 @@ func findNameMarks(uses wordUses, data *trainingData) *nameMarks {
 			ofKinds[word]++
 		}
 	}
-	m := &nameMarks{}
+	m := &nameAffixes{}
 	for _, word := range slices.Sorted(maps.Keys(uses)) {
 		u := uses[word]
 		if u.last < fewestPlaces || u.chance() > mostAgreement || ofKinds[word] >= 2 {
 			continue
 		}
 		copies := int(math.Sqrt(float64(u.last) / fewestPlaces))
-		// A short word that nearly always comes last is likely a legal form. It takes many uses to outweigh the real ones.
-		if utf8.RuneCountInString(word) <= longestForm && u.last >= u.count*3/4 {
+		// A short word that nearly always comes last is likely a legal form. It gets a copy for each real use, so
+		// that the network does not tie it to the tags of the places that really have it.
+		if utf8.RuneCountInString(word) <= longestLegalForm && u.last >= u.count*3/4 {
 			copies = int(u.last)
 		}
 		m.neutral = append(m.neutral, slices.Repeat([]string{word}, copies)...)
@@ -58,17 +60,17 @@ func findNameMarks(uses wordUses, data *trainingData) *nameMarks {
 
 func pick[T any](random *rand.Rand, from []T) T { return from[random.IntN(len(from))] }
 
-// add returns the name with one mark.
-func (m *nameMarks) add(name string, random *rand.Rand) string {
+// add returns the name with one affix.
+func (m *nameAffixes) add(name string, random *rand.Rand) string {
 	switch draw := random.Float64(); {
 	case draw < 0.35:
 		return name + pick(random, []string{" ", " ", ", "}) + pick(random, legalEndings)
 	case draw < 0.41:
 		return pick(random, legalBeginnings) + " " + name
 	case draw < 0.53:
-		return name + pick(random, []string{" ", ", "}) + inventedForm(random)
+		return name + pick(random, []string{" ", ", "}) + inventedLegalForm(random)
 	case draw < 0.56:
-		return inventedForm(random) + " " + name
+		return inventedLegalForm(random) + " " + name
 	case draw < 0.7:
 		number := strconv.Itoa(1 + random.IntN(pick(random, []int{9, 99, 999, 9999})))
 		return name + pick(random, []string{" ", " #", " No. ", " - ", " Nr. ", " N° ", " 0"}) + number
@@ -79,15 +81,15 @@ func (m *nameMarks) add(name string, random *rand.Rand) string {
 }
 
 // word returns a neutral word, or invents one if the examples have none.
-func (m *nameMarks) word(random *rand.Rand) string {
+func (m *nameAffixes) word(random *rand.Rand) string {
 	if len(m.neutral) == 0 {
-		return inventedForm(random)
+		return inventedLegalForm(random)
 	}
 	return pick(random, m.neutral)
 }
 
-// inventedForm stands for the legal forms that neither the lists nor the examples have.
-func inventedForm(random *rand.Rand) string {
+// inventedLegalForm stands for the legal forms that neither the lists nor the examples have.
+func inventedLegalForm(random *rand.Rand) string {
 	const letters = "aaabccdeeefghiijkllmnoopprrsssttuvwyz"
 	var form strings.Builder
 	dot := pick(random, []string{"", "", "."})
