@@ -15,8 +15,9 @@ const (
 	longRowBytes    = 4 << 10
 )
 
-// Examples streams the remaining rows with their tags. A row whose tags are NULL
-// or an empty cell has not been labelled and is left out; {} means that no tag applies.
+// Examples streams the remaining rows with their tags. A row whose tags are NULL or an empty cell has not been
+// labelled and is left out; {} means that no tag applies. From this call on, fields that no Column reads may be
+// left empty.
 func (r *Reader) Examples() (model.Examples, error) {
 	if err := r.RequireTags(); err != nil {
 		return nil, err

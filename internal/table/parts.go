@@ -99,6 +99,7 @@ func (s *partsReader) nextRow(r *Reader) (Row, error) {
 		if err := s.start(); err != nil {
 			return Row{}, err
 		}
+		s.current.Cultures = r.Cultures
 		row, err := s.current.Next()
 		if errors.Is(err, io.EOF) {
 			s.finished, s.done = append(s.finished, s.current.Notes()...), s.done+s.size
@@ -116,7 +117,7 @@ func (s *partsReader) nextRow(r *Reader) (Row, error) {
 		for i, field := range row.Fields {
 			s.fields[s.indexes[i]] = field
 		}
-		row.Fields, r.values = s.fields, s.current.values
+		row.Fields, r.fields, r.values = s.fields, s.fields, s.current.values
 		return row, nil
 	}
 }
