@@ -36,7 +36,7 @@ func WriteSplit(rows *table.Reader, dir string, seed uint64) (counts [partCount]
 }
 
 func readLines(rows *table.Reader) (examples []model.Example, lines []line, untagged int, err error) {
-	if _, err := rows.Examples(); err != nil { // there is no column of tags
+	if err := rows.RequireTags(); err != nil {
 		return nil, nil, 0, err
 	}
 	for {
