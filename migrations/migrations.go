@@ -80,7 +80,7 @@ func Down(ctx context.Context, tx pgx.Tx, force bool) error {
 	if err != nil || installed == 0 {
 		return err
 	}
-	// Upgrading first leaves one version to know how to remove.
+	// Upgrade first, so that remove.sql needs to know only the latest version.
 	if err := upgrade(ctx, tx); err != nil {
 		return err
 	}

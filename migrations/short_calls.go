@@ -16,7 +16,8 @@ var placeFunctions = []string{
 	"complete_tags", "tag_scores", "best_tag", "best_tag_in", "group_score", "tag_conflicts", "explain_tags", "explain_completion",
 }
 
-// lackingDefaults lists the placeFunctions that have none yet: those that a user's function shares a name with, and the others.
+// lackingDefaults lists the placeFunctions that are not yet installed with defaults. shared has those whose
+// name a user's function also has, and others has the rest.
 func lackingDefaults(ctx context.Context, tx pgx.Tx) (shared, others []string, err error) {
 	err = tx.QueryRow(ctx, `
 		SELECT array_agg(name) FILTER (WHERE shared), array_agg(name) FILTER (WHERE shared IS NOT TRUE)
@@ -28,7 +29,7 @@ func lackingDefaults(ctx context.Context, tx pgx.Tx) (shared, others []string, e
 	return shared, others, err
 }
 
-// withoutDefaults takes those of name, hours, lat and lon from the named functions of a script.
+// withoutDefaults edits a script so that the named functions have no defaults for name, hours, lat and lon.
 func withoutDefaults(script string, names []string) string {
 	for _, name := range names {
 		start := "CREATE OR REPLACE FUNCTION public." + name + "("

@@ -46,8 +46,8 @@ func (s *Server) forwardCancel(ctx context.Context, key []byte) {
 	hosts.Wait()
 }
 
-// cancelOffered fails the statement that the handler has held, if a cancel request came
-// meanwhile: the server ignores one while it is idle. The error is raised there, so that the
+// cancelOffered fails the statement that the handler was rewriting, if a cancel request came meanwhile.
+// The server ignored that request, since it was idle. The error is raised in the server, so that the
 // transaction fails and a pipeline is skipped as usual.
 func (s *session) cancelOffered() {
 	if s.cancelMissed.Load() {

@@ -9,8 +9,8 @@ import (
 // above maxHeldReply in all sessions.
 const maxClaimBytes = 72 << 20
 
-// claim offers a notice to the handler. If that takes it, it is off the stream. The notice has
-// size bytes, of which message is the result of peekBounded.
+// claim offers a notice to the handler, and removes it from the stream if the handler takes it.
+// size is the notice's full size, and message is what peekBounded gave for it.
 func (s *session) claim(message []byte, size int) (claimed bool, err error) {
 	config, body := &s.server.config, message[headerSize:]
 	if config.ClaimCode == "" || string(field(body, fieldCode)) != config.ClaimCode {
@@ -19,7 +19,8 @@ func (s *session) claim(message []byte, size int) (claimed bool, err error) {
 	text := field(body, fieldMessage)
 	switch {
 	case len(message) == size:
-		if claimed = s.offerNotice(text); claimed {
+		claimed = s.offerNotice(text)
+		if claimed {
 			s.replies.drop(size)
 		}
 		return claimed, nil
@@ -34,8 +35,8 @@ func (s *session) claim(message []byte, size int) (claimed bool, err error) {
 	}
 }
 
-// claimLarge waits for its share of memory. It never holds that while it waits for the client,
-// which could keep it for ever.
+// claimLarge reserves memory for a large notice and reads it whole. It flushes to the client first,
+// since a client that did not read could otherwise tie up that memory for ever.
 func (s *session) claimLarge(size int) error {
 	if err := s.replies.flush(); err != nil {
 		return &writeError{err}

@@ -34,7 +34,7 @@ func (h *handshake) connect(ctx context.Context) error {
 			if r.address == silent {
 				continue
 			}
-			err := h.greet(ctx, r)
+			err := h.tryRoute(ctx, r)
 			switch {
 			case err == nil:
 				return nil
@@ -63,8 +63,8 @@ func worthAnotherRoute(code string) bool {
 	return code == pgerrcode.CannotConnectNow || code == pgerrcode.InvalidAuthorizationSpecification
 }
 
-// greet tries one route, and again with less if a pooler refuses what it does not know.
-func (h *handshake) greet(ctx context.Context, r route) error {
+// tryRoute tries one route, and again with less if a pooler refuses what it does not know.
+func (h *handshake) tryRoute(ctx context.Context, r route) error {
 	version, settings := min(h.startup.version, version32), map[string]string(nil)
 	if settingsFor := h.server.config.Settings; settingsFor != nil && !r.host.refusesSettings.Load() {
 		settings = settingsFor(ctx, r.host.name, r.host.port)
@@ -94,7 +94,8 @@ func (h *handshake) sendStartup(ctx context.Context, r route, version uint32, se
 	}
 	ctx, cancel := h.server.upstream.attempt(ctx)
 	defer cancel()
-	if h.upstream, err = h.server.upstream.dial(ctx, r); err != nil {
+	h.upstream, err = h.server.upstream.dial(ctx, r)
+	if err != nil {
 		return err
 	}
 	unwatch := h.upstream.watch(ctx)

@@ -82,7 +82,7 @@ func (s *session) editCopyValues(body io.Writer, size int) error {
 // A copyRun implements Rows over whole CopyData messages.
 type copyRun struct {
 	edit
-	// column starts at this offset in the input. It moves on with Replace, which so reads each line once.
+	// at is the offset in the input at which this column starts. Replace moves both on, and so reads each line only once.
 	column, at int
 }
 

@@ -127,7 +127,8 @@ func relayBoth(seed uint64, requests, replies []byte) (toServer, toClient []byte
 func encodeAll[M pgproto3.Message](t testing.TB, messages ...M) (encoded []byte) {
 	for _, message := range messages {
 		var err error
-		if encoded, err = message.Encode(encoded); err != nil {
+		encoded, err = message.Encode(encoded)
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

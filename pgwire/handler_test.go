@@ -41,7 +41,8 @@ func TestRowsAreReplacedInEveryQueryMode(t *testing.T) {
 		n := 0
 		must(pgx.ForEachRow(rows, []any{&text, &null, &dropped}, func() error {
 			size := 700000
-			if n++; n%5000 != 0 {
+			n++
+			if n%5000 != 0 {
 				size = n % 7
 			}
 			if text != strings.Repeat("A", 2*size) || null != "was null" || dropped != nil {

@@ -64,7 +64,8 @@ func (h *handshake) run(ctx context.Context) error {
 		h.server.forwardCancel(ctx, body)
 		return nil
 	}
-	if h.startup, err = parseStartup(code, body); err != nil {
+	h.startup, err = parseStartup(code, body)
+	if err != nil {
 		return err
 	}
 	h.database = h.startup.database
@@ -76,7 +77,8 @@ func (h *handshake) run(ctx context.Context) error {
 			hint:    "Connect with sslmode=require or stricter.",
 		}
 	}
-	if h.loop, err = h.server.admit(); err != nil {
+	h.loop, err = h.server.admit()
+	if err != nil {
 		return err
 	}
 	if err := h.connect(ctx); err != nil {
@@ -113,8 +115,11 @@ func (h *handshake) readOpening(ctx context.Context) (code uint32, body []byte, 
 		asked[code] = true
 		if code == codeGSS || h.server.tls == nil {
 			err = h.client.send([]byte{'N'})
-		} else if err = h.client.send([]byte{'S'}); err == nil {
-			err = h.acceptTLS(ctx)
+		} else {
+			err = h.client.send([]byte{'S'})
+			if err == nil {
+				err = h.acceptTLS(ctx)
+			}
 		}
 		if err != nil {
 			return 0, nil, err
@@ -157,7 +162,7 @@ func (h *handshake) acceptTLS(ctx context.Context) error {
 
 // refuse tells the client why it is not let in, if it can be told.
 func (h *handshake) refuse(ctx context.Context, err error) {
-	var farewell []byte
+	var finalError []byte
 	var refusal refusalError
 	var fatal *fatalError
 	if ctx.Err() != nil && h.startup != nil {
@@ -174,15 +179,15 @@ func (h *handshake) refuse(ctx context.Context, err error) {
 	case errors.As(err, &refusal):
 		h.server.metrics.refusedLogins.Inc()
 		h.log.Info("Postgres refused a login", "sqlstate", refusal.code(), "error", err)
-		farewell = refusal.message
+		finalError = refusal.message
 	case errors.As(err, &fatal):
-		farewell = fatal.encode()
+		finalError = fatal.encode()
 		fallthrough
 	default:
 		h.server.report(h.log, "connection refused", err)
 	}
 	// An adopted link belongs to tasks that never started, and cannot wait.
-	if h.client.socket.SetDeadline(time.Now().Add(farewellTimeout)) == nil {
-		_ = h.client.send(farewell)
+	if h.client.socket.SetDeadline(time.Now().Add(finalErrorTimeout)) == nil {
+		_ = h.client.send(finalError)
 	}
 }

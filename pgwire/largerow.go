@@ -13,8 +13,8 @@ import (
 	"github.com/jackc/pgerrcode"
 )
 
-// tempPatience is how long a row waits for others to make room under Config.MaxTempBytes.
-const tempPatience = time.Minute
+// tempRoomTimeout is how long a row waits for others to make room under Config.MaxTempBytes.
+const tempRoomTimeout = time.Minute
 
 // relayByFile relays a row that the handler may edit, but that is too large for memory.
 //
@@ -63,12 +63,14 @@ func (s *session) editValues(body io.Writer, size int) error {
 		if left < lengthSize {
 			return errMalformedRow
 		}
-		if start, err = s.replies.peek(lengthSize); err != nil {
+		start, err = s.replies.peek(lengthSize)
+		if err != nil {
 			return err
 		}
 		length := int(int32(binary.BigEndian.Uint32(start)))
 		valueSize := lengthSize + max(length, 0)
-		switch left -= valueSize; {
+		left -= valueSize
+		switch {
 		case length < -1 || left < 0:
 			return errMalformedRow
 		case length > maxHeldRow:
@@ -115,14 +117,15 @@ type rowFile struct {
 }
 
 func (s *session) newRowFile(size int) (*rowFile, error) {
-	ctx, cancel := context.WithTimeout(s.ctx, tempPatience)
+	ctx, cancel := context.WithTimeout(s.ctx, tempRoomTimeout)
 	defer cancel()
 	f := &rowFile{session: s, reserved: int64(size)}
 	if f.reserved > s.server.config.MaxTempBytes || s.server.tempRoom.Acquire(ctx, f.reserved) != nil {
 		return nil, f.noRoom()
 	}
 	var err error
-	if f.file, err = os.CreateTemp("", "pgtags-row-"); err == nil {
+	f.file, err = os.CreateTemp("", "pgtags-row-")
+	if err == nil {
 		err = os.Remove(f.file.Name())
 	}
 	if err != nil {
@@ -133,7 +136,8 @@ func (s *session) newRowFile(size int) (*rowFile, error) {
 }
 
 func (f *rowFile) Write(p []byte) (int, error) {
-	if f.size += int64(len(p)); f.size > maxMessageSize {
+	f.size += int64(len(p))
+	if f.size > maxMessageSize {
 		return 0, &fatalError{code: pgerrcode.ProgramLimitExceeded, message: "a row with its answers is larger than 1 GB"}
 	}
 	// A row that has grown cannot wait for room: the others might all be waiting too.
@@ -152,7 +156,8 @@ func (f *rowFile) Write(p []byte) (int, error) {
 // Read reads from the start of the file.
 func (f *rowFile) Read(p []byte) (int, error) {
 	n, err := f.file.ReadAt(p, f.read)
-	if f.read += int64(n); err != nil {
+	f.read += int64(n)
+	if err != nil {
 		return n, tempFileError(err)
 	}
 	return n, nil

@@ -22,7 +22,7 @@ type request struct {
 
 // rewritten describes the handler's change to a statement. It is zero if there was none.
 type rewritten struct {
-	// size is that of the new message, and stands for whatever position keeps in memory.
+	// size is that of the new message. It also serves as an estimate of the memory that position keeps alive.
 	size     int
 	position func(int) int
 }
@@ -194,7 +194,8 @@ func (l *ledger) pop() {
 		l.keptBytes -= len(l.queue[l.first].kept)
 		l.size -= l.queue[l.first].size()
 		l.queue[l.first] = request{}
-		if l.first++; l.first == len(l.queue) || !l.queue[l.first].endsCopy() {
+		l.first++
+		if l.first == len(l.queue) || !l.queue[l.first].endsCopy() {
 			break
 		}
 	}
@@ -226,7 +227,8 @@ func (l *ledger) startCopy() {
 		end++
 	}
 	l.size -= (end - l.first - 1) * requestOverhead
-	if l.queue = slices.Delete(l.queue, l.first+1, end); l.first+1 == len(l.queue) {
+	l.queue = slices.Delete(l.queue, l.first+1, end)
+	if l.first+1 == len(l.queue) {
 		l.open = l.queue[l.first].extended()
 	}
 }

@@ -14,9 +14,9 @@ import (
 // A socket is what TLS runs over: a net.Conn whose transport can be changed.
 type socket struct {
 	net.Conn
-	transport eventloop.Conn
-	unread    []byte // bytes to be read again
-	impatient bool
+	transport   eventloop.Conn
+	unread      []byte // bytes to be read again
+	nonBlocking bool
 }
 
 func (s *socket) Read(p []byte) (int, error) {
@@ -25,7 +25,7 @@ func (s *socket) Read(p []byte) (int, error) {
 		n := copy(p, s.unread)
 		s.unread = s.unread[n:]
 		return n, nil
-	case s.impatient:
+	case s.nonBlocking:
 		return s.transport.ReadArrived(p)
 	default:
 		return s.transport.Read(p)
@@ -67,9 +67,9 @@ func (l *link) Read(p []byte) (int, error) { return l.conn().Read(p) }
 
 // readArrived reads what needs no waiting, which may be nothing.
 func (l *link) readArrived(p []byte) (int, error) {
-	l.socket.impatient = true
+	l.socket.nonBlocking = true
 	n, err := l.Read(p)
-	l.socket.impatient = false
+	l.socket.nonBlocking = false
 	if errors.Is(err, eventloop.ErrNothingArrived) {
 		err = nil
 	}

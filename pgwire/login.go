@@ -25,7 +25,8 @@ func (h *handshake) logIn() error {
 	err := h.authenticate()
 	for err == nil {
 		var message []byte
-		if message, err = h.awaitReply(); err != nil {
+		message, err = h.awaitReply()
+		if err != nil {
 			break
 		}
 		switch message[0] {
@@ -60,7 +61,8 @@ func (h *handshake) awaitChallenge() (kind uint32, data []byte, err error) {
 			return 0, nil, err
 		}
 		d := decoder{rest: message[headerSize:]}
-		switch kind = d.uint32(); {
+		kind = d.uint32()
+		switch {
 		case message[0] == msgNotice:
 			_ = h.replies.pass(len(message)) // It has arrived whole.
 		case message[0] != msgAuthentication || d.failed:

@@ -223,7 +223,8 @@ func TestLargeNoticesAreClaimedOneAtATime(t *testing.T) {
 	late.play(ask)
 	awaitEvent(t, observer, late.pid, "ClientWrite")
 	close(release)
-	if got = append(got, <-sizes); !slices.Equal(got, []int{size, size}) {
+	got = append(got, <-sizes)
+	if !slices.Equal(got, []int{size, size}) {
 		t.Errorf("claimed %d bytes", got)
 	}
 }

@@ -177,7 +177,8 @@ func isCancel(body []byte) bool { return string(field(body, fieldCode)) == pgerr
 func withPosition(message []byte, mapped func(int) int) []byte {
 	return withField(message, fieldPosition, func(text string) string {
 		position, _ := strconv.Atoi(text)
-		if position = mapped(position); position <= 0 {
+		position = mapped(position)
+		if position <= 0 {
 			return ""
 		}
 		return strconv.Itoa(position)
@@ -191,7 +192,8 @@ func withField(message []byte, wanted byte, edit func(string) string) []byte {
 	for code := d.byte(); code != 0; code = d.byte() {
 		text := string(d.text())
 		if code == wanted {
-			if text = edit(text); text == "" {
+			text = edit(text)
+			if text == "" {
 				continue
 			}
 		}

@@ -57,9 +57,8 @@ func (ds *definitions) remove(name string) {
 	}
 }
 
-// prepared mirrors the server's statements and portals. It changes only on the
-// server's word, so it follows the server's order, and it belongs to the task that
-// reads the server.
+// prepared mirrors the server's statements and portals. It changes only when the server confirms a
+// request, so it follows the server's order. It belongs to the task that reads the server.
 type prepared struct {
 	statements, portals definitions
 	// boundRewritten says that the transaction may have a portal of a rewritten statement.

@@ -34,7 +34,7 @@ func (s *session) Probe(ctx context.Context, query string) (string, bool) {
 		return "", false
 	}
 	if err := s.settle(ctx); err != nil {
-		if ctx.Err() == nil { // Else the handler gave up, which this early harms nothing.
+		if ctx.Err() == nil { // Otherwise the handler gave up, which is harmless before the probe is sent.
 			o.err = err
 		}
 		return "", false
@@ -47,7 +47,8 @@ func (s *session) Probe(ctx context.Context, query string) (string, bool) {
 	s.probe.Store(p)
 	s.sendProbe(query)
 	// Only the end of the session stops this wait: the statement depends on the outcome.
-	if o.err = s.settle(s.ctx); o.err != nil {
+	o.err = s.settle(s.ctx)
+	if o.err != nil {
 		return "", false
 	}
 	s.probe.Store(nil)

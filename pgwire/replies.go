@@ -41,7 +41,8 @@ func (s *session) inspectReply(kind byte, size int) error {
 	}
 	claimed := false
 	if kind == msgNotice {
-		if claimed, err = s.claim(message, size); err != nil {
+		claimed, err = s.claim(message, size)
+		if err != nil {
 			return err
 		}
 	}
@@ -83,8 +84,8 @@ func (s *session) peekBounded(size int) ([]byte, error) {
 	return slices.Concat(start, []byte{0, 0}), err
 }
 
-// showReply relays a reply of size bytes, of which message is the result of peekBounded, and
-// tells whoever needs to know.
+// showReply relays a reply, and updates the handler and the session's state. size is the reply's full
+// size, and message is what peekBounded gave for it.
 func (s *session) showReply(owner *request, message []byte, size int) error {
 	kind, body := message[0], message[headerSize:]
 	var amendment *Notice

@@ -59,7 +59,7 @@ func (s *session) record(r request) error {
 			}
 		}
 	}
-	// The server may keep its replies until a Sync that never comes, and has none for a stray CopyDone.
+	// A full ledger may never empty by itself: the server can hold its replies until a Sync, and sends none for a stray CopyDone.
 	if s.ledger.full() {
 		if err := s.settle(s.ctx); err != nil {
 			return err

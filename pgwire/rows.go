@@ -92,7 +92,8 @@ func (s *session) dropCancelledRows() (bool, error) {
 		}
 		switch ahead[offset] {
 		case msgError:
-			if ahead, err = s.replies.peek(end); err != nil || !isCancel(ahead[offset+headerSize:]) {
+			ahead, err = s.replies.peek(end)
+			if err != nil || !isCancel(ahead[offset+headerSize:]) {
 				return false, err
 			}
 			s.replies.drop(offset)
@@ -150,7 +151,8 @@ func (r *rowRun) load(input []byte) bool {
 func wellFormedRow(body []byte) bool {
 	d := decoder{rest: body}
 	for range d.uint16() {
-		if d.value(); d.failed {
+		d.value()
+		if d.failed {
 			break
 		}
 	}

@@ -65,7 +65,7 @@ func (h *handshake) logInForClient() error {
 	password := string((&decoder{rest: answer}).text())
 	clear(answer)
 
-	err = h.converse(password)
+	err = h.runSCRAM(password)
 	var refusal refusalError
 	if err == nil || errors.As(err, &refusal) {
 		return err
@@ -83,7 +83,8 @@ func (h *handshake) newConversation(password string) (mechanism string, _ *scram
 	// SASLprep rejects as it is.
 	client, err := scram.SHA256.NewClient("", password, "")
 	if err != nil {
-		if client, err = scram.SHA256.NewClientUnprepped("", password, ""); err != nil {
+		client, err = scram.SHA256.NewClientUnprepped("", password, "")
+		if err != nil {
 			return "", nil, errors.New("the password cannot be used") // The library's error may quote it.
 		}
 	}
@@ -96,7 +97,7 @@ func (h *handshake) newConversation(password string) (mechanism string, _ *scram
 	return scramPlus, client.NewConversationWithChannelBinding(binding), err
 }
 
-func (h *handshake) converse(password string) error {
+func (h *handshake) runSCRAM(password string) error {
 	mechanism, conversation, err := h.newConversation(password)
 	if err != nil {
 		return err
@@ -117,7 +118,8 @@ func (h *handshake) converse(password string) error {
 		if kind != expected {
 			return errors.New("the server broke off the exchange")
 		}
-		if response, err = conversation.Step(string(challenge)); err != nil {
+		response, err = conversation.Step(string(challenge))
+		if err != nil {
 			return err
 		}
 		prefix = nil

@@ -111,7 +111,8 @@ func (c *rawClient) readUntil(text string) bool {
 			return false
 		}
 		line := describe(message)
-		if c.trace = append(c.trace, line); strings.Contains(line, text) {
+		c.trace = append(c.trace, line)
+		if strings.Contains(line, text) {
 			return true
 		}
 	}

@@ -21,8 +21,8 @@ import (
 var ErrNeedsTLS = errors.New("listening beyond loopback needs a TLS certificate and key, or plaintext to be allowed")
 
 const (
-	// farewellTimeout is how long a client gets to take the error that ends its connection.
-	farewellTimeout = time.Second
+	// finalErrorTimeout is how long a client gets to take the error that ends its connection.
+	finalErrorTimeout = time.Second
 
 	acceptRetryDelay = 50 * time.Millisecond
 
@@ -84,11 +84,13 @@ func NewServer(config Config) (*Server, error) {
 		byKey:     map[string]*session{},
 	}
 	if config.CertFile != "" {
-		if s.tls, err = newClientFacingTLS(config.CertFile, config.KeyFile, config.Logger); err != nil {
+		s.tls, err = newClientFacingTLS(config.CertFile, config.KeyFile, config.Logger)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if s.metrics, err = newMetrics(config.Metrics); err != nil {
+	s.metrics, err = newMetrics(config.Metrics)
+	if err != nil {
 		return nil, err
 	}
 	for range max(1, runtime.GOMAXPROCS(0)/coresPerLoop) {
@@ -212,7 +214,7 @@ func (s *Server) release(session *session) {
 	s.sessionsOpen.Done()
 }
 
-// report logs why a connection ended. A client that merely left is no news.
+// report logs why a connection ended. A client that merely left is logged at level debug.
 func (s *Server) report(log *slog.Logger, event string, err error) {
 	var fatal *fatalError
 	if !errors.As(err, &fatal) {

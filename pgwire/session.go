@@ -48,7 +48,7 @@ type session struct {
 	mu         sync.Mutex
 	parameters map[string]string
 	ending     bool
-	farewell   *fatalError // what the client is told at the end, if anything
+	finalError *fatalError // what the client is told at the end, if anything
 }
 
 // Database implements Session.
@@ -148,14 +148,14 @@ func (s *session) endReplies(err error) {
 	}
 	errors.As(err, &reason)
 	s.end(reason)
-	farewell := s.farewell // No longer changes.
+	finalError := s.finalError // No longer changes.
 	s.cancel()
 	s.upstream.socket.transport.Abort()
-	if farewell != nil {
-		s.server.report(s.log, "session ended", farewell)
+	if finalError != nil {
+		s.server.report(s.log, "session ended", finalError)
 		// In the middle of a message, more bytes would pass for its content.
 		if s.replies.owed == 0 {
-			s.replies.insert(farewell.encode())
+			s.replies.insert(finalError.encode())
 		}
 	}
 	if unwritten == nil && s.replies.flush() == nil {
@@ -164,13 +164,13 @@ func (s *session) endReplies(err error) {
 	s.client.socket.transport.Abort()
 }
 
-// end records why the session is ending, unless that is known. With nil, the client
-// needs no word from the proxy.
+// end records why the session is ending, unless a reason is recorded already. With nil, the client
+// gets no error from the proxy.
 func (s *session) end(reason *fatalError) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.ending {
-		s.ending, s.farewell = true, reason
+		s.ending, s.finalError = true, reason
 	}
 }
 

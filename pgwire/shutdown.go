@@ -39,7 +39,7 @@ func (s *Server) Shutdown(ctx context.Context) error {
 
 // interrupt ends sessions at once, and returns when drained is closed.
 func (s *Server) interrupt(ctx context.Context, sessions []*session, drained <-chan struct{}) {
-	ctx, cancel := context.WithTimeout(ctx, farewellTimeout)
+	ctx, cancel := context.WithTimeout(ctx, finalErrorTimeout)
 	defer cancel()
 	var cancels sync.WaitGroup
 	for _, session := range sessions {

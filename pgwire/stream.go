@@ -81,7 +81,8 @@ func (s *stream) arrived() []byte { return s.buf[s.pos:s.end] }
 
 // pass relays the next size bytes, waiting for those that have not arrived.
 func (s *stream) pass(size int) error {
-	for s.owed = size; s.owed > s.end-s.pos; {
+	s.owed = size
+	for s.owed > s.end-s.pos {
 		s.owed -= s.end - s.pos
 		s.pos = s.end
 		if err := s.fill(1); err != nil {
@@ -102,7 +103,8 @@ func (s *stream) drop(size int) {
 
 // divert writes the next size bytes elsewhere instead of relaying them, as they arrive.
 func (s *stream) divert(to io.Writer, size int) error {
-	for s.bulk = s.bulk || size > idleBufferSize; size > 0; {
+	s.bulk = s.bulk || size > idleBufferSize
+	for size > 0 {
 		if _, err := s.peek(1); err != nil {
 			return err
 		}
@@ -120,7 +122,8 @@ func (s *stream) divert(to io.Writer, size int) error {
 func (s *stream) insertFrom(from io.Reader, size int) error {
 	buffer := bulkBuffers.Get().(*bulkBuffer)
 	defer bulkBuffers.Put(buffer)
-	for s.owed = size; s.owed > 0; {
+	s.owed = size
+	for s.owed > 0 {
 		piece := buffer[:min(s.owed, bulkBufferSize)]
 		if _, err := io.ReadFull(from, piece); err != nil {
 			return err

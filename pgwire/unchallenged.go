@@ -17,10 +17,9 @@ const (
 	identCheckLifetime = time.Second
 )
 
-// checkUnchallenged judges a login that the server granted without asking for
-// anything. It then went by the proxy's address (trust) or perhaps by the proxy's system
-// user (peer over a Unix socket, ident over TCP). The client is let in only if it shares them, and
-// so could have logged in directly.
+// checkUnchallenged judges a login that the server granted without asking for a password. The server
+// then relied on the proxy's address (trust), or perhaps on its system user (peer or ident). The client
+// is let in only if it has the same ones, and so could have logged in directly.
 func (h *handshake) checkUnchallenged() error {
 	if h.server.config.AllowUnchallenged {
 		return nil

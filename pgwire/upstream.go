@@ -104,7 +104,8 @@ func (u *upstream) routes(ctx context.Context, h *host) ([]route, error) {
 	addresses := []string{h.name}
 	if !filepath.IsAbs(h.name) {
 		var err error
-		if addresses, err = u.config.LookupFunc(ctx, h.name); err != nil {
+		addresses, err = u.config.LookupFunc(ctx, h.name)
+		if err != nil {
 			return nil, err
 		}
 	}

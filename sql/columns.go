@@ -38,7 +38,7 @@ func streamableColumns(query tokens) []callColumn {
 		uses.read.addAll(s.order)
 		for _, column := range s.columns {
 			c, ok := column.callAt(0)
-			if !ok || signatures[c.function].form != FormTags || !repeatable(c.arguments) {
+			if !ok || signatures[c.function].answerKind != AnswerTags || !repeatable(c.arguments) {
 				continue
 			}
 			label := labelOf(column[len(c.whole):], string(c.function))
@@ -47,14 +47,16 @@ func streamableColumns(query tokens) []callColumn {
 			}
 		}
 		var ok bool
-		if uses, ok = s.usesOfSubquery(uses, columnNames(selects[i+1:])); !ok {
+		uses, ok = s.usesOfSubquery(uses, columnNames(selects[i+1:]))
+		if !ok {
 			break
 		}
 	}
 	return found
 }
 
-// A plainSelect compares no output column, unless by a name in its ORDER BY.
+// A plainSelect is a SELECT without DISTINCT, grouping or set operations. So Postgres reads the values
+// of its output columns only if ORDER BY names them.
 type plainSelect struct {
 	columns []tokens
 	order   tokens
@@ -85,7 +87,8 @@ func readSelect(query tokens) (s plainSelect, ok bool) {
 	subquery := rest.inside(1)
 	rest = rest[len(subquery)+3:]
 	alias := rest[:rest.find(clauses...)]
-	if s.alias = labelOf(alias, ""); s.alias != "" || len(alias) == 0 {
+	s.alias = labelOf(alias, "")
+	if s.alias != "" || len(alias) == 0 {
 		s.subquery, s.clauses = subquery.unwrapped(), rest[len(alias):]
 	}
 	return s, true
@@ -108,8 +111,8 @@ type columnUses struct {
 
 func (u columnUses) sends(name string) bool { return u.sendsAll || u.sent.has(name) }
 
-// usesOfSubquery takes the uses of the SELECT's own columns, and some names that its subquery's surely have.
-// It reports false if the SELECT may read a whole row of the subquery.
+// usesOfSubquery works out how the subquery's columns are used, given own, the uses of this SELECT's columns.
+// names has some columns that the subquery surely has. It reports false if a whole row of the subquery may be read.
 func (s plainSelect) usesOfSubquery(own columnUses, names map[string]bool) (columnUses, bool) {
 	inner := columnUses{read: nameSet{}, sent: nameSet{}}
 	if slices.ContainsFunc(s.columns, s.isStar) {
@@ -168,7 +171,8 @@ func columnNames(selects []plainSelect) map[string]bool {
 	return names
 }
 
-// reference reads a column that is another's name, qualified or not. The label is "" for any other.
+// reference reads an output column that is only a column's name, perhaps qualified or labelled.
+// For any other expression the label is "".
 func reference(column tokens) (name, label string) {
 	if column.at(1).is(".") {
 		column = column[2:]
@@ -194,7 +198,7 @@ func labelOf(rest tokens, implicit string) string {
 	return ""
 }
 
-// A nameSet may take two names for one, but never one for two.
+// A nameSet compares names by looseName. It may wrongly report a name as present, but never as absent.
 type nameSet map[string]bool
 
 func (set nameSet) has(name string) bool { return set[looseName(name)] }
@@ -211,7 +215,8 @@ func looseName(name string) string {
 	const sureToFit = 15
 	letters := 0
 	for at := range name {
-		if letters++; letters > sureToFit {
+		letters++
+		if letters > sureToFit {
 			return strings.ToLower(name[:at])
 		}
 	}

@@ -9,7 +9,7 @@ import (
 // An Output says how a statement's values are written. It is a letter, which each streamed value has after its marker.
 type Output byte
 
-// The letters from these of COPY on stand for each of the delimiters in turn.
+// COPY has a letter for each format and delimiter: outputText or outputCSV, plus the delimiter's index in CopyDelimiters.
 const (
 	OutputRows Output = 'r'
 	outputText Output = 'A'

@@ -121,7 +121,7 @@ func (f *siteFinder) columnsOf(c call, text string) (string, []expression) {
 	if len(texts) != len(signature.parameters) {
 		return "", nil
 	}
-	columns := []string{fmt.Sprint(signature.form)}
+	columns := []string{fmt.Sprint(signature.answerKind)}
 	var arguments []expression
 	for _, packed := range packedArguments {
 		argument := signature.argument(packed.name, texts)

@@ -1,10 +1,10 @@
 // Package sql holds functions, with no state and no I/O of their own, from statement text to a plan.
 //
-// To stream a statement, test it with [Mentions], then call [PlanStream].
+// To stream a statement, test it with [Mentions], then call [Dialect.PlanStream].
 //
-// To read ahead, find what Postgres is running with [Split] or [Innermost], reduce it
-// to something that EXPLAIN accepts with [Subject], and give the plan to [Derive],
-// which writes the SELECT of the arguments to come. A [Lifter] takes the literals
+// To read ahead, find what Postgres is running with [Dialect.Split] or [Innermost], reduce it
+// to something that EXPLAIN accepts with [Dialect.Subject], and give the plan to [Dialect.Derive],
+// which writes a SELECT of the later calls' arguments. A [Lifter] takes the literals
 // out of each query before it runs.
 //
 // There is a lexer here and no grammar. Streaming takes only shapes that tokens prove

@@ -10,30 +10,30 @@ import (
 // A plan names the partitions or children that it scans, never the table that the statement
 // named, though only that one has the client's grants and policies.
 
-// A family is the scans that may stand for one table.
-type family struct {
+// A scanGroup is the scans that may stand for one table.
+type scanGroup struct {
 	// parent is their Append, or nil for a lone scan.
 	parent *node
 	scans  []*node
 }
 
-// nameParents replaces each family by one scan of the nearest table that holds all of it
+// nameParents replaces each scanGroup by one scan of the nearest table that holds all of it
 // and that the client may read.
 func (p *plan) nameParents(lookup func(query string) string) {
-	families := p.families(p.root)
-	if len(families) == 0 {
+	scanGroups := p.scanGroups(p.root)
+	if len(scanGroups) == 0 {
 		return
 	}
-	searches := make([]string, len(families))
-	for i, f := range families {
+	searches := make([]string, len(scanGroups))
+	for i, f := range scanGroups {
 		searches[i] = f.search()
 	}
 	var tables []string
 	err := json.Unmarshal([]byte(lookup("SELECT pg_catalog.to_json(ARRAY["+strings.Join(searches, ", ")+"])")), &tables)
-	if err != nil || len(tables) != len(families) {
+	if err != nil || len(tables) != len(scanGroups) {
 		return
 	}
-	for i, f := range families {
+	for i, f := range scanGroups {
 		if tables[i] == "" {
 			continue
 		}
@@ -44,25 +44,25 @@ func (p *plan) nameParents(lookup func(query string) string) {
 	}
 }
 
-func (p *plan) families(n *node) []family {
+func (p *plan) scanGroups(n *node) []scanGroup {
 	members := n.members()
 	isPartition := func(member *node) bool {
 		return member.Relation != "" && p.parentAlias(member) != "" && p.parentAlias(member) == p.parentAlias(members[0])
 	}
 	if len(members) > 0 && !slices.ContainsFunc(members, func(member *node) bool { return !isPartition(member) }) {
-		return []family{{n, members}}
+		return []scanGroup{{n, members}}
 	}
-	var found []family
+	var found []scanGroup
 	if n.Relation != "" && n.Type != "ModifyTable" {
-		found = append(found, family{nil, []*node{n}})
+		found = append(found, scanGroup{nil, []*node{n}})
 	}
 	for _, child := range n.Children {
-		found = append(found, p.families(child)...)
+		found = append(found, p.scanGroups(child)...)
 	}
 	return found
 }
 
-// parentAlias is the alias that a partition's extends with a number, which no scan has. It is "" if there is none.
+// parentAlias gives "t" for a partition that EXPLAIN calls t_1, provided that no scan is called t. Otherwise it gives "".
 func (p *plan) parentAlias(member *node) string {
 	if cut := strings.LastIndexByte(member.Alias, '_'); cut > 0 && !p.defined[member.Alias[:cut]] {
 		return member.Alias[:cut]
@@ -70,8 +70,8 @@ func (p *plan) parentAlias(member *node) string {
 	return ""
 }
 
-// search writes a subquery for the family's table. It is NULL if a lone scan is its own.
-func (f family) search() string {
+// search writes a subquery for the scanGroup's table. It is NULL if a lone scan is its own.
+func (f scanGroup) search() string {
 	names := make([]string, len(f.scans))
 	for i, scan := range f.scans {
 		names[i] = "(" + quoteName(scan.Schema) + ", " + quoteName(scan.Relation) + ")"

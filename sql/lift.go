@@ -18,7 +18,7 @@ const (
 	// maxBuckets bounds the number of settings.
 	maxBuckets = 128
 
-	// The planner folds the first of these to a constant, and only estimates with the second.
+	// The planner replaces a call of the first by its value. It uses the second only for estimates, so no plan shows the value.
 	foldedValue = "statement_constant"
 	opaqueValue = "statement_value"
 )
@@ -114,7 +114,7 @@ type draft struct {
 	values []string
 	// numbers gives equal literals one value, so that Postgres matches an expression with that of GROUP BY.
 	numbers map[[2]string]int
-	// parameters has the one that stands for each value of unknown type.
+	// parameters gives the $n that stands for each value of unknown type, while Postgres infers the types.
 	parameters   map[int]int
 	shareStrings bool
 	unknown      int

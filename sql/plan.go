@@ -98,7 +98,8 @@ func (d Dialect) parsePlan(explained string) (*plan, error) {
 }
 
 func (p *plan) index(n *node) error {
-	if p.nodes++; n == nil || p.nodes > maxPlanNodes || len(n.Output) > maxColumns {
+	p.nodes++
+	if n == nil || p.nodes > maxPlanNodes || len(n.Output) > maxColumns {
 		return ErrTooLarge
 	}
 	for _, child := range n.Children {

@@ -97,7 +97,8 @@ func (t *translator) source(n *node, wanted []expression) *source {
 	if s == nil {
 		return nil
 	}
-	if t.work += len(s.from); t.work > maxTranslatedBytes {
+	t.work += len(s.from)
+	if t.work > maxTranslatedBytes {
 		return nil
 	}
 	if !t.bare {

@@ -40,7 +40,7 @@ type Stream struct {
 // An insertion is counted in characters of the original text.
 type insertion struct{ at, length int }
 
-// A Receiver is the proxy's end of a stream. Its texts are of letters and digits.
+// A Receiver is what a rewritten statement must know of the proxy. Its strings have only letters and digits.
 type Receiver struct {
 	// Marker will lead each packed value. It starts with v and the protocol's version.
 	Marker string
@@ -81,12 +81,12 @@ func (d Dialect) PlanStream(text string, to Receiver) *Stream {
 		if c.qualified {
 			written = "public." + written
 		}
-		heardOf := fmt.Sprintf("'%d'", to.Announced)
+		announced := fmt.Sprintf("'%d'", to.Announced)
 		if c.namesModel() {
-			heardOf = "NULL"
+			announced = "NULL"
 		}
 		insert(c.whole[0].start, fmt.Sprintf(" CASE WHEN (SELECT pgtags.cannot_stream('%s', '%s', 'public.%s', '%s', %s)) THEN ",
-			to.Marker, written, c.function, to.Generation, heardOf))
+			to.Marker, written, c.function, to.Generation, announced))
 
 		marker := fmt.Sprintf("(SELECT pgtags.stream_marker('%s%c'))", to.Marker, output)
 		rest := fmt.Sprintf(" ELSE pgtags.stream_%s(%s, %s) END ", c.function, marker, c.arguments.text(text))
@@ -175,8 +175,8 @@ var scalarWords = []string{
 	"round", "abs", "numeric", "varchar", "st_x", "st_y", "st_centroid", "st_point", "st_makepoint", "st_setsrid",
 }
 
-// repeatable reports whether arguments may be written again after another, inside a CASE.
-// That rules out set-returning functions, and it knows only some functions not to be.
+// repeatable reports whether arguments may be copied into the arms of a CASE. Set-returning functions
+// may not, and tokens do not show which those are, so only the functions in scalarWords pass.
 func repeatable(arguments tokens) bool {
 	if len(arguments) == 0 || arguments[0].is("all", "distinct", "*") {
 		return false
@@ -194,7 +194,8 @@ func mayUse(schema string) string {
 	return fmt.Sprintf("pg_catalog.has_schema_privilege(pg_catalog.to_regnamespace('%s'), 'usage')", schema)
 }
 
-// resolvesToUs names the schema's objects only in strings, so that it fails nowhere.
+// resolvesToUs writes a test that the name, as written, means the function of pgtags and that the role may run it.
+// It names objects only in strings, so that it raises no error where they are missing.
 func resolvesToUs(written string, function Function) string {
 	return fmt.Sprintf("pg_catalog.to_regproc('pgtags.stream_marker') IS NOT NULL"+
 		" AND pg_catalog.oideq(pg_catalog.to_regproc('%[1]s'), pg_catalog.to_regproc('public.%[2]s'))"+

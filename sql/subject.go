@@ -70,7 +70,7 @@ func (d Dialect) Subject(text string, lookup func(query string) string) string {
 		text = lookup("SELECT statement FROM pg_catalog.pg_cursors WHERE name = " + quoteName(cursor))
 		list = d.definition(text, "declare", cursor)
 	case first.is("do", "call"):
-		// A FOR loop's query is not on the call stack, but it has a cursor. So has this look-up.
+		// A FOR loop's query is not on the call stack, but it has a cursor. This look-up has one too, which it must skip.
 		text = lookup("SELECT statement FROM pg_catalog.pg_cursors WHERE name <> 'pgtags_windows'::name AND name <> ''::name" +
 			" AND pg_catalog.strpos(statement, 'pg_catalog.pg_cursors'::text) = 0 ORDER BY creation_time DESC")
 		list = d.lex(text)
@@ -101,7 +101,8 @@ func (d Dialect) Fetches(text string) bool {
 	return list.at(0).is("fetch", "move")
 }
 
-// definition finds a DECLARE or a PREPARE in the whole string that had it, or else gives the first statement.
+// definition finds the DECLARE or PREPARE of a name. The catalog keeps the whole query string, which may
+// have other statements too. If there is no match, it gives the first statement.
 func (d Dialect) definition(text, keyword, name string) (found tokens) {
 	for _, statement := range d.lex(text).split(";") {
 		if found == nil || statement[0].is(keyword) && statement.at(1).name() == name {

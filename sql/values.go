@@ -18,11 +18,11 @@ const maxShapes = 32
 type valuesList struct {
 	from, to int
 	rows     [][]tokens
-	// inserted is true of an INSERT's own.
+	// inserted is true if the list is the direct source of an INSERT.
 	inserted bool
 }
 
-// valuesLists leaves out those inside another.
+// valuesLists finds a statement's lists, except those inside another list.
 func valuesLists(list tokens) (lists []valuesList) {
 	inserting := false
 	for i := 0; i < len(list); i++ {
@@ -99,15 +99,15 @@ func (d Dialect) shapesOf(rows [][]tokens, column int) (shapes []*shape) {
 	return shapes
 }
 
-// A table has the fields of each row, as pgtags.listed_field reads them.
-type table struct {
+// A fieldTable has the fields of each row, as pgtags.listed_field reads them.
+type fieldTable struct {
 	rows   [][]byte
 	counts []int
 	fields int
 }
 
-// add makes a field that is NULL but in some rows, and gives the expression that reads it.
-func (t *table) add(rows []int, value func(i int) (text string, null bool)) string {
+// add appends a field that has a value in the given rows and is NULL in the others. It gives the expression that reads it.
+func (t *fieldTable) add(rows []int, value func(i int) (text string, null bool)) string {
 	for i, row := range rows {
 		if text, null := value(i); !null {
 			t.rows[row] = append(t.rows[row], strings.Repeat("\x02", t.fields-t.counts[row])+"="+strings.ReplaceAll(text, "\x02", " ")...)
@@ -120,7 +120,7 @@ func (t *table) add(rows []int, value func(i int) (text string, null bool)) stri
 
 // selectFrom writes a SELECT that gives the rows, with a function, if one is named, applied to each cell.
 func (d *draft) selectFrom(rows [][]tokens, function string) {
-	t := &table{rows: make([][]byte, len(rows)), counts: make([]int, len(rows))}
+	t := &fieldTable{rows: make([][]byte, len(rows)), counts: make([]int, len(rows))}
 	d.listed = max(d.listed, len(rows))
 	d.write("SELECT")
 	for column := range len(slices.MaxFunc(rows, func(a, b []tokens) int { return len(a) - len(b) })) {
@@ -152,7 +152,7 @@ func (d *draft) selectFrom(rows [][]tokens, function string) {
 	d.write("FROM pg_catalog.unnest(", d.read(opaqueValue, strconv.Itoa(number), "pg_catalog.text[]"), ") AS pgtagsrow")
 }
 
-func (d *draft) writeShape(s *shape, t *table) {
+func (d *draft) writeShape(s *shape, t *fieldTable) {
 	for at, text := range s.between {
 		d.write(text)
 		if at == len(s.between)-1 {

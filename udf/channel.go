@@ -16,7 +16,7 @@ type channel struct {
 	caller     *service.Caller
 	restoreKey string
 	encoding   *pgencoding.Encoding
-	// fault is why the statement's last request was left unanswered, if the service connection does not know.
+	// fault is why the statement's last request was left unanswered, when the service connection is not the cause.
 	fault *service.UnavailableError
 }
 
@@ -52,15 +52,16 @@ func (c *channel) receive(ctx context.Context, message []byte, respond func(cont
 	return true
 }
 
-// giveUps are the errors of a function that has had no reply, in this release and the first. It can only guess the cause.
-var giveUps = []string{
+// noReplyErrors are what a function raises when it gets no reply, in this release and the first.
+// The function can only guess at the cause.
+var noReplyErrors = []string{
 	"this connection does not pass through the pgtags proxy", "the pgtags proxy did not answer",
 	"the pgtags proxy has no service connection to this server",
 }
 
-// explain gives the true cause in place of such an error, and nil for any other.
+// explain gives an error with the true cause in place of one of noReplyErrors, and nil for any other message.
 func (c *channel) explain(message string) *protocol.Error {
-	if !slices.Contains(giveUps, message) {
+	if !slices.Contains(noReplyErrors, message) {
 		return nil
 	}
 	fault := c.caller.Fault()

@@ -36,7 +36,7 @@ type Config struct {
 	Upstream *pgconn.Config
 	// Model, if set, serves the calls that name none, in place of each database's active model.
 	Model *model.Model
-	// Open puts a model on a device. A scorer must stay right after it is closed.
+	// Open puts a model on a device. The scorer must go on giving right answers after it is closed.
 	Open func(*model.Model) (model.Scorer, error)
 	// Train serves pgtags.train.
 	Train   Trainer
@@ -55,7 +55,7 @@ type Config struct {
 // An Engine serves all the connections of one proxy. It is safe for concurrent use.
 type Engine struct {
 	database string
-	// restoreKey stands in for a secret that a restore has yet to load. Every client can read it.
+	// restoreKey seals calls during a restore, until pgtags.secret has been loaded. Every client can read it.
 	restoreKey       string
 	logger           *slog.Logger
 	metrics          *metrics

@@ -28,7 +28,8 @@ func TestKilledServiceConnectionLosesNoQuery(t *testing.T) {
 	s.hook.Store(new(func([]model.Query) error {
 		mutex.Lock()
 		defer mutex.Unlock()
-		if batches++; batches%8 > 0 {
+		batches++
+		if batches%8 > 0 {
 			return nil
 		}
 		_, err := s.admin.Exec(t.Context(), killService)

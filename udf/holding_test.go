@@ -42,17 +42,17 @@ func TestCallsUnderTwoSearchPathsAreStillReadAhead(t *testing.T) {
 	}
 }
 
-func TestOnlyWhatIsVouchedForIsHeld(t *testing.T) {
+func TestOnlyWhatIsSignedIsHeld(t *testing.T) {
 	t.Parallel()
 	s := newStack(t)
 	c := connect(t, s.proxied, s.newRole("guest"))
 	const window = "BEGIN; DECLARE pgtags_windows SCROLL CURSOR FOR SELECT ARRAY[pgtags.pack(0, 'x', NULL, 1, 1, NULL, 0, 1, NULL, NULL, NULL)]; MOVE pgtags_windows;"
-	vouched := "'" + strings.Repeat("00", 16) + "0001' || encode('{Hotel}', 'hex')"
-	c.expectError(window+"SELECT pgtags.hold('public', "+vouched+")", "42501")
+	signed := "'" + strings.Repeat("00", 16) + "0001' || encode('{Hotel}', 'hex')"
+	c.expectError(window+"SELECT pgtags.hold('public', "+signed+")", "42501")
 	c.run("ROLLBACK")
 
-	// Another role's function must not run the client's cursor, which here would fail for its voucher.
+	// Another role's function must not run the client's cursor, which here would fail for its signature.
 	pgtest.Exec(t, s.admin, "CREATE FUNCTION definer() RETURNS text SECURITY DEFINER RETURN best_tag('National Bank')")
 	c = connect(t, s.proxied, c.Config().User)
-	c.expect(window+"SELECT set_config('pgtags.vouched', "+vouched+", true); SELECT definer()", "Bank")
+	c.expect(window+"SELECT set_config('pgtags.signed_window', "+signed+", true); SELECT definer()", "Bank")
 }

@@ -72,7 +72,8 @@ func TestActivationReachesTheNextTransactionOnly(t *testing.T) {
 			c.run("COMMIT")
 			before := s.rows(first)
 			c.expect(statement, next)
-			if old = next; s.rows(first) == before {
+			old = next
+			if s.rows(first) == before {
 				t.Errorf("%s did not serve a stored model", first)
 			}
 		}
@@ -269,8 +270,8 @@ func TestResidentModelsAreBounded(t *testing.T) {
 		c.expect(named(name), name)
 	}
 	c.expect(streamed, "a")
-	if resident, loads := s.metric("pgtags_models", ""), s.metric("pgtags_model_loads_total", ""); resident != 2 || loads != 5 {
-		t.Errorf("%d models are resident after %d loads, want 2 and 5", resident, loads)
+	if cached, loads := s.metric("pgtags_models", ""), s.metric("pgtags_model_loads_total", ""); cached != 2 || loads != 5 {
+		t.Errorf("%d models are cached after %d loads, want 2 and 5", cached, loads)
 	}
 	c.expectError("SELECT count(best_tag('x', NULL, NULL, NULL, model => name)) FROM pgtags.models", "54000")
 }
@@ -326,7 +327,8 @@ func TestClientsShareADownloadThatOneHasLeft(t *testing.T) {
 	t.Parallel()
 	s := newStack(t)
 	file, err := proxytest.Starter(t).MarshalBinary()
-	if err = errors.Join(err, registry.Push(t.Context(), s.admin, "large", file)); err != nil {
+	err = errors.Join(err, registry.Push(t.Context(), s.admin, "large", file))
+	if err != nil {
 		t.Fatal(err)
 	}
 	quitter := s.connect()
@@ -407,7 +409,8 @@ func (c *client) oneModelThroughout(turn int) (swapped bool, err error) {
 	statements := []string{streamed, asked, readAhead}
 	tags := make([]string, 2*len(statements))
 	for i := range tags {
-		if tags[i], err = c.try(statements[(turn+i)%len(statements)]); err != nil {
+		tags[i], err = c.try(statements[(turn+i)%len(statements)])
+		if err != nil {
 			return false, err
 		}
 		if tags[i] != tags[0] || strings.Contains(tags[i], " ") {

@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	// recently is how long an answered call vouches for the next. A ping would have to queue behind a busy pooler's clients.
-	recently    = time.Second
-	pingTimeout = 30 * time.Second
+	// Ping passes at once if a call was answered within answerLifetime. A trial call would have to
+	// queue behind a busy pooler's clients.
+	answerLifetime = time.Second
+	pingTimeout    = 30 * time.Second
 )
 
 // Ping fails unless a call can be answered, on the server that a new client would reach.
@@ -26,7 +27,7 @@ func (e *Engine) Ping(ctx context.Context) error {
 	}
 	c := channel{caller: server.Join(e.database, pingClient{})}
 	defer c.caller.Close()
-	if c.caller.AnsweredWithin(recently) {
+	if c.caller.AnsweredWithin(answerLifetime) {
 		return nil
 	}
 	conn, err := server.Connect(ctx, e.database, func(notice *pgconn.Notice) {

@@ -77,7 +77,8 @@ func TestPostGISCallsUseEveryMechanism(t *testing.T) {
 	} {
 		want, asked := c.run(fmt.Sprintf(digest, numbers)), s.rows("ask")
 		c.expect(fmt.Sprintf(digest, shapes), want)
-		if asked = s.rows("ask") - asked; asked > 100 {
+		asked = s.rows("ask") - asked
+		if asked > 100 {
 			t.Errorf("%s: %d calls were not read ahead", shapes, asked)
 		}
 	}

@@ -49,7 +49,8 @@ func TestReadAheadRunsNoLiteralOfTheStatement(t *testing.T) {
 				continue
 			}
 			nested++
-			if entry = strings.Join(strings.Fields(entry), " "); strings.Contains(entry, "Zyxqa") || strings.Contains(entry, "7654321") || strings.Contains(entry, asPlanBytes([]byte("Zyxqa"))) {
+			entry = strings.Join(strings.Fields(entry), " ")
+			if strings.Contains(entry, "Zyxqa") || strings.Contains(entry, "7654321") || strings.Contains(entry, asPlanBytes([]byte("Zyxqa"))) {
 				t.Errorf("the log has a literal of %.200s", statement)
 				break
 			}

@@ -95,7 +95,8 @@ func (s *stack) expectReadAhead(c *client, statement string) {
 	c.run("BEGIN")
 	c.run(statement)
 	c.run("ROLLBACK")
-	if asks, read = s.rows("ask")-asks, s.rows("read-ahead")-read; asks == 0 || asks > mostAsks || read > mostRead {
+	asks, read = s.rows("ask")-asks, s.rows("read-ahead")-read
+	if asks == 0 || asks > mostAsks || read > mostRead {
 		s.t.Errorf("%d asks and %d rows read ahead for %.200s", asks, read, statement)
 	}
 }

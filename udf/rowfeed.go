@@ -22,14 +22,15 @@ type rowFeed struct {
 	batches <-chan string
 	maxRows int
 
-	batch       protocol.Fields
+	// lines are those of the latest batch that have not been read.
+	lines       []string
 	fields      []string
 	width       int
 	rows, bytes int
 }
 
 func (f *rowFeed) line() (string, error) {
-	for f.batch.Rest == "" {
+	for len(f.lines) == 0 {
 		select {
 		case <-f.ctx.Done():
 			return "", f.ctx.Err()
@@ -37,17 +38,15 @@ func (f *rowFeed) line() (string, error) {
 			if !more {
 				return "", io.EOF
 			}
-			f.batch = protocol.Fields{Rest: batch}
-			f.batch.Bytes(20) // dimensions, flags, element type, length and lower bound
-		}
-		if f.batch.Short {
-			return "", protocol.ErrMalformed
+			lines, ok := protocol.ReadArray(batch)
+			if !ok {
+				return "", protocol.ErrMalformed
+			}
+			f.lines = lines
 		}
 	}
-	line := f.batch.Bytes(int(f.batch.Number(4)))
-	if f.batch.Short {
-		return "", protocol.ErrMalformed
-	}
+	line := f.lines[0]
+	f.lines = f.lines[1:]
 	return line, nil
 }
 
@@ -68,7 +67,9 @@ func (f *rowFeed) next() ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	if f.rows, f.bytes = f.rows+1, f.bytes+len(line); f.rows > f.maxRows || f.bytes/meanRowBytes > f.maxRows {
+	f.rows++
+	f.bytes += len(line)
+	if f.rows > f.maxRows || f.bytes/meanRowBytes > f.maxRows {
 		return nil, protocol.NewError(
 			pgerrcode.ProgramLimitExceeded,
 			fmt.Sprintf("the query gives more than %d rows or %d bytes to train on", f.maxRows, f.maxRows*meanRowBytes),

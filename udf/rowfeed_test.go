@@ -1,12 +1,13 @@
 package udf
 
 import (
-	"strings"
 	"testing"
+
+	"github.com/pgtags/pgtags/udf/protocol/protocoltest"
 )
 
 func FuzzRowFeed(f *testing.F) {
-	f.Add(strings.Repeat("\x00", 23) + "\x09" + `["a","b"]` + "\x00\x00\x00\x09" + `("x""",y)`)
+	f.Add(protocoltest.Window([]string{`["a","b"]`, `("x""",y)`}))
 	f.Fuzz(func(t *testing.T, batch string) {
 		batches := make(chan string, 1)
 		batches <- batch
@@ -15,7 +16,8 @@ func FuzzRowFeed(f *testing.F) {
 		columns, err := feed.columns()
 		for err == nil {
 			var row []string
-			if row, err = feed.next(); err == nil && len(row) != len(columns) {
+			row, err = feed.next()
+			if err == nil && len(row) != len(columns) {
 				t.Errorf("row %q has not the columns %q", row, columns)
 			}
 		}

@@ -34,9 +34,10 @@ type session struct {
 	// These last for a statement.
 	training *training
 	tally    tally
-	// shown is the latest error whose value was kept from the server, if the client may see that.
-	shown *protocol.Error
-	// ahead lasts for a transaction, as its cursor and staged answers do.
+	// errorWithValue is the latest error that was raised without its argument's value, if the client may
+	// see that value. Amend puts the value back.
+	errorWithValue *protocol.Error
+	// ahead lasts for a transaction, as the function's cursor and staged answers do.
 	ahead *readahead.Reader
 	// cursorParameters were bound to the transaction's latest DECLARE, which a FETCH most likely reads.
 	cursorParameters []pgwire.Parameter
@@ -88,9 +89,9 @@ func (s *session) respond(ctx context.Context, request protocol.Request) protoco
 	if reply.Error != nil && reply.Full != nil {
 		// A training's rows are read with the client's own rights.
 		checked := h.RightsChecked || request.Kind == protocol.KindTraining
-		s.shown, reply.Error.Rights = nil, h.ActsAsClient && !checked
+		s.errorWithValue, reply.Error.Rights = nil, h.ActsAsClient && !checked
 		if h.ActsAsClient && checked && h.HiddenBy == "" {
-			s.shown = reply.Error
+			s.errorWithValue = reply.Error
 		}
 	}
 	return reply
@@ -121,7 +122,7 @@ func (s *session) dispatch(ctx context.Context, request protocol.Request, h prot
 	return protocol.Reply{Error: protocol.ErrMalformed}
 }
 
-// enter drops what belonged to the transaction before, if Postgres names another.
+// enter notes which transaction a request or row belongs to. If it is a new one, the last one's state is dropped.
 func (s *session) enter(transaction string) {
 	if s.models.Enter(transaction) {
 		s.ahead.Stop()
@@ -181,8 +182,8 @@ func (s *session) Amend(message string) *pgwire.Notice {
 		return &pgwire.Notice{Code: pgerrcode.UndefinedFunction, Message: message, Hint: protocol.GeometryHint}
 	}
 	amended := s.channel.explain(message)
-	if s.shown != nil && s.shown.Message == message {
-		amended = s.shown.Full
+	if s.errorWithValue != nil && s.errorWithValue.Message == message {
+		amended = s.errorWithValue.Full
 	}
 	if amended == nil {
 		return nil
@@ -202,7 +203,7 @@ func (s *session) Finish(commandTag []byte) []pgwire.Notice {
 	done := s.tally
 	done.ahead = s.ahead.FinishStatement()
 	s.engine.metrics.readAheadEnded(done.ahead)
-	s.tally, s.shown, s.channel.fault = tally{}, nil, nil
+	s.tally, s.errorWithValue, s.channel.fault = tally{}, nil, nil
 	if commandTag == nil {
 		return nil
 	}
@@ -218,7 +219,7 @@ func (s *session) Ready(status byte) {
 func (s *session) endTransaction() {
 	s.ahead.Stop()
 	s.models.EndTransaction()
-	// A portal that was left suspended has no end of its own.
+	// A portal that was left suspended never reaches Finish, so its counts are reset here.
 	s.ahead, s.cursorParameters, s.tally = nil, nil, tally{}
 }
 

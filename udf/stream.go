@@ -81,7 +81,9 @@ func (s *session) speaksUTF8() bool {
 	return encoding == "UTF8" || encoding == "SQL_ASCII" && s.wire.Parameter("server_encoding") == "UTF8"
 }
 
-// beforeStreaming gives what pgtags.announce_model remembers, or tells pgtags.check_culture whether the model takes a culture.
+// beforeStreaming answers a request of KindModel. An empty body comes from pgtags.announce_model, which
+// learns the activation that the proxy now knows, and whether the model takes country codes. Any other
+// body is a culture from pgtags.check_culture, which learns whether the model takes it.
 func (s *session) beforeStreaming(p *predict.Predictor, body string) string {
 	if body == "" {
 		generation, version := s.models.Announced()
@@ -120,7 +122,7 @@ func (s *session) Rows(ctx context.Context, rows pgwire.Rows) error {
 		return nil
 	}
 
-	// A run of rows is of one statement.
+	// All the rows of a run come from one statement, and so from one transaction.
 	transaction, err := base64.StdEncoding.AppendDecode(nil, scratch.transaction)
 	if err != nil {
 		return protocol.ErrMalformed
@@ -132,7 +134,7 @@ func (s *session) Rows(ctx context.Context, rows pgwire.Rows) error {
 	for range scratch.cells {
 		c, rest, ok := protocol.Unpack(packed, s.engine.maxArgumentBytes)
 		p := s.models.ForStream(c.Model)
-		if !ok || p == nil || c.Form != sql.FormTags || !addStreamed(w, &c, p) {
+		if !ok || p == nil || c.AnswerKind != sql.AnswerTags || !addStreamed(w, &c, p) {
 			// The functions of stream.sql rule this out, so the client made the value itself.
 			return protocol.ErrMalformed
 		}
@@ -162,8 +164,8 @@ func (s *session) Rows(ctx context.Context, rows pgwire.Rows) error {
 	return nil
 }
 
-// addStreamed takes a country code even for a model that refuses those. That happens only if it
-// was activated while the statement or its transaction ran, and it is too late to raise an error.
+// addStreamed adds a streamed call. It accepts a country code even if the model refuses those. That
+// happens only if the model was activated during the transaction, when it is too late to raise an error.
 func addStreamed(w *predict.Workload, c *protocol.Call, p *predict.Predictor) bool {
 	if w.Add(c, p) == nil {
 		return true
@@ -178,7 +180,7 @@ func (scratch *streamScratch) collect(rows pgwire.Rows, marker string) {
 	for row := range rows.Len() {
 		scratch.values = rows.Values(scratch.values[:0], row)
 		for column, value := range scratch.values {
-			value, kind := bare(value)
+			value, kind := unwrapArray(value)
 			if len(value) <= headLength || string(value[:markerLength]) != marker {
 				continue
 			}
@@ -191,7 +193,8 @@ func (scratch *streamScratch) collect(rows pgwire.Rows, marker string) {
 	clear(scratch.values[:cap(scratch.values)])
 }
 
-// keep gives the cells of the leading rows that have at most limit together, and leaves the other rows for later.
+// keep truncates the run to the leading rows that have at most limit cells in all, and gives those cells.
+// The other rows come again in a later run.
 func (scratch *streamScratch) keep(rows pgwire.Rows, limit int) []cell {
 	if limit == len(scratch.cells) {
 		return scratch.cells

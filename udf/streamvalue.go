@@ -24,8 +24,9 @@ const (
 	binaryArray
 )
 
-// bare takes a value out of the array in which it would be if it were streamed.
-func bare(value []byte) ([]byte, columnType) {
+// unwrapArray gives the element of a value that looks like an array of one element, or else the value itself.
+// It gives nil for a value that is too short to be a streamed one.
+func unwrapArray(value []byte) ([]byte, columnType) {
 	switch {
 	case len(value) <= binaryArrayHeader:
 		return nil, scalarText

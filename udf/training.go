@@ -22,8 +22,8 @@ const (
 
 const (
 	pieceBytes = 360 << 10
-	// slotPatience lets a cancelled training wind down before its retry is refused.
-	slotPatience = 2 * time.Second
+	// slotTimeout is how long a training waits for a slot, so that a cancelled one has time to free its own.
+	slotTimeout = 2 * time.Second
 )
 
 // A Trainer makes a model for pgtags.train. It gives the model's file, and the description
@@ -116,7 +116,7 @@ func (s *session) beginTraining(ctx context.Context, h protocol.Header, options 
 	e := s.engine
 	select {
 	case e.trainingSlots <- struct{}{}:
-	case <-time.After(slotPatience):
+	case <-time.After(slotTimeout):
 		return protocol.Reply{Error: protocol.NewError(
 			pgerrcode.ConfigurationLimitExceeded, "the pgtags proxy is already training "+counted(cap(e.trainingSlots), "model", "models"),
 			"Try again later. The proxy's --max-trainings sets the limit.",
@@ -145,7 +145,8 @@ func (t *training) run(ctx context.Context, train Trainer, job TrainingJob, feed
 		}
 	}()
 	job.NextRow = feed.next
-	if job.Columns, t.err = feed.columns(); t.err == nil {
+	job.Columns, t.err = feed.columns()
+	if t.err == nil {
 		t.unsent, t.description, t.err = train(ctx, job)
 	}
 }

@@ -73,8 +73,8 @@ func TestNoReadAheadWithADefinersRights(t *testing.T) {
 func TestKeysTellSimilarArgumentsApart(t *testing.T) {
 	c := newStack(t).connect()
 	c.run("CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level1', deterministic = false)")
-	c.expect(`SELECT count(DISTINCT pgtags.pack(form, name COLLATE blind, hours, lat, lon, culture, threshold, top_k, model, NULL, NULL))
-		FROM unnest('{0,1}'::int[]) form, unnest('{cafe,CAFE,Café,NULL}'::text[]) name, unnest('{x,NULL}'::text[]) hours,
+	c.expect(`SELECT count(DISTINCT pgtags.pack(answer_kind, name COLLATE blind, hours, lat, lon, culture, threshold, top_k, model, NULL, NULL))
+		FROM unnest('{0,1}'::int[]) answer_kind, unnest('{cafe,CAFE,Café,NULL}'::text[]) name, unnest('{x,NULL}'::text[]) hours,
 		unnest('{0,NULL}'::float8[]) lat, unnest('{0,NULL}'::float8[]) lon, unnest('{JP,NULL}'::text[]) culture,
 		unnest('{0,NULL}'::float8[]) threshold, unnest('{0,NULL}'::int[]) top_k, unnest('{m,NULL}'::text[]) model`, "1024")
 

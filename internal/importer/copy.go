@@ -41,12 +41,13 @@ func copyRows(ctx context.Context, conn *pgconn.PgConn, name pgx.Identifier, p *
 	for count := 0; ; {
 		readErr := filling.fill(p, rows)
 		if err := <-sent; err != nil {
-			if where, ok := sending.blame(err, name[len(name)-1]); ok {
+			if where, ok := sending.locate(err, name[len(name)-1]); ok {
 				err = fmt.Errorf("%s, %s: %w", rows.Name(), where, err)
 			}
 			return 0, err
 		}
-		switch progress(count); {
+		progress(count)
+		switch {
 		case readErr != nil:
 			return 0, readErr
 		case len(filling.locations) == 0:
@@ -75,8 +76,8 @@ func (p *plan) copyStatement(name pgx.Identifier) string {
 
 var number = regexp.MustCompile(`\d+`)
 
-// blame reads the context "COPY places, line 7", in whatever language the server speaks.
-func (b *batch) blame(err error, tableName string) (table.Location, bool) {
+// locate reads the context "COPY places, line 7", in whatever language the server speaks.
+func (b *batch) locate(err error, tableName string) (table.Location, bool) {
 	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
 		for context := range strings.Lines(refusal.Where) {
 			if before, after, named := strings.Cut(context, tableName); named && (before == "COPY " || before == "" && strings.Contains(after, "COPY")) {

@@ -60,7 +60,8 @@ func load(ctx context.Context, tx pgx.Tx, rows *table.Reader, options Options) (
 	}
 	var p *plan
 	if existing == nil {
-		if p, err = planNewTable(rows); err == nil {
+		p, err = planNewTable(rows)
+		if err == nil {
 			_, err = tx.Exec(ctx, p.createStatement(name))
 		}
 	} else {
@@ -70,7 +71,8 @@ func load(ctx context.Context, tx pgx.Tx, rows *table.Reader, options Options) (
 		return Result{}, err
 	}
 	result := Result{Key: p.key, Renamed: p.renamed}
-	if result.Rows, err = copyRows(ctx, tx.Conn().PgConn(), name, p, rows, options.Progress); err != nil || existing != nil {
+	result.Rows, err = copyRows(ctx, tx.Conn().PgConn(), name, p, rows, options.Progress)
+	if err != nil || existing != nil {
 		return result, err
 	}
 	// Building the index afterwards is quicker than keeping it up to date.

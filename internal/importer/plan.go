@@ -125,7 +125,8 @@ func planNewTable(rows *table.Reader) (*plan, error) {
 		}
 	}
 	// The file's own ids may be missing or repeated, so they are kept but not relied on.
-	if p.key = "id"; taken[p.key] {
+	p.key = "id"
+	if taken[p.key] {
 		p.key = claim(taken, "row_id")
 	}
 	return p, nil

@@ -52,10 +52,12 @@ func (s *Server) Log() string {
 // launchOnFreePort tries again if another program takes the port before Postgres binds it.
 func (s *Server) launchOnFreePort(ctx context.Context) (err error) {
 	for range portAttempts {
-		if s.port, err = freePort(); err != nil {
+		s.port, err = freePort()
+		if err != nil {
 			return fmt.Errorf("find a free port: %w", err)
 		}
-		if err = s.launch(ctx); !errors.Is(err, errPortTaken) {
+		err = s.launch(ctx)
+		if !errors.Is(err, errPortTaken) {
 			break
 		}
 	}
@@ -71,7 +73,8 @@ func freePort() (int, error) {
 }
 
 func (s *Server) launch(ctx context.Context) (err error) {
-	if s.postmaster, err = s.sandbox.start(nil, s.Program("postgres"), "-D", dataDir, "-p", strconv.Itoa(s.port)); err != nil {
+	s.postmaster, err = s.sandbox.start(nil, s.Program("postgres"), "-D", dataDir, "-p", strconv.Itoa(s.port))
+	if err != nil {
 		return err
 	}
 	for !s.ready() {

@@ -50,7 +50,8 @@ func newSandbox() (*sandbox, error) {
 		return nil, fmt.Errorf("create a directory for Postgres: %w", err)
 	}
 	box := &sandbox{account: account}
-	if box.root, err = os.OpenRoot(dir); err != nil {
+	box.root, err = os.OpenRoot(dir)
+	if err != nil {
 		return nil, errors.Join(err, os.Remove(dir))
 	}
 	if err := box.startJanitor(); err != nil {

@@ -63,10 +63,12 @@ func (s *Server) Standby(ctx context.Context) (*Server, error) {
 
 func create(ctx context.Context, options Options, password string, populate func(*Server, context.Context) error) (_ *Server, err error) {
 	s := &Server{options: options, password: password}
-	if s.binaries, err = findBinaries(ctx, options.OnDownload); err != nil {
+	s.binaries, err = findBinaries(ctx, options.OnDownload)
+	if err != nil {
 		return nil, err
 	}
-	if s.sandbox, err = newSandbox(); err != nil {
+	s.sandbox, err = newSandbox()
+	if err != nil {
 		return nil, errors.Join(err, s.binaries.release())
 	}
 	defer func() {

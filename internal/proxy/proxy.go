@@ -63,7 +63,8 @@ func Start(ctx context.Context, config Config) (_ *Proxy, err error) {
 	}
 
 	p := &Proxy{done: make(chan struct{})}
-	if p.engine, err = udf.New(ctx, functions); err != nil {
+	p.engine, err = udf.New(ctx, functions)
+	if err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -72,7 +73,8 @@ func Start(ctx context.Context, config Config) (_ *Proxy, err error) {
 		}
 	}()
 	p.engine.Attach(&wire)
-	if p.server, err = pgwire.NewServer(wire); err != nil {
+	p.server, err = pgwire.NewServer(wire)
+	if err != nil {
 		return nil, err
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", config.Listen)

@@ -96,7 +96,7 @@ func RecordStarter(ctx context.Context, conn Conn) error {
 	if err != nil {
 		return err
 	}
-	described, err := speltFor(ctx, conn, original)
+	described, err := spellForDatabase(ctx, conn, original)
 	if err != nil {
 		return err
 	}
@@ -112,8 +112,8 @@ func RecordStarter(ctx context.Context, conn Conn) error {
 	return err
 }
 
-// speltFor writes a description in the letters that the database has.
-func speltFor(ctx context.Context, conn Conn, described json.RawMessage) (string, error) {
+// spellForDatabase writes a description in the letters that the database has.
+func spellForDatabase(ctx context.Context, conn Conn, described json.RawMessage) (string, error) {
 	var encoding string
 	err := conn.QueryRow(ctx, "SELECT pg_catalog.getdatabaseencoding()::text").Scan(&encoding)
 	return pgencoding.Named(encoding).SpellString(string(described)), err

@@ -23,7 +23,7 @@ import (
 // Starter is the name of the built-in model in every database.
 const Starter = "starter"
 
-// inBinary spares a model's file the trip through hexadecimal, and prepares no named statement.
+// inBinary fetches a model's file in binary and not in hexadecimal, without preparing a named statement.
 const inBinary = pgx.QueryExecModeCacheDescribe
 
 // Conn is a connection or a transaction, direct or through the proxy.
@@ -62,7 +62,7 @@ func List(ctx context.Context, conn Conn) ([]Entry, error) {
 	// JSON has timestamps in one form, whatever DateStyle is.
 	rows, _ := conn.Query(ctx, "SELECT pg_catalog.row_to_json(m) FROM pgtags.models m ORDER BY m.created_at, m.name") // CollectRows reports it
 	entries, err := pgx.CollectRows(rows, pgx.RowTo[Entry])
-	return entries, explained(err)
+	return entries, withAdvice(err)
 }
 
 // Resolve loads a model by name. A blank name is the active model, which at first is the starter.
@@ -138,7 +138,7 @@ func download(ctx context.Context, conn Conn, name string) (s storedFile, err er
 		LEFT JOIN pgtags.models m USING (name)`, inBinary, strings.Trim(name, " ")).Scan(&s.name, &s.file, &s.checksum, &whole)
 	switch {
 	case err != nil:
-		return storedFile{}, explained(err)
+		return storedFile{}, withAdvice(err)
 	case s.file == nil:
 		// The database may list the starter model of another release.
 		s.file, err = starterFile()
@@ -159,7 +159,7 @@ func Push(ctx context.Context, conn Conn, name string, file []byte) error {
 	if err != nil {
 		return err
 	}
-	described, err := speltFor(ctx, conn, original)
+	described, err := spellForDatabase(ctx, conn, original)
 	if err != nil {
 		return err
 	}
@@ -167,7 +167,7 @@ func Push(ctx context.Context, conn Conn, name string, file []byte) error {
 	_, err = conn.CopyFrom(ctx, pgx.Identifier{"pgtags", "model_uploads"}, []string{"name", "file", "description"},
 		pgx.CopyFromRows([][]any{{name, file, described}}))
 	if err != nil {
-		return explained(err)
+		return withAdvice(err)
 	}
 	var stored bool
 	err = conn.QueryRow(ctx, "SELECT EXISTS (SELECT FROM pgtags.models WHERE name = $1 AND checksum = $2)", name, checksum(file)).Scan(&stored)
@@ -196,23 +196,23 @@ func Activate(ctx context.Context, conn Conn, name string) error {
 		return err
 	}
 	_, err := conn.Exec(ctx, "SELECT pgtags.activate($1)", name)
-	return explained(err)
+	return withAdvice(err)
 }
 
 // Rollback undoes the latest activation that still stands, and names the model that is active again.
 func Rollback(ctx context.Context, conn Conn) (name string, err error) {
 	err = conn.QueryRow(ctx, "SELECT pgtags.rollback()").Scan(&name)
-	return name, explained(err)
+	return name, withAdvice(err)
 }
 
 // Delete removes a model that is not active.
 func Delete(ctx context.Context, conn Conn, name string) error {
 	_, err := conn.Exec(ctx, "SELECT pgtags.delete_model($1)", name)
-	return explained(err)
+	return withAdvice(err)
 }
 
-// explained adds the next action to an error of Postgres.
-func explained(err error) error {
+// withAdvice adds the next action to an error of Postgres.
+func withAdvice(err error) error {
 	failure, ok := errors.AsType[*pgconn.PgError](err)
 	switch {
 	case !ok:

@@ -28,7 +28,8 @@ func up(ctx context.Context, tx pgx.Tx) error {
 		return err
 	}
 	if otherOwner != "" {
-		if err = migrations.Check(ctx, tx); errors.Is(err, migrations.ErrOutdated) {
+		err = migrations.Check(ctx, tx)
+		if errors.Is(err, migrations.ErrOutdated) {
 			err = fmt.Errorf(`%w: run "pgtags migrate up" as role %s, which owns it`, err, otherOwner)
 		}
 		return err

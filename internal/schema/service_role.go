@@ -50,8 +50,8 @@ func CheckService(ctx context.Context, config *pgx.ConnConfig) (isOwner bool, er
 
 // rights are a role's, in an installed schema. The names are quoted for SQL.
 type rights struct {
-	role, owner, database                      string
-	isOwner, connects, readsSecret, ownerHears bool
+	role, owner, database                            string
+	isOwner, connects, readsSecret, ownerSeesReplies bool
 }
 
 func rightsOf(ctx context.Context, tx pgx.Tx, role string) (r rights, err error) {
@@ -61,12 +61,12 @@ func rightsOf(ctx context.Context, tx pgx.Tx, role string) (r rights, err error)
 		       has_schema_privilege(role, relnamespace, 'USAGE') AND has_column_privilege(role, oid, 'key', 'SELECT'),
 		       pg_has_role(relowner, role, 'usage') OR pg_has_role(relowner, 'pg_read_all_stats', 'usage')
 		FROM pg_class, CAST($1 AS name) AS role WHERE oid = 'pgtags.secret'::regclass`,
-		role).Scan(&r.role, &r.owner, &r.database, &r.isOwner, &r.connects, &r.readsSecret, &r.ownerHears)
+		role).Scan(&r.role, &r.owner, &r.database, &r.isOwner, &r.connects, &r.readsSecret, &r.ownerSeesReplies)
 	return r, err
 }
 
 func (s ServiceRole) admit(ctx context.Context, tx pgx.Tx) error {
-	// An administrator has migrated as the owner, and needs its own rights back.
+	// An administrator migrates in the owner's role, and needs its own rights back to create a role and make grants.
 	if _, err := tx.Exec(ctx, "SET LOCAL role TO DEFAULT"); err != nil {
 		return err
 	}
@@ -86,7 +86,7 @@ func (s ServiceRole) admit(ctx context.Context, tx pgx.Tx) error {
 	}{
 		{func() bool { return r.connects }, fmt.Sprintf("GRANT CONNECT ON DATABASE %s TO %s", r.database, r.role)},
 		// The functions read the proxy's replies in pg_stat_activity, with their owner's rights.
-		{func() bool { return r.ownerHears }, fmt.Sprintf("GRANT %s TO %s", r.role, r.owner)},
+		{func() bool { return r.ownerSeesReplies }, fmt.Sprintf("GRANT %s TO %s", r.role, r.owner)},
 		{func() bool { return r.readsSecret }, fmt.Sprintf("GRANT USAGE ON SCHEMA pgtags TO %s; GRANT SELECT ON pgtags.secret TO %[1]s", r.role)},
 	} {
 		if need.met() {
@@ -96,7 +96,8 @@ func (s ServiceRole) admit(ctx context.Context, tx pgx.Tx) error {
 			return fmt.Errorf("%w: have an administrator run: %s", err, need.grant)
 		}
 		// Postgres only warns of some grants that it does not make.
-		if r, err = rightsOf(ctx, tx, s.Name); err != nil {
+		r, err = rightsOf(ctx, tx, s.Name)
+		if err != nil {
 			return err
 		}
 		if !need.met() {

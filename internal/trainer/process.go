@@ -17,8 +17,8 @@ import (
 	"github.com/pgtags/pgtags/udf"
 )
 
-// An order goes to the child first. Its rows follow, and then an empty one.
-type order struct {
+// A request goes to the child first. Its rows follow, and then an empty one.
+type request struct {
 	Options udf.TrainingOptions
 	Columns []string
 	From    []byte
@@ -51,10 +51,10 @@ func InChild(arguments ...string) udf.Trainer {
 			}
 		}()
 		var last event
-		for events := gob.NewDecoder(out); ; job.Notify(last.Notice) {
-			if last = (event{}); events.Decode(&last) != nil || last.Notice == "" {
-				break
-			}
+		events := gob.NewDecoder(out)
+		for events.Decode(&last) == nil && last.Notice != "" {
+			job.Notify(last.Notice)
+			last = event{}
 		}
 		exit := child.Wait()
 		switch {
@@ -73,16 +73,19 @@ func start(ctx context.Context, arguments []string) (child *exec.Cmd, in io.Writ
 	// Unlike the program's path, this outlasts an upgrade.
 	program := "/proc/self/exe"
 	if _, err := os.Stat(program); err != nil {
-		if program, err = os.Executable(); err != nil {
+		program, err = os.Executable()
+		if err != nil {
 			return nil, nil, nil, err
 		}
 	}
 	child = exec.CommandContext(ctx, program, arguments...)
 	child.Args[0], child.Stderr = os.Args[0], os.Stderr
-	if in, err = child.StdinPipe(); err != nil {
+	in, err = child.StdinPipe()
+	if err != nil {
 		return nil, nil, nil, err
 	}
-	if out, err = child.StdoutPipe(); err != nil {
+	out, err = child.StdoutPipe()
+	if err != nil {
 		return nil, nil, nil, err
 	}
 	return child, in, out, startInBackground(child)
@@ -90,9 +93,10 @@ func start(ctx context.Context, arguments []string) (child *exec.Cmd, in io.Writ
 
 // feed gives no error if the child stops reading, since its last event will say why.
 func feed(in io.Writer, job udf.TrainingJob) (err error) {
-	first := order{Options: job.TrainingOptions, Columns: job.Columns}
+	first := request{Options: job.TrainingOptions, Columns: job.Columns}
 	if job.From != nil {
-		if first.From, err = job.From.MarshalBinary(); err != nil {
+		first.From, err = job.From.MarshalBinary()
+		if err != nil {
 			return err
 		}
 	}
@@ -114,9 +118,9 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	rows, events := gob.NewDecoder(in), gob.NewEncoder(out)
-	var first order
+	var first request
 	if err := rows.Decode(&first); err != nil {
-		return fmt.Errorf("read the proxy's order: %w", err)
+		return fmt.Errorf("read the proxy's request: %w", err)
 	}
 	job := udf.TrainingJob{
 		TrainingOptions: first.Options,

@@ -56,7 +56,8 @@ func Train(ctx context.Context, job udf.TrainingJob) (file []byte, description j
 	for _, line := range m.Info().Summary() {
 		progress.say("%s", line)
 	}
-	if file, err = m.MarshalBinary(); err != nil {
+	file, err = m.MarshalBinary()
+	if err != nil {
 		return nil, nil, err
 	}
 	progress.say("storing %.1f MB", float64(len(file))/1e6)
@@ -145,7 +146,8 @@ func (p *trainingProgress) reading(rows *table.Reader, examples model.Examples) 
 			if !yield(example, err) || err != nil {
 				return
 			}
-			if count++; count%rowsPerLook == 0 && p.due() {
+			count++
+			if count%rowsPerLook == 0 && p.due() {
 				p.say("rows read so far: %d", count)
 			}
 		}

@@ -30,7 +30,7 @@ BEGIN
   RETURN answer;
 END $$;
 
--- unusual_answer serves a call whose answer is not staged, or is more than an array.
+-- unusual_answer serves a call whose answer is not staged, is NULL, or says that the hours were unreadable.
 CREATE OR REPLACE FUNCTION pgtags.unusual_answer(answer text, packed bytea, model text) RETURNS text[]
 LANGUAGE plpgsql STABLE
 AS $$
@@ -45,9 +45,9 @@ BEGIN
   RETURN CASE WHEN pg_catalog.textne(answer, '-') THEN answer::pg_catalog.text[] END;
 END $$;
 
--- answer gives the array that a packed call asks for. Staged or sent, an answer is an array literal,
--- or '-' for NULL, after a '!' if the hours were unreadable. Each public function looks staged up
--- itself, which saves a PL/pgSQL call for each row.
+-- answer gives the array that a packed call asks for. An answer, staged or not, is an array literal or '-' for NULL,
+-- after a '!' if the hours were unreadable. Each public function looks up the staged answer itself and
+-- passes it in, which saves a PL/pgSQL call for each row.
 CREATE OR REPLACE FUNCTION pgtags.answer(staged text, packed bytea, model text) RETURNS text[]
 LANGUAGE sql STABLE
 RETURN CASE WHEN starts_with(staged COLLATE "C", '{') THEN staged::text[] ELSE pgtags.unusual_answer(staged COLLATE "C", packed, model COLLATE "C") END;

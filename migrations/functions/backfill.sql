@@ -3,9 +3,9 @@
 
 -- may_read says whether a job or a storage is of a table that the role may read.
 --
--- After a restore, it is the target's if the name is the same. Under another name, a new number
--- shows that some dump named the table. But it may have been dropped since, so only the role that
--- made it sees it.
+-- After a restore, the recorded OID may belong to another table, so the name must match too. If the name differs
+-- but the OID has changed, the dump must have named the table. It may have been dropped since, though, so then only
+-- the role that made the record sees it.
 CREATE OR REPLACE FUNCTION pgtags.may_read(target regclass, first_name text, first_oid oid, home_cluster bigint, home oid, role name, columns text[])
 RETURNS boolean
 LANGUAGE plpgsql STABLE

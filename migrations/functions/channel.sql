@@ -20,7 +20,7 @@ DECLARE
   keys bytea := sha512(CASE kind WHEN 'S' THEN convert_to(current_setting('pgtags.restore_key', true), 'UTF8')
                        ELSE (SELECT s.key FROM pgtags.secret s ORDER BY s.key LIMIT 1) END);
   nonce bytea := uuid_send(gen_random_uuid());
-  -- What the client may read anyway is spared the cipher, which is slow, if the server's log will not get it.
+  -- Encryption is slow, so it is skipped for data that the client may read anyway, provided that the server will not log it.
   letter text := CASE WHEN kind IN ('R', 'T') AND current_setting('log_min_messages') IN ('notice', 'warning', 'error', 'log', 'fatal', 'panic')
                  THEN lower(kind COLLATE "C") ELSE kind END;
   tag bytea;
@@ -129,7 +129,7 @@ BEGIN
   RAISE USING ERRCODE = reply ->> 'code', MESSAGE = reply ->> 'message', HINT = reply ->> 'hint';
 END $$;
 
--- request is no SQL function, whose arguments a logged plan could show.
+-- request is not an SQL function, because a logged plan could then show its arguments.
 CREATE OR REPLACE FUNCTION pgtags.request(kind text, message bytea, model text) RETURNS jsonb
 LANGUAGE plpgsql STABLE
 AS $$

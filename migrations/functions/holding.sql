@@ -9,7 +9,7 @@ LANGUAGE sql IMMUTABLE
 RETURN pgtags.audience(current_user);
 
 -- held_answers gives the answers for the cursor's current window, by their calls, or NULL outside pgtags.hold. Any role can
--- write that setting and declare that cursor, so it checks the voucher, and never runs the cursor with another role's rights.
+-- write that setting and declare that cursor, so it checks the signature, and never runs the cursor with another role's rights.
 CREATE OR REPLACE FUNCTION pgtags.held_answers() RETURNS jsonb
 LANGUAGE plpgsql IMMUTABLE
 SET search_path = pg_catalog, pg_temp
@@ -17,20 +17,21 @@ SET plan_cache_mode = force_generic_plan
 AS $$
 DECLARE
   caller name := current_user;
-  vouched bytea := decode(nullif(current_setting('pgtags.vouched', true), ''), 'hex');
+  signed bytea := decode(nullif(current_setting('pgtags.signed_window', true), ''), 'hex');
   windows refcursor := 'pgtags_windows';
   calls bytea[];
   answers text[];
 BEGIN
-  IF vouched IS NULL OR NOT pgtags.acts_as_client(caller) THEN
+  IF signed IS NULL OR NOT pgtags.acts_as_client(caller) THEN
     RETURN NULL;
   END IF;
   FETCH RELATIVE 0 FROM windows INTO calls;
-  answers := pgtags.vouched_answers(calls, vouched, caller);
-  RETURN (SELECT jsonb_object(array_agg(encode(packed, 'base64')), array_agg(answers[number])) FROM pgtags.numbered_calls(calls, vouched) WHERE number > 0);
+  answers := pgtags.signed_answers(calls, signed, caller);
+  RETURN (SELECT jsonb_object(array_agg(encode(packed, 'base64')), array_agg(answers[number])) FROM pgtags.numbered_calls(calls, signed) WHERE number > 0);
 END $$;
 
--- A plan outlives its transaction, and the next may have the same start time. The setting ends with it.
+-- A plan outlives its transaction, and the next transaction may have the same start time. So held_answer also requires
+-- the setting pgtags.held, which ends with the transaction.
 CREATE OR REPLACE FUNCTION pgtags.held_answer(packed bytea, caller name) RETURNS text
 LANGUAGE sql STABLE
 RETURN CASE WHEN current_setting('pgtags.held', true) = 'on' COLLATE "C" AND pg_trigger_depth() = 0 AND pgtags.audience(caller) = pgtags.held_audience()
@@ -47,14 +48,15 @@ BEGIN
   RETURN coalesce(held, pgtags.tagged_answer(packed, caller));
 END $$;
 
--- hold has that plan made again for the statement's search_path. Postgres does so whenever the path differs from that of the last call.
-CREATE OR REPLACE FUNCTION pgtags.hold(path text, vouched text) RETURNS void
+-- hold makes Postgres plan staged_answer again, with the window in it. Postgres replans whenever search_path differs
+-- from that of the last call. So this calls it under another path, and then under the statement's own.
+CREATE OR REPLACE FUNCTION pgtags.hold(path text, signed text) RETURNS void
 LANGUAGE plpgsql VOLATILE
 SET search_path = pg_catalog, pgtags, pg_temp
 AS $$
 BEGIN
   PERFORM pgtags.staged_answer(NULL, NULL);
-  PERFORM set_config('pgtags.vouched', vouched, true), set_config('search_path', path, true);
+  PERFORM set_config('pgtags.signed_window', signed, true), set_config('search_path', path, true);
   PERFORM pgtags.staged_answer(NULL, NULL);
-  PERFORM pg_catalog.set_config('pgtags.vouched', '', true), pg_catalog.set_config('pgtags.held', 'on', true);
+  PERFORM pg_catalog.set_config('pgtags.signed_window', '', true), pg_catalog.set_config('pgtags.held', 'on', true);
 END $$;

@@ -1,7 +1,7 @@
 -- Waiting for the proxy's reply. udf/protocol/doc.go explains pieces, receipts and gates.
 -- All of this runs under the rights and settings of pgtags.exchange.
 
--- protocol changes whenever a proxy of the release before would misread the functions, or they it.
+-- protocol changes whenever the functions and the previous release's proxy could misread each other.
 CREATE OR REPLACE FUNCTION pgtags.protocol() RETURNS integer
 LANGUAGE sql IMMUTABLE
 RETURN 2;
@@ -36,7 +36,7 @@ LANGUAGE plpgsql VOLATILE
 AS $$
 DECLARE
   mark text := current_setting('pgtags.proxy', true);
-  -- This setting is never NULL again on a backend that has met a proxy, which may be replacing its connection.
+  -- Once set, this setting is never NULL again. So it shows that the backend has met a proxy, which may only be reconnecting.
   seen text := current_setting('pgtags.seen_proxy', true);
 BEGIN
   IF seen = 'on' THEN

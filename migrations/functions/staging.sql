@@ -33,7 +33,7 @@ RETURN CASE WHEN pg_trigger_depth() = 0
   AND split_part(entry COLLATE "C", E'\x01', 2) = pgtags.staged_tag(key, pgtags.audience(caller), packed, split_part(entry COLLATE "C", E'\x01', 1))
   THEN split_part(entry COLLATE "C", E'\x01', 1) END;
 
--- plans_are_printed claims to be IMMUTABLE too, so that it tells of the plan that it is in.
+-- plans_are_printed also claims to be IMMUTABLE, so that it gives the settings under which the calling plan was made.
 CREATE OR REPLACE FUNCTION pgtags.plans_are_printed() RETURNS boolean
 LANGUAGE sql IMMUTABLE
 RETURN current_setting('debug_print_plan') <> 'off' COLLATE "C";
@@ -59,33 +59,33 @@ BEGIN
               ELSE pgtags.authentic_answer(entry, pgtags.staging_key(), packed, caller) END;
 END $$;
 
--- vouched_answers gives a window's distinct answers, and fails unless the proxy has vouched for them as protocol.Keys.Vouch says.
-CREATE OR REPLACE FUNCTION pgtags.vouched_answers(calls bytea[], vouched bytea, caller name) RETURNS text[]
+-- signed_answers gives a window's distinct answers, and fails unless the proxy has signed them as protocol.Keys.SignWindow says.
+CREATE OR REPLACE FUNCTION pgtags.signed_answers(calls bytea[], signed bytea, caller name) RETURNS text[]
 LANGUAGE plpgsql STABLE SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp
 SET debug_print_plan = off
 AS $$
 DECLARE
-  key bytea := (SELECT sha256(s.key || 'vouching'::bytea) FROM pgtags.secret s ORDER BY s.key LIMIT 1);
-  body bytea := substr(vouched, 17);
+  key bytea := (SELECT sha256(s.key || 'signing'::bytea) FROM pgtags.secret s ORDER BY s.key LIMIT 1);
+  body bytea := substr(signed, 17);
 BEGIN
-  IF (substr(vouched, 1, 16) = substr(pgtags.hmac(key, pgtags.audience(caller) || array_send(calls) || body), 1, 16)) IS NOT TRUE THEN
-    RAISE insufficient_privilege USING MESSAGE = 'the pgtags proxy has not vouched for these answers';
+  IF (substr(signed, 1, 16) = substr(pgtags.hmac(key, pgtags.audience(caller) || array_send(calls) || body), 1, 16)) IS NOT TRUE THEN
+    RAISE insufficient_privilege USING MESSAGE = 'the pgtags proxy has not signed these answers';
   END IF;
   RETURN string_to_array(convert_from(substr(body, 2 * cardinality(calls) + 1), 'UTF8'), E'\x01');
 END $$;
 
 -- numbered_calls pairs each call of a window with the number of its answer.
-CREATE OR REPLACE FUNCTION pgtags.numbered_calls(calls bytea[], vouched bytea) RETURNS TABLE (packed bytea, number integer)
+CREATE OR REPLACE FUNCTION pgtags.numbered_calls(calls bytea[], signed bytea) RETURNS TABLE (packed bytea, number integer)
 LANGUAGE sql STABLE
 BEGIN ATOMIC
-  SELECT packed, get_byte(vouched, at) * 256 + get_byte(vouched, at + 1)
+  SELECT packed, get_byte(signed, at) * 256 + get_byte(signed, at + 1)
   FROM (SELECT unnest(calls) AS packed, generate_series(16, 2 * cardinality(calls) + 15, 2) AS at) AS numbered;
 END;
 
 -- stage tags and stores the answers of a window, beside the buckets' entries if keep is set.
 -- It makes the tags itself, because a tag takes longer to send than to make.
-CREATE OR REPLACE FUNCTION pgtags.stage(calls bytea[], vouched bytea, caller name, mask integer, keep boolean) RETURNS void
+CREATE OR REPLACE FUNCTION pgtags.stage(calls bytea[], signed bytea, caller name, mask integer, keep boolean) RETURNS void
 LANGUAGE plpgsql VOLATILE SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp
 SET plan_cache_mode = force_generic_plan
@@ -96,13 +96,13 @@ AS $$
 DECLARE
   staging_key bytea := pgtags.staging_key();
   audience bytea := pgtags.audience(caller);
-  answers text[] := pgtags.vouched_answers(calls, vouched, caller);
+  answers text[] := pgtags.signed_answers(calls, signed, caller);
 BEGIN
   PERFORM set_config(setting, concat(CASE WHEN keep THEN current_setting(setting, true) END, entries), true)
   FROM (
     SELECT 'pgtags.b' || (key & mask)::text AS setting,
            string_agg(pgtags.staged_label(key) || answer || E'\x01' || pgtags.staged_tag(staging_key, audience, packed, answer), '') AS entries
-    FROM (SELECT packed, pgtags.key(packed) AS key, answers[number] AS answer FROM pgtags.numbered_calls(calls, vouched) OFFSET 0) AS window_rows
+    FROM (SELECT packed, pgtags.key(packed) AS key, answers[number] AS answer FROM pgtags.numbered_calls(calls, signed) OFFSET 0) AS window_rows
     GROUP BY key & mask
   ) AS buckets;
   PERFORM set_config('pgtags.mask', mask::text, true);

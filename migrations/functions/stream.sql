@@ -15,9 +15,11 @@ LANGUAGE sql STABLE
 RETURN starts_with(marker, 'v' || pgtags.protocol()::text) AND strpos(current_query(), marker) > 0 AND pgtags.speaks_utf8()
   AND to_regproc(written) = to_regproc(ours) AND has_function_privilege(to_regproc(replace(ours COLLATE "C", '_at', '')), 'execute');
 
--- announce_model makes sure that the proxy has the active model before rows flow. A version of pgtags.active needs
--- telling once: the statement's text says which the proxy had heard of when it was written, and a setting which it has since.
--- It notes for the transaction whether that model takes country codes.
+-- announce_model makes sure that the proxy has the active model before rows flow, and notes for the transaction whether
+-- that model takes country codes. It makes a request only if the proxy may not know the current version of pgtags.active.
+-- heard_of is the version that the proxy knew when it rewrote the statement, and the setting pgtags.announced has the last
+-- that this backend told it. proxy is the generation of its model cache. Both names are released, and a replaced
+-- function must keep the names of its parameters.
 CREATE OR REPLACE FUNCTION pgtags.announce_model(proxy text, heard_of text) RETURNS boolean
 LANGUAGE plpgsql STABLE
 AS $$
@@ -43,7 +45,7 @@ BEGIN
   RETURN CASE WHEN pgtags.may_stream(marker, written, ours) THEN heard_of IS NOT NULL AND NOT pgtags.announce_model(proxy, heard_of) ELSE true END;
 END $$;
 
--- stream_marker also runs once for each execution. By it each row says which transaction it is of.
+-- stream_marker also runs once for each execution. It adds the transaction's identity, which each streamed value carries.
 -- It is STABLE, since a volatile function would change the plan of the query around it.
 CREATE OR REPLACE FUNCTION pgtags.stream_marker(marker text) RETURNS text
 LANGUAGE plpgsql STABLE
@@ -54,8 +56,8 @@ END $$;
 
 -- is_usual and is_checked are together true only of arguments that the proxy is sure to accept. All others take
 -- the ordinary function, so that their errors are raised in Postgres and fail the transaction.
--- A geometry starts with 010, and width_bucket tests both ends of a range.
--- Known tags come twice, and 512 bytes of them may be 130 KB before compression.
+-- Hours that start with 010 may be a geometry, and width_bucket tests both ends of a range with one use of the parameter.
+-- known_again repeats known, for the same reason. 512 stored bytes of tags may be 130 KB once they are decompressed.
 CREATE OR REPLACE FUNCTION pgtags.is_usual(name text, hours text, lat float8, lon float8, threshold float8, top_k integer, known text[], known_again text[])
 RETURNS boolean
 LANGUAGE sql STABLE
@@ -112,7 +114,8 @@ LANGUAGE sql STABLE
 RETURN marker || encode(pgtags.join_fields(0, textsend(name), textsend(hours), lat, lon, textsend(culture), threshold, top_k,
   textsend(model), textsend(known::text), NULL), 'hex');
 
--- The twins below serve the rows and the calls that a statement does not pack itself.
+-- The stream_ functions below serve the rows and the calls that a rewritten statement does not pack itself.
+-- A character of any encoding takes at most four times its bytes in UTF-8, which the proxy measures.
 
 -- A character of any encoding takes at most four times its bytes in UTF-8, which the proxy measures.
 CREATE OR REPLACE FUNCTION pgtags.is_long(value text) RETURNS boolean

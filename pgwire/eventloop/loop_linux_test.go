@@ -146,7 +146,8 @@ func TestPeerThatDoesNotReadHoldsUpNoOther(t *testing.T) {
 		echoOnce(conn, make([]byte, 1))
 		echoOnce(conn, make([]byte, 1))
 		for piece, err := make([]byte, 128<<10), error(nil); err == nil; {
-			if _, err = conn.Write(piece); err == nil {
+			_, err = conn.Write(piece)
+			if err == nil {
 				err = conn.Drain()
 			}
 		}
@@ -173,12 +174,12 @@ func TestWritesWithoutDrainAreBounded(t *testing.T) {
 func TestStopReadingWakesTheReaderAndLetsItWrite(t *testing.T) {
 	peer, served := newBed(t).serve(func(task *eventloop.Task, conn eventloop.Conn) {
 		echo(task, conn)
-		_, _ = conn.Write([]byte("farewell"))
+		_, _ = conn.Write([]byte("finalError"))
 		_ = conn.Drain()
 	})
 	ping(t, peer, 3)
 	served.StopReading()
-	if got, err := io.ReadAll(peer); string(got) != "farewell" || err != nil {
+	if got, err := io.ReadAll(peer); string(got) != "finalError" || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
 }

@@ -21,7 +21,7 @@ const maxGatheredWrite = 20 << 10
 
 var errBacklog = errors.New("peer does not read what it asks for")
 
-// backlogs spare an idle socket the memory of one.
+// backlogs are pooled, so that an idle socket holds no buffer.
 var backlogs = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 // A socket is a Conn whose waits suspend a task.
@@ -82,7 +82,8 @@ func (s *socket) Write(p []byte) (int, error) {
 	rest := p
 	if s.backlog == nil && len(p) > maxGatheredWrite {
 		var err error
-		if rest, err = s.offer(p); err != nil {
+		rest, err = s.offer(p)
+		if err != nil {
 			return 0, err
 		}
 	}
@@ -143,7 +144,8 @@ func (s *socket) Drain() error {
 		return err
 	}
 	// Unix sockets report room after every read by the peer, so ask only while it matters.
-	for err = s.subscribe(unix.EPOLL_CTL_MOD, readEvents|unix.EPOLLOUT); !sent && err == nil; {
+	err = s.subscribe(unix.EPOLL_CTL_MOD, readEvents|unix.EPOLLOUT)
+	for !sent && err == nil {
 		s.writer.wait(&s.writable)
 		sent, err = s.sendBacklog()
 	}

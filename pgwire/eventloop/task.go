@@ -59,7 +59,8 @@ func (t *Task) leaveLoop() {
 
 // countRead takes a task that keeps finding input off the loop.
 func (t *Task) countRead(n int) {
-	if t.bytesRead += n; t.bytesRead > turnBytes {
+	t.bytesRead += n
+	if t.bytesRead > turnBytes {
 		t.leaveLoop()
 	}
 }

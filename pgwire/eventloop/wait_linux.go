@@ -37,7 +37,8 @@ func (w *eventWaiter) wait(epoll int) []unix.EpollEvent {
 	if n <= 0 {
 		n, _ = unix.EpollWait(epoll, w.events[:], -1) // The only possible error is EINTR.
 	}
-	if w.lone++; n > 1 {
+	w.lone++
+	if n > 1 {
 		w.lone = 0
 	}
 	return w.events[:max(n, 0)]

@@ -17,12 +17,12 @@ import (
 )
 
 const (
-	// smallJobRows is the most that a job in the express lane holds.
+	// smallJobRows is the size of the largest job that goes in the express lane.
 	smallJobRows = 64
-	// batchTime is what a batch should take, and so what a small job may wait for a core.
+	// batchTime is how long a batch should take. It bounds a small job's wait for a busy core.
 	batchTime                  = 2 * time.Millisecond
 	minBatchRows, maxBatchRows = 256, 1 << 16
-	// maxQueuedRows bounds each lane's queue. Callers past it wait, and so does their server.
+	// maxQueuedRows bounds each lane's queue. Further callers wait, which in turn slows their backends.
 	maxQueuedRows = 4 * maxBatchRows
 	// maxReusedTags is the longest answer whose memory is kept for the next.
 	maxReusedTags = 32
@@ -54,7 +54,7 @@ type lane struct {
 	mu    sync.Mutex
 	queue []*job
 
-	// The head of the queue owns the rest.
+	// Only the goroutine of the job at the head of the queue uses these buffers.
 	distinct map[model.QueryKey]int32
 	slots    []int32
 	queries  []model.Query
@@ -92,7 +92,7 @@ func NewMetrics(registerer prometheus.Registerer) *Metrics {
 	}
 }
 
-// New does not take over the closing of the scorer.
+// New makes a batcher. The caller must still close the scorer.
 func New(scorer model.Scorer, metrics *Metrics) *Batcher {
 	b := &Batcher{scorer: scorer, metrics: metrics}
 	b.batchRows.Store(minBatchRows)
@@ -102,7 +102,7 @@ func New(scorer model.Scorer, metrics *Metrics) *Batcher {
 	return b
 }
 
-// Scorer is for code that takes one. Its work goes through the batcher, and stops with the context.
+// Scorer gives a [model.Scorer] that scores through the batcher, until the context ends.
 func (b *Batcher) Scorer(ctx context.Context) model.Scorer { return boundScorer{b.scorer, b, ctx} }
 
 type boundScorer struct {
@@ -160,7 +160,8 @@ func (l *lane) front(room int) []*job {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	n := 1
-	for room -= len(l.queue[0].queries); n < len(l.queue) && len(l.queue[n].queries) <= room; n++ {
+	room -= len(l.queue[0].queries)
+	for ; n < len(l.queue) && len(l.queue[n].queries) <= room; n++ {
 		room -= len(l.queue[n].queries)
 	}
 	return l.queue[:n:n]
@@ -242,7 +243,8 @@ func (b *Batcher) adapt(rows int, took time.Duration) {
 	b.batchRows.Store(min(max((3*current+ideal)/4, minBatchRows), maxBatchRows))
 }
 
-// DropLongAnswers readies answers for reuse. Otherwise each would keep room for the longest that it ever held.
+// DropLongAnswers frees the tags of long answers before they are reused. Otherwise each answer would
+// keep the memory of the longest list that it ever held.
 func DropLongAnswers(answers []model.Answer) {
 	for i := range answers {
 		if cap(answers[i].Tags) > maxReusedTags {

@@ -20,7 +20,7 @@ import (
 	"github.com/pgtags/pgtags/udf/protocol"
 )
 
-// starterName is the built-in model's in every database.
+// starterName is the name of the built-in model in every database.
 const starterName = "starter"
 
 // Config sets up a [Cache].
@@ -29,7 +29,7 @@ type Config struct {
 	Open func(*model.Model) (*predict.Predictor, error)
 	// Fixed, if set, serves the calls that name no model, in place of each database's active one.
 	Fixed *model.Model
-	// Limit is the most stored models to keep that nothing uses, and the most that one transaction may name.
+	// Limit is the number of stored models above which unused ones are dropped. It is also the most that one transaction may name.
 	Limit   int
 	Logger  *slog.Logger
 	Metrics prometheus.Registerer
@@ -50,7 +50,7 @@ type Cache struct {
 	size   prometheus.Gauge
 	loads  prometheus.Counter
 	device string
-	// fixed is nil without Config.Fixed. Neither of the two ever goes.
+	// fixed is nil without Config.Fixed. These two are never dropped.
 	starter, fixed *entry
 
 	mu        sync.Mutex
@@ -59,7 +59,7 @@ type Cache struct {
 	releases  int64
 }
 
-// A Database is on one server, since two hosts of a list may be at different activations.
+// A Database includes its server, since two hosts of the upstream's list may have different active models.
 type Database struct {
 	Host string
 	Port uint16
@@ -68,20 +68,20 @@ type Database struct {
 
 // A databaseState lasts while a database has clients.
 type databaseState struct {
-	// generation is what backends announce models to. A pooler's backends outlive it, and must
-	// announce them again to the next.
+	// generation is random, and changes whenever the cache has forgotten the database. A backend remembers
+	// to which generation it announced the active model. A pooler's backend may outlive that, and then announces again.
 	generation string
 	clients    int
 	active     activation
 }
 
-// A modelKey has the database, so that no database's owner can spoil another's download.
+// A modelKey includes the database, so that one database's owner cannot spoil another's download.
 type modelKey struct {
 	database Database
 	checksum string
 }
 
-// An entry is a model that is open, or on its way.
+// An entry is a model that is open, or is being downloaded.
 type entry struct {
 	key       modelKey
 	name      string
@@ -126,9 +126,9 @@ func New(config Config) (*Cache, error) {
 // Device says where the model that was opened first runs.
 func (c *Cache) Device() string { return c.device }
 
-// Starter gives the built-in model, or the reply to give instead.
+// Starter gives the built-in model. If that cannot be opened, it gives nil and a reply with the error.
 func (c *Cache) Starter() (*predict.Predictor, protocol.Reply) {
-	instead := c.advance(c.starter)
+	instead := c.openIfComplete(c.starter)
 	return c.starter.predictor.Load(), instead
 }
 
@@ -169,7 +169,7 @@ func (c *Cache) leave(database Database) {
 	}
 }
 
-// hold gives the model that a header names, open or not. It stays until release.
+// hold gives the entry of the model that a header names, open or not. It is not dropped until release is called.
 func (c *Cache) hold(database Database, h protocol.Header) *entry {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -14,7 +14,7 @@ import (
 
 const (
 	partBytes = 256 << 10
-	// maxModelBytes is above what pgtags stores, and keeps a database from naming any size.
+	// maxModelBytes is above any model that pgtags stores. It bounds what a database can make the proxy allocate.
 	maxModelBytes = 512 << 20
 )
 
@@ -39,7 +39,7 @@ func (d *download) wanted() *protocol.Part {
 	}
 }
 
-// add reports whether the part is one that the file can have.
+// add stores a part. It reports false if its size or position does not fit the file.
 func (d *download) add(size, start int, data string) bool {
 	if d.file == nil && 0 < size && size <= maxModelBytes {
 		d.missing = (size + partBytes - 1) / partBytes
@@ -63,18 +63,18 @@ func (d *download) model(checksum string) (*model.Model, error) {
 	return model.Parse(d.file)
 }
 
-// advance opens a model if all of it is there. Otherwise the reply has the part to send
-// next, or the reason why it cannot be opened.
-func (c *Cache) advance(e *entry) protocol.Reply {
+// openIfComplete opens a model if its whole file has arrived. Otherwise the reply asks for the next
+// part, or says why the model cannot be opened.
+func (c *Cache) openIfComplete(e *entry) protocol.Reply {
 	if e.predictor.Load() != nil {
 		return protocol.Reply{}
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return c.advanceLocked(e)
+	return c.openIfCompleteLocked(e)
 }
 
-func (c *Cache) advanceLocked(e *entry) protocol.Reply {
+func (c *Cache) openIfCompleteLocked(e *entry) protocol.Reply {
 	switch {
 	case e.predictor.Load() != nil, e.failure != nil:
 	case e == c.starter:
@@ -103,12 +103,12 @@ func (c *Cache) cannotOpen(e *entry, err error) *protocol.Error {
 		"If it is the active model, SELECT pgtags.rollback() returns to the one before.")
 }
 
-// receive takes a part of a model's file, and advances.
+// receive stores a part of a model's file, and then acts as openIfComplete.
 func (c *Cache) receive(e *entry, size, start int, data string) protocol.Reply {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.predictor.Load() == nil && e.failure == nil && !e.download.add(size, start, data) {
 		return protocol.Reply{Error: protocol.ErrMalformed}
 	}
-	return c.advanceLocked(e)
+	return c.openIfCompleteLocked(e)
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/pgtags/pgtags/udf/protocol"
 )
 
-// A Session keeps each name, and the lack of one, on the same model for a transaction.
-// Only Announced may be called beside its other methods.
+// A Session makes each model name, including the blank one, mean the same model throughout a transaction.
+// It is not safe for concurrent use, except for Announced.
 //
 // Postgres says what a name means when it is first used, and the proxy remembers. A setting
 // would not do: a rollback to a savepoint would undo it, and any role could write it.
@@ -22,13 +22,13 @@ type Session struct {
 
 	transaction string
 	byName      map[string]*entry
-	// awaited is the one among them that was last found not to be open.
+	// awaited is the entry whose file the backend was last asked to send.
 	awaited *entry
 }
 
-// Announced gives the version of the row in pgtags.active that the cache knows, or 0. The
-// generation changes when the cache has forgotten the database in between. A model that refuses
-// country codes counts as unknown, so that each streamed statement pins it and learns that.
+// Announced gives the version of the row in pgtags.active that the cache knows, or 0, with the
+// generation of that knowledge. It also gives 0 for a model that refuses country codes. Each streamed
+// statement then makes a request, and learns of the refusal from the reply.
 func (s *Session) Announced() (generation string, version uint32) {
 	s.cache.mu.Lock()
 	defer s.cache.mu.Unlock()
@@ -40,7 +40,7 @@ func (s *Session) Announced() (generation string, version uint32) {
 	return s.state.generation, s.state.active.version
 }
 
-// Enter reports whether a request or a row is the first of its transaction.
+// Enter notes the transaction of a request or a row. It reports whether that is a new one.
 func (s *Session) Enter(transaction string) bool {
 	if s.transaction == transaction {
 		return false
@@ -50,7 +50,7 @@ func (s *Session) Enter(transaction string) bool {
 	return true
 }
 
-// ForRequest gives a request's model, or else the reply to give instead.
+// ForRequest gives a request's model. If that is nil, the reply has an error or asks for a part of its file.
 func (s *Session) ForRequest(h protocol.Header) (*predict.Predictor, protocol.Reply) {
 	c, e := s.cache, s.byName[h.Wanted]
 	// A model that never opened has answered nothing, so another may take its place.
@@ -60,7 +60,7 @@ func (s *Session) ForRequest(h protocol.Header) (*predict.Predictor, protocol.Re
 		}
 		e = c.hold(s.database, h)
 		s.set(h.Wanted, e)
-		instead := c.advance(e)
+		instead := c.openIfComplete(e)
 		if e.predictor.Load() == nil {
 			s.awaited = e
 			return nil, instead
@@ -94,7 +94,8 @@ func (s *Session) refusal(h protocol.Header) *protocol.Error {
 		"The proxy's --max-models sets the limit.")
 }
 
-// ForStream gives the model of streamed rows. That is nil unless a request has named it, or it is the active one and has been announced.
+// ForStream gives the model for streamed rows: one that a request of this transaction has named, or
+// for a blank name the active one that was last announced. It gives nil if there is none.
 func (s *Session) ForStream(name string) *predict.Predictor {
 	e := s.byName[name]
 	if e == nil || e.predictor.Load() == nil {

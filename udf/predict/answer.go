@@ -13,35 +13,35 @@ import (
 // AppendAnswer writes the call's answer in the form that pgtags.answer reads.
 func (c *Call) AppendAnswer(dst []byte) []byte {
 	p := c.predictor
-	aboutGroup := c.Form == sql.FormBestInGroup || c.Form == sql.FormGroupScore
+	aboutGroup := c.AnswerKind == sql.AnswerBestInGroup || c.AnswerKind == sql.AnswerGroupScore
 	switch {
-	case c.Form == sql.FormWeek:
+	case c.AnswerKind == sql.AnswerWeek:
 		return appendWeek(dst, c.Query.Place.Hours)
 	case aboutGroup && c.Query.Group == "":
 		return append(dst, '-')
 	case c.Answer.UnreadableHours && !c.Query.Place.Blank():
 		dst = append(dst, '!')
 	}
-	if c.Form == sql.FormBestInGroup {
+	if c.AnswerKind == sql.AnswerBestInGroup {
 		if tag, ok := c.knownInGroup(); ok {
 			return append(sql.AppendArrayElement(append(dst, '{'), tag), '}')
 		}
 	}
 	switch {
-	case c.Form == sql.FormGroupScore && (c.Answer.GroupScore == 1 || !c.Query.Place.Blank()):
+	case c.AnswerKind == sql.AnswerGroupScore && (c.Answer.GroupScore == 1 || !c.Query.Place.Blank()):
 		return append(appendScore(append(dst, '{'), c.Answer.GroupScore), '}')
 	case c.Query.Place.Blank():
 		return append(dst, '-')
-	case c.Form == sql.FormEffects:
+	case c.AnswerKind == sql.AnswerEffects:
 		return p.appendEffects(dst, c.effects)
-	case c.Form == sql.FormConflicts:
+	case c.AnswerKind == sql.AnswerConflicts:
 		var pairs []model.ScoredTag
 		for _, conflict := range c.Answer.Conflicts {
 			pairs = append(pairs, conflict.Known, conflict.Instead)
 		}
 		return p.appendLiteral(dst, pairs, true)
 	}
-	return p.appendLiteral(dst, c.Answer.Tags, c.Form == sql.FormScores)
+	return p.appendLiteral(dst, c.Answer.Tags, c.AnswerKind == sql.AnswerScores)
 }
 
 // knownInGroup gives the first of the known tags that is one of the model's in the call's group.

@@ -35,7 +35,7 @@ type Predictor struct {
 	originals sync.Map
 }
 
-// New takes over a model's scorer, and tries it, which also loads the borders and the model's tables.
+// New takes ownership of the scorer. It scores one place, to check it and to load the borders and the model's tables.
 func New(m *model.Model, scorer model.Scorer, metrics *batcher.Metrics) (*Predictor, error) {
 	first := model.Query{Place: vectorize.Place{Name: "pgtags", HasPosition: true}}
 	if err := scorer.Score([]model.Query{first}, make([]model.Answer, 1)); err != nil {
@@ -60,7 +60,8 @@ func (p *Predictor) Close() { p.scorer.Close() }
 // Scorer scores through the batcher.
 func (p *Predictor) Scorer(ctx context.Context) model.Scorer { return p.batcher.Scorer(ctx) }
 
-// Original gives the model's spelling of a tag, a group or a culture, which a database may have to spell otherwise.
+// Original gives the model's own spelling of a tag, a group or a culture. A database spells it
+// differently if its encoding lacks one of the letters.
 func (p *Predictor) Original(name string, encoding *pgencoding.Encoding) string {
 	if encoding == nil {
 		return name

@@ -57,8 +57,8 @@ func (w *Workload) forgetAnswers() {
 	w.queries, w.answers = w.queries[:0], w.answers[:0]
 }
 
-// NeedsModel is false of a call that Add takes without a predictor.
-func NeedsModel(c *protocol.Call) bool { return c.Form != sql.FormWeek }
+// NeedsModel is false only for parse_hours, whose calls Add takes with a nil predictor.
+func NeedsModel(c *protocol.Call) bool { return c.AnswerKind != sql.AnswerWeek }
 
 // Add takes a call, or gives the error that it must raise.
 func (w *Workload) Add(c *protocol.Call, p *Predictor) *protocol.Error {
@@ -110,13 +110,14 @@ func (w *Workload) Predict(ctx context.Context, calls []Call) (batches int, err 
 	}
 	for i := range calls {
 		c := &calls[i]
-		if c.Form != sql.FormEffects {
+		if c.AnswerKind != sql.AnswerEffects {
 			continue
 		}
 		if err := ctx.Err(); err != nil {
 			return batches, err
 		}
-		if c.effects, err = insight.Explain(c.predictor.Scorer(ctx), c.Query.Place, c.Query.Known...); err != nil {
+		c.effects, err = insight.Explain(c.predictor.Scorer(ctx), c.Query.Place, c.Query.Known...)
+		if err != nil {
 			return batches, err
 		}
 	}

@@ -13,7 +13,8 @@ import (
 	"github.com/pgtags/pgtags/vectorize"
 )
 
-// The functions stream texts up to the first size, and refuse a call of over 1 MB in all.
+// These bound the limit on a text argument. The functions stream texts up to the smaller size without
+// asking the proxy, and the larger keeps a call within the 1 MB that they allow.
 const (
 	SmallestArgumentLimit = 1 << 10
 	LargestArgumentLimit  = 64 << 10
@@ -27,11 +28,11 @@ const (
 //	threshold             a byte 0 for NULL, or a byte 1 and a float8
 //	top_k                 the same, with an int4
 //	model, tag_group      texts
-//	form                  a byte
+//	answer_kind           a byte
 type Call struct {
-	Query model.Query
-	Model string
-	Form  sql.Form
+	Query      model.Query
+	Model      string
+	AnswerKind sql.AnswerKind
 	// Known is the array literal, or "" for NULL.
 	Known string
 	// Packed is the bytes that it was read from.
@@ -51,17 +52,17 @@ func Unpack(packed string, maxArgumentBytes int) (c Call, rest string, ok bool) 
 	topK, hasTopK := f.nullable(4)
 	c.Model = strings.Trim(f.Text(), " ")
 	group := f.Text()
-	c.Form = sql.Form(f.Number(1))
+	c.AnswerKind = sql.AnswerKind(f.Number(1))
 	if f.Short {
 		return Call{}, "", false
 	}
 	c.Packed = packed[:len(packed)-len(f.Rest)]
 
 	c.Query = model.Query{Known: sql.AppendArrayElements(nil, c.Known), Group: strings.TrimSpace(group), Threshold: model.DefaultThreshold, TopK: -1}
-	switch c.Form {
-	case sql.FormBestInGroup:
+	switch c.AnswerKind {
+	case sql.AnswerBestInGroup:
 		c.Query.Threshold = 0
-	case sql.FormConflicts:
+	case sql.AnswerConflicts:
 		c.Query.Kind = model.Conflicts
 	}
 	if hasThreshold {
@@ -76,7 +77,7 @@ func Unpack(packed string, maxArgumentBytes int) (c Call, rest string, ok bool) 
 	switch {
 	case len(name) > maxArgumentBytes:
 		c.Invalid = tooLong("name", maxArgumentBytes)
-	case c.Form != sql.FormWeek && isGeometry(hours):
+	case c.AnswerKind != sql.AnswerWeek && isGeometry(hours):
 		c.Invalid = InvalidArgument("hours", "hours holds a geometry", GeometryHint)
 	case len(hours) > maxArgumentBytes:
 		c.Invalid = tooLong("hours", maxArgumentBytes)
@@ -96,8 +97,8 @@ const GeometryHint = "For a PostGIS value, call complete_tags_at(geom, name, hou
 
 var startOfGeometry = regexp.MustCompile(`^010[1-9A-F]0000[02468ACE]0[0-9A-F]{8}`)
 
-// isGeometry finds the second argument of complete_tags(name, geom), which PostGIS casts to text unasked.
-// It passes over a week that is written as ones and zeros.
+// isGeometry recognises the mistake complete_tags(name, geom), in which PostGIS silently casts the
+// geometry to text. Hours that are written as ones and zeros do not count.
 func isGeometry(hours string) bool {
 	return strings.HasPrefix(hours, "010") && startOfGeometry.MatchString(hours) && strings.Trim(hours, "01") != ""
 }

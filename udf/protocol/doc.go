@@ -57,8 +57,8 @@
 // marks its own end, and cutting the hash short rules out its extension.
 //
 // A SECURITY DEFINER function makes the tags, and only for a window of calls and answers that the proxy
-// has vouched for to that audience: see [Keys.Vouch]. The vouching key is SHA-256(secret, "vouching").
-// A large window that is vouched for may be held in a plan instead, with no tags: see migrations/functions/holding.sql.
+// has signed for that audience: see [Keys.SignWindow]. The signing key is SHA-256(secret, "signing").
+// A large window that is signed may be held in a plan instead, with no tags: see migrations/functions/holding.sql.
 //
 // # A trace
 //
@@ -75,7 +75,7 @@
 //	backend  checks the tag, and finds {"answer":"{Bank}"}
 package protocol
 
-// Version changes whenever a proxy of the release before would misread the functions, or they it.
+// Version changes whenever the functions and the previous release's proxy could misread each other.
 // pgtags.protocol gives the same number.
 const Version = 2
 

@@ -39,13 +39,13 @@ const (
 // Keys seal the messages of one database.
 type Keys struct {
 	authentication, encryption []byte
-	vouching                   [sha256.Size]byte
+	signing                    [sha256.Size]byte
 }
 
 // NewKeys takes the row of pgtags.secret.
 func NewKeys(secret []byte) *Keys {
 	both := sha512.Sum512(secret)
-	return &Keys{both[:sha256.Size], both[sha256.Size:], sha256.Sum256(slices.Concat(secret, []byte("vouching")))}
+	return &Keys{both[:sha256.Size], both[sha256.Size:], sha256.Sum256(slices.Concat(secret, []byte("signing")))}
 }
 
 func (k *Keys) tag(letter byte, nonce [nonceBytes]byte, plaintext []byte) []byte {
@@ -71,7 +71,7 @@ type Envelope struct {
 	tag, body []byte
 }
 
-// ParseEnvelope also takes the start of a message, which then is not authentic.
+// ParseEnvelope reports false unless a message looks like a request. The start of one is enough, though that cannot be opened.
 func ParseEnvelope(message []byte) (Envelope, bool) {
 	if len(message) < 2+2*(nonceBytes+tagBytes) || message[0] != '0'+Version {
 		return Envelope{}, false
@@ -88,7 +88,7 @@ var firstVersion = regexp.MustCompile(`^[A-Z][0-9a-f]{32}`)
 // IsOfOlderSchema recognises the messages of functions that have not been upgraded.
 func IsOfOlderSchema(message []byte) bool { return firstVersion.Match(message) }
 
-// Kind says which keys to open it with.
+// Kind is readable before the envelope is opened, since it decides which keys to use.
 func (e Envelope) Kind() Kind { return Kind(e.letter &^ lowerCase) }
 
 // A Request is the content of an authentic envelope.

@@ -55,3 +55,16 @@ func (f *Fields) coordinate() (value float64, present bool) {
 	bits := f.Number(8)
 	return math.Float64frombits(bits), bits != math.MaxUint64
 }
+
+// ReadArray gives the elements of a one-dimensional array without NULLs, as array_send writes it.
+func ReadArray(array string) (elements []string, ok bool) {
+	f := Fields{Rest: array}
+	dimensions := f.Number(4)
+	f.Bytes(8) // whether it has NULLs, and the type
+	count := f.Number(4)
+	f.Bytes(4) // the lower bound
+	for ; count > 0 && !f.Short; count-- {
+		elements = append(elements, f.Bytes(int(f.Number(4))))
+	}
+	return elements, dimensions == 1 && !f.Short && f.Rest == ""
+}

@@ -9,7 +9,7 @@ import (
 
 const (
 	addressBytes = 6
-	// pieceOverhead is above what a frame takes beside the text of its one piece.
+	// pieceOverhead bounds the bytes that a piece takes in a frame's comment, besides its text.
 	pieceOverhead = len("--  :.") + 2*addressBytes + 8
 	// maxPieces keeps a frame's statement well within the columns that a SELECT may have.
 	maxPieces = 64
@@ -34,7 +34,7 @@ func (r Request) Answer(reply Reply, spell func([]byte) []byte) Delivery {
 	}
 }
 
-// Pieces counts the pieces in frames of a size.
+// Pieces is the number of pieces that the reply needs, in frames of that size.
 func (d *Delivery) Pieces(frameBytes int) int {
 	size := frameBytes - pieceOverhead
 	return (len(d.text) + size - 1) / size
@@ -94,7 +94,7 @@ func (f *Frame) Open(gate int64) { f.opens = append(f.opens, gate) }
 // Empty is true of a frame whose statement would do nothing.
 func (f *Frame) Empty() bool { return len(f.opens)+len(f.receipts) == 0 }
 
-// Statement has nothing of a client's choosing but hexadecimal digits and numbers.
+// Statement writes the frame as SQL. A client can influence only hexadecimal digits and numbers in it.
 func (f *Frame) Statement() string {
 	text := append(append([]byte("--"), f.comment...), " \nSELECT "...)
 	call := func(function string, key int64) {

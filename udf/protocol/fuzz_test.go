@@ -25,16 +25,16 @@ func FuzzUnpack(f *testing.F) {
 	f.Add("Bank", "", "", "", 1.0, 1.0, 1.0, int32(-1), byte(0), byte(3), "")
 	f.Add("Bank", "", "nowhere", "", 139.7, 35.7, 1.0, int32(1), byte(0), byte(0), "")
 	f.Add(strings.Repeat("x", limit+1), "", "", "", 1.0, 1.0, 1.0, int32(1), byte(0), byte(0), "")
-	f.Fuzz(func(t *testing.T, name, hours, culture, modelName string, lat, lon, threshold float64, topK int32, form, nulls byte, next string) {
+	f.Fuzz(func(t *testing.T, name, hours, culture, modelName string, lat, lon, threshold float64, topK int32, kind, nulls byte, next string) {
 		if strings.Contains(name+hours+culture+modelName, "\x00") {
 			return // Postgres has no such text.
 		}
-		a := protocoltest.Arguments{Form: sql.Form(form), Name: name, Hours: hours, Culture: culture, Model: modelName, Known: []string{hours, modelName}, Group: name}
+		a := protocoltest.Arguments{AnswerKind: sql.AnswerKind(kind), Name: name, Hours: hours, Culture: culture, Model: modelName, Known: []string{hours, modelName}, Group: name}
 		want := model.Query{Known: a.Known, Group: strings.TrimSpace(name), Threshold: 0.5, TopK: -1}
-		switch a.Form {
-		case sql.FormBestInGroup:
+		switch a.AnswerKind {
+		case sql.AnswerBestInGroup:
 			want.Threshold = 0
-		case sql.FormConflicts:
+		case sql.AnswerConflicts:
 			want.Kind = model.Conflicts
 		}
 		if nulls&1 == 0 {
@@ -55,7 +55,7 @@ func FuzzUnpack(f *testing.F) {
 
 		packed := a.Pack()
 		c, rest, ok := protocol.Unpack(packed+next, limit)
-		if !ok || rest != next || c.Form != a.Form || c.Model != strings.Trim(modelName, " ") {
+		if !ok || rest != next || c.AnswerKind != a.AnswerKind || c.Model != strings.Trim(modelName, " ") {
 			t.Fatalf("read %+v and left %q, with ok %v", c, rest, ok)
 		}
 		if valid != (c.Invalid == nil) || valid && !reflect.DeepEqual(c.Query, want) {

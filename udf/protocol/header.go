@@ -3,7 +3,7 @@ package protocol
 // TransactionDigits is the length of a pgtags.transaction_id.
 const TransactionDigits = 24
 
-// A Header is what pgtags.exchange, which no caller can deceive, says of a request.
+// A Header describes a request's caller and model. pgtags.exchange writes it, so the caller cannot falsify it.
 // Its fields come in this order.
 type Header struct {
 	// RightsChecked is a byte, which is set in a request of KindRights and in one that is repeated for
@@ -18,8 +18,8 @@ type Header struct {
 	// ActsAsClient, a byte, is false in a trigger and in another role's function.
 	ActsAsClient bool
 
-	// These are of the row in pgtags.active: when it was written, in 8 bytes, by which
-	// transaction, in 4, and whether that has committed, in 1.
+	// These describe the row in pgtags.active: when it was written (8 bytes), by which
+	// transaction (4 bytes), and whether that has committed (1 byte).
 	Since     int64
 	Version   uint32
 	Committed bool

@@ -48,7 +48,7 @@ type Part struct {
 }
 
 // A Step is an instruction for pgtags.take_step. Its report is a byte 1 and the result, or a byte 0 and a SQLSTATE.
-// A window's result is what [WindowCalls] reads, and windows count from 1.
+// A window's result is what [ReadArray] reads, and windows count from 1.
 //
 //	describe  a byte 1 if the server logs nested plans, the client's query string as a text, and the call stack
 //	types     a JSON array of the types that Postgres infers for the Parameters of Query
@@ -74,7 +74,7 @@ type Step struct {
 	// A gathered window has WindowRows calls, of up to MostBytes each.
 	WindowRows int `json:"window_rows,omitempty"`
 	MostBytes  int `json:"most_bytes,omitempty"`
-	// The rest belongs to a stage or hold step. Buckets is a power of two, and [Keys.Vouch] writes Staged.
+	// The rest belongs to a stage or hold step. Buckets is a power of two, and [Keys.SignWindow] writes Staged.
 	Next    int    `json:"next,omitempty"`
 	Buckets int    `json:"buckets,omitempty"`
 	Keep    bool   `json:"keep,omitempty"`
@@ -92,7 +92,7 @@ type Error struct {
 	Rights bool `json:"ask_rights,omitempty"`
 }
 
-// NewError makes one that has no value to hide.
+// NewError makes an error whose text may appear in the server's log.
 func NewError(code, message, hint string) *Error {
 	return &Error{Code: code, Message: message, Hint: hint}
 }
@@ -105,12 +105,12 @@ func (e *Error) Error() string {
 	return e.Message
 }
 
-// Hiding gives an error that says only this much in the server, and is e at the client.
+// Hiding gives an error of which the server sees only this message. A client that may see e gets that instead.
 func (e *Error) Hiding(message string) *Error {
 	return &Error{Code: e.Code, Message: message, Hint: "The value is left out, since it may be private.", Full: e}
 }
 
-// AsError gives an error the code and the hint, unless it has its own.
+// AsError gives the [Error] that err wraps, or else makes one with this code and hint.
 func AsError(err error, code, hint string) *Error {
 	if own, ok := errors.AsType[*Error](err); ok {
 		return own

@@ -88,18 +88,18 @@ func TestEveryFunctionsRequestAndReplyMakeTheRoundTrip(t *testing.T) {
 	tags := []string{"a", "b c", `d"é`}
 	for _, c := range []struct {
 		call, answer, result string
-		form                 sql.Form
+		kind                 sql.AnswerKind
 		query                model.Query
 	}{
-		{"complete_tags(" + place + ", 0.25, 3, '{a}', 'm')", "{ü}", "{a,ü}", sql.FormTags, model.Query{Known: tags[:1], Threshold: 0.25, TopK: 3}},
-		{"best_tag(" + place + ", 'm')", "{x}", "x", sql.FormTags, model.Query{TopK: 1}},
-		{"tag_scores(" + place + ", model => 'm')", "{x,0.5}", "(x,0.5)", sql.FormScores, model.Query{Threshold: 0.5, TopK: -1}},
-		{"explain_tags(" + place + ", 'm')", "{3,name,p,x,0.5}", "(x,name,p,0.5)", sql.FormEffects, model.Query{TopK: 1}},
-		{"explain_completion(" + place + ", " + known + ", 'm')", "{3,known,a,x,1}", "(x,known,a,1)", sql.FormEffects, model.Query{Known: tags, TopK: 1}},
-		{"best_tag_in('g', " + place + ", 0.25, " + known + ", 'm')", "{x}", "x", sql.FormBestInGroup, model.Query{Known: tags, Group: "g", Threshold: 0.25, TopK: 1}},
-		{"group_score('g', " + place + ", " + known + ", 'm')", "{0.5}", "0.5", sql.FormGroupScore, model.Query{Known: tags, Group: "g"}},
+		{"complete_tags(" + place + ", 0.25, 3, '{a}', 'm')", "{ü}", "{a,ü}", sql.AnswerTags, model.Query{Known: tags[:1], Threshold: 0.25, TopK: 3}},
+		{"best_tag(" + place + ", 'm')", "{x}", "x", sql.AnswerTags, model.Query{TopK: 1}},
+		{"tag_scores(" + place + ", model => 'm')", "{x,0.5}", "(x,0.5)", sql.AnswerScores, model.Query{Threshold: 0.5, TopK: -1}},
+		{"explain_tags(" + place + ", 'm')", "{3,name,p,x,0.5}", "(x,name,p,0.5)", sql.AnswerEffects, model.Query{TopK: 1}},
+		{"explain_completion(" + place + ", " + known + ", 'm')", "{3,known,a,x,1}", "(x,known,a,1)", sql.AnswerEffects, model.Query{Known: tags, TopK: 1}},
+		{"best_tag_in('g', " + place + ", 0.25, " + known + ", 'm')", "{x}", "x", sql.AnswerBestInGroup, model.Query{Known: tags, Group: "g", Threshold: 0.25, TopK: 1}},
+		{"group_score('g', " + place + ", " + known + ", 'm')", "{0.5}", "0.5", sql.AnswerGroupScore, model.Query{Known: tags, Group: "g"}},
 		{
-			"tag_conflicts(" + place + ", 0.25, " + known + ", 'm')", "{a,0.1,x,0.9}", "(a,0.1,x,0.9)", sql.FormConflicts,
+			"tag_conflicts(" + place + ", 0.25, " + known + ", 'm')", "{a,0.1,x,0.9}", "(a,0.1,x,0.9)", sql.AnswerConflicts,
 			model.Query{Known: tags, Threshold: 0.25, TopK: -1, Kind: model.Conflicts},
 		},
 	} {
@@ -107,7 +107,7 @@ func TestEveryFunctionsRequestAndReplyMakeTheRoundTrip(t *testing.T) {
 		if got := value[string](t, conn, "SELECT "+c.call+"::text"); got != c.result {
 			t.Errorf("%s gives %s, want %s", c.call, got, c.result)
 		}
-		if call.Form != c.form || call.Model != "m" || !reflect.DeepEqual(call.Query, c.query) {
+		if call.AnswerKind != c.kind || call.Model != "m" || !reflect.DeepEqual(call.Query, c.query) {
 			t.Errorf("%s reads as %+v", c.call, call)
 		}
 		if !header.ActsAsClient || !header.Committed || header.Wanted != "m" || header.Name != "" || header.Audience[8:] != config.User+"\x00" {
@@ -119,14 +119,14 @@ func TestEveryFunctionsRequestAndReplyMakeTheRoundTrip(t *testing.T) {
 	}
 }
 
-func TestOnlyWhatIsVouchedForIsStaged(t *testing.T) {
+func TestOnlyWhatIsSignedIsStaged(t *testing.T) {
 	config := migrated(t)
 	conn := pgtest.Connect(t, config)
 	keys := protocol.NewKeys(value[[]byte](t, conn, "SELECT key FROM pgtags.secret"))
 	pgtest.Exec(t, conn, "BEGIN")
 	first, second := []byte(protocoltest.Arguments{Name: "xBank"}.Pack()), []byte(protocoltest.Arguments{Name: "Inn"}.Pack())
 	calls := [][]byte{first, second}
-	vouched := keys.Vouch(string(value[[]byte](t, conn, "SELECT pgtags.audience('ann')")),
+	signed := keys.SignWindow(string(value[[]byte](t, conn, "SELECT pgtags.audience('ann')")),
 		protocoltest.Window([]string{string(first), string(second)}), []uint16{2, 0}, []string{"{a}", "{é}"})
 	const stage = "SELECT pgtags.stage($1, $2, $3, 0, false)"
 	refused := func(what string, arguments ...any) {
@@ -137,22 +137,22 @@ func TestOnlyWhatIsVouchedForIsStaged(t *testing.T) {
 		}
 		pgtest.Exec(t, conn, "ROLLBACK TO s")
 	}
-	refused("another role", calls, vouched, "bob")
-	refused("another order", [][]byte{second, first}, vouched, "ann")
-	refused("the same bytes, cut elsewhere", [][]byte{first[:1], slices.Concat(first[1:], second)}, vouched, "ann")
+	refused("another role", calls, signed, "bob")
+	refused("another order", [][]byte{second, first}, signed, "ann")
+	refused("the same bytes, cut elsewhere", [][]byte{first[:1], slices.Concat(first[1:], second)}, signed, "ann")
 	refused("nothing", nil, nil, "ann")
-	for at := range vouched {
-		altered := slices.Clone(vouched)
+	for at := range signed {
+		altered := slices.Clone(signed)
 		altered[at] ^= 1
 		refused("an altered byte", calls, altered, "ann")
 	}
 
-	pgtest.Exec(t, conn, stage, calls, vouched, "ann")
+	pgtest.Exec(t, conn, stage, calls, signed, "ann")
 	const staged = "SELECT concat_ws(' ', pgtags.staged_answer($1, 'ann'), pgtags.staged_answer($2, 'ann'), pgtags.staged_answer($1, 'bob'))"
 	if got := value[string](t, conn, staged, first, second); got != "{é}" {
 		t.Errorf("%q is staged", got)
 	}
 	pgtest.Exec(t, conn, "COMMIT")
 	pgtest.Exec(t, conn, "BEGIN")
-	refused("a later transaction", calls, vouched, "ann")
+	refused("a later transaction", calls, signed, "ann")
 }

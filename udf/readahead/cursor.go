@@ -14,7 +14,7 @@ const (
 	firstLimit  = 512
 	limitGrowth = 16
 	// Each window costs two round trips, but the model can work beside Postgres only from the second on.
-	windowsPerSpool = 4
+	windowsPerCursor = 4
 	// rowsPerAsk is how many rows can be gathered in the time of one ask.
 	rowsPerAsk = 200
 	// These bound a window, and so the memory on both sides. Long answers make it shorter.
@@ -23,9 +23,9 @@ const (
 	windowAnswerBytes = 2 << 20
 )
 
-// A spool is the proxy's view of the function's cursor.
-type spool struct {
-	// source is that of its derivation.
+// A cursor is what the proxy knows of pgtags_windows, the function's cursor of gathered calls.
+type cursor struct {
+	// source is that of the derivation whose query filled it.
 	source                     string
 	limit, windowRows, windows int
 	// outdated is set once a statement has ended, which may have changed the rows.
@@ -49,7 +49,7 @@ type spool struct {
 	prefetched []*scoredWindow
 }
 
-// attempt tries to stage the window that holds the missed call.
+// attempt tries to stage the window that holds the missed call, and gathers new rows if none does.
 func (r *Reader) attempt(missed string) bool {
 	window := r.seek(missed)
 	if window == 0 {
@@ -60,7 +60,7 @@ func (r *Reader) attempt(missed string) bool {
 
 // seek gives the number of the window that holds the missed call, or 0.
 func (r *Reader) seek(missed string) int {
-	s := r.spool
+	s := r.cursor
 	if s == nil {
 		return 0
 	}
@@ -73,7 +73,7 @@ func (r *Reader) seek(missed string) int {
 	f := protocol.Fields{Rest: result}
 	window := int(f.Number(4))
 	if !ok || window > s.windows {
-		r.spool = nil
+		r.cursor = nil
 		return 0
 	}
 	return window
@@ -83,19 +83,20 @@ func (r *Reader) seek(missed string) int {
 func (r *Reader) onCursor(s protocol.Step) (string, bool) {
 	result, ok := r.take(s)
 	if r.failure == pgerrcode.InvalidCursorName {
-		r.spool = nil
+		r.cursor = nil
 	}
 	return result, ok
 }
 
-// gather replaces the spool, if a new one could help and is worth its cost. Then it gives what seek would.
+// gather replaces the cursor, if a new one could help and is worth its cost. It gives the number of the
+// window that holds the missed call, or 0.
 func (r *Reader) gather() int {
-	s := r.spool
-	usedUp := s != nil && s.cutShort() && 2*s.used >= s.windows
+	s := r.cursor
+	usedUp := s != nil && s.reachedLimit() && 2*s.used >= s.windows
 	if r.asks < asksBeforeReading && !usedUp {
-		// Many small statements may follow, and each would search it in vain.
+		// Drop an outdated cursor, which each of many small statements would search in vain.
 		if s != nil && s.outdated {
-			r.spool = nil
+			r.cursor = nil
 		}
 		return 0
 	}
@@ -109,41 +110,41 @@ func (r *Reader) gather() int {
 		if r.asks < asksBeforeReading {
 			return 0
 		}
-	case s.cutShort() && (usedUp || s.asks*rowsPerAsk >= s.limit*limitGrowth):
+	case s.reachedLimit() && (usedUp || s.asks*rowsPerAsk >= s.limit*limitGrowth):
 		limit, gathered = max(s.limit*limitGrowth, firstLimit), s.limit
 	case s.outdated && s.asks*rowsPerAsk >= s.limit:
 		limit = s.limit
 	default:
-		r.obstacle = s.lacksCall()
+		r.obstacle = s.whyMissing()
 		return 0
 	}
-	// Rows past the statement's LIMIT may be few and far between.
-	if derived.enough > gathered {
-		limit = min(limit, derived.enough)
+	// Stop at the statement's LIMIT first. Finding more rows could take far longer than the statement does.
+	if derived.rowLimit > gathered {
+		limit = min(limit, derived.rowLimit)
 	}
 
-	s = &spool{source: derived.source, limit: limit, staged: map[int]bool{}, visited: map[int]bool{}}
-	s.windowRows = windowRowsFor(max(limit/windowsPerSpool, 2*derived.listed-1), r.answerBytes)
+	s = &cursor{source: derived.source, limit: limit, staged: map[int]bool{}, visited: map[int]bool{}}
+	s.windowRows = windowRowsFor(max(limit/windowsPerCursor, 2*derived.listed-1), r.answerBytes)
 	result, ok := r.take(protocol.Step{Do: "gather", Query: sql.Packed(derived.query, limit), WindowRows: s.windowRows, MostBytes: maxPackedBytes})
 	if !ok {
 		// It would fail again. Without a cursor, later attempts end at the derivation.
-		r.spool, r.derivation.query, r.derivation.obstacle = nil, "", r.obstacle
+		r.cursor, r.derivation.query, r.derivation.obstacle = nil, "", r.obstacle
 		return 0
 	}
 	f := protocol.Fields{Rest: result}
-	r.spool, s.windows = s, int(f.Number(4))
+	r.cursor, s.windows = s, int(f.Number(4))
 	window := int(f.Number(4))
 	if window == 0 || window > s.windows {
-		r.obstacle = s.lacksCall()
+		r.obstacle = s.whyMissing()
 		return 0
 	}
 	r.score(s, window, f.Rest)
 	return window
 }
 
-// lacksCall says why a call is in none of the windows.
-func (s *spool) lacksCall() Obstacle {
-	if s.cutShort() {
+// whyMissing says why a call is in none of the windows.
+func (s *cursor) whyMissing() Obstacle {
+	if s.reachedLimit() {
 		return beyondRows
 	}
 	return otherRows
@@ -155,4 +156,4 @@ func windowRowsFor(rows, answerBytes int) int {
 	return 1 << (bits.Len(uint(rows)) - 1)
 }
 
-func (s *spool) cutShort() bool { return s.windows*s.windowRows >= s.limit }
+func (s *cursor) reachedLimit() bool { return s.windows*s.windowRows >= s.limit }

@@ -18,15 +18,15 @@ type derivation struct {
 	// query selects their arguments, and has nothing volatile in it. If it is "", the obstacle says why.
 	query    string
 	obstacle Obstacle
-	// source is equal for two derivations whose queries, with their literals, are.
+	// source identifies the query together with its literals, so that a cursor can be matched with its derivation.
 	source string
-	// enough is the number of the query's rows at which a LIMIT should end the statement, or 0.
-	enough int
+	// rowLimit is how many of the query's rows the statement's LIMIT should need, or 0 if it has none.
+	rowLimit int
 	// listed is the number of its rows that come from a VALUES list.
 	listed int
 }
 
-// derive studies the running statement, once.
+// derive asks the function what is running, and derives its query unless that has been done already.
 func (r *Reader) derive() derivation {
 	description, ok := r.take(protocol.Step{Do: "describe", Rights: r.keys == nil})
 	switch {
@@ -58,7 +58,7 @@ func (r *Reader) derive() derivation {
 	return r.derivation
 }
 
-// maxTextBytes is the least at which pgtags.take_step cuts a text short.
+// maxTextBytes is the length from which pgtags.take_step may have cut a text short.
 const maxTextBytes = 4 << 20
 
 func (r *Reader) deriveFrom(lifter *sql.Lifter, statement string) derivation {
@@ -99,7 +99,7 @@ func (r *Reader) deriveFrom(lifter *sql.Lifter, statement string) derivation {
 		case sql.IsStable(checked):
 			return derivation{
 				query: query.Query, source: subject + candidate.Query,
-				enough: candidate.CallsPerRow * dialect.RowLimit(statement), listed: candidate.CallsPerRow * lifted.Listed,
+				rowLimit: candidate.CallsPerRow * dialect.RowLimit(statement), listed: candidate.CallsPerRow * lifted.Listed,
 			}
 		case checked == "":
 			obstacle = r.obstacle
@@ -110,7 +110,7 @@ func (r *Reader) deriveFrom(lifter *sql.Lifter, statement string) derivation {
 	return derivation{obstacle: cmp.Or(obstacle, noDerivation)}
 }
 
-// refused words an error of package sql.
+// refused turns an error of package sql into a derivation with the matching obstacle.
 func (r *Reader) refused(err error) derivation {
 	switch {
 	case errors.Is(err, sql.ErrTooLarge):
@@ -152,7 +152,8 @@ func literals(parameters []pgwire.Parameter) []string {
 				return nil
 			}
 			var err error
-			if value, err = binaryToText(types, known, value); err != nil {
+			value, err = binaryToText(types, known, value)
+			if err != nil {
 				return nil
 			}
 		}

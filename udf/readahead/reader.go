@@ -1,4 +1,4 @@
-// Package readahead has a statement's calls gather the arguments to come, and stage their answers.
+// Package readahead directs a statement's calls to gather the arguments of later calls, and to stage their answers.
 package readahead
 
 import (
@@ -23,7 +23,7 @@ const (
 	pauseFactor = 3
 )
 
-// A Session is what read-ahead needs of its connection. All is called on the goroutine that calls the [Reader].
+// A Session is what read-ahead needs of its connection. Except for Scored, its functions are called on the [Reader]'s goroutine.
 type Session struct {
 	Dialect func() sql.Dialect
 	// Running describes the request at work, and CursorParameters were bound to the transaction's latest DECLARE.
@@ -67,7 +67,7 @@ type Reader struct {
 	cancel  context.CancelFunc
 	session Session
 
-	// asks counts those of the running statement.
+	// asks counts the running statement's calls that found no staged answer.
 	asks    int
 	summary Summary
 	// unserved counts the asks for which nothing was staged, once reading ahead was due. The latest obstacle says why.
@@ -84,7 +84,7 @@ type Reader struct {
 	// answerBytes is the length of the longest answer asked for.
 	answerBytes int
 	derivation  derivation
-	spool       *spool
+	cursor      *cursor
 
 	next    func() (*protocol.Step, bool)
 	abandon func()
@@ -110,14 +110,14 @@ func (r *Reader) Missed(h protocol.Header, packed, answer string) *protocol.Step
 	if h.ActsAsClient {
 		r.answerBytes = max(r.answerBytes, len(answer))
 		if r.keys == nil || h.Audience != r.audience {
-			r.keys, r.spool = nil, nil
+			r.keys, r.cursor = nil, nil
 		}
-		if r.spool != nil {
-			r.spool.asks++
+		if r.cursor != nil {
+			r.cursor.asks++
 		}
 	}
 	switch {
-	case r.spool == nil && r.asks < asksBeforeReading:
+	case r.cursor == nil && r.asks < asksBeforeReading:
 		return nil
 	case !h.ActsAsClient:
 		r.obstacle = otherRole
@@ -182,7 +182,8 @@ func (r *Reader) take(s protocol.Step) (result string, ok bool) {
 	return r.report.body, true
 }
 
-// FinishStatement keeps the spool, which the next FETCH of a cursor goes on with. Like Report and Stop, it takes a nil Reader.
+// FinishStatement resets the statement's state, and gives its summary. It keeps the cursor, since a
+// client's next FETCH can go on with it. Like Report and Stop, it may be called on a nil Reader.
 func (r *Reader) FinishStatement() (done Summary) {
 	if r == nil {
 		return done
@@ -192,9 +193,9 @@ func (r *Reader) FinishStatement() (done Summary) {
 		r.next = nil
 	}
 	r.derivation, r.pauseUntil = derivation{}, time.Time{}
-	if r.spool != nil {
-		r.spool.outdated, r.spool.jumps = true, 0
-		clear(r.spool.visited)
+	if r.cursor != nil {
+		r.cursor.outdated, r.cursor.jumps = true, 0
+		clear(r.cursor.visited)
 	}
 	done = r.summary
 	// A few fruitless attempts are usual in a statement that is read ahead.

@@ -21,7 +21,7 @@ const (
 // stage puts a window's answers in place, and starts scoring the next window, so that
 // the model works while Postgres does.
 func (r *Reader) stage(window int) bool {
-	s := r.spool
+	s := r.cursor
 	if window == s.held {
 		s.dropHeld()
 	}
@@ -31,7 +31,7 @@ func (r *Reader) stage(window int) bool {
 		r.obstacle = notStaged
 		return false
 	}
-	// A scan may start anywhere, but a return, or further jumps, show calls out of order.
+	// A scan may start at any window. But a return to an earlier one, or several jumps, show that calls come out of order.
 	if s.visited[window] {
 		s.jumps += maxJumps + 1
 	} else if window != s.last%s.windows+1 {
@@ -67,7 +67,7 @@ func (r *Reader) stage(window int) bool {
 
 // takeScored waits for a window's answers, and leaves prefetched with at most the window after it.
 func (r *Reader) takeScored(window int, outOfOrder bool) *scoredWindow {
-	s := r.spool
+	s := r.cursor
 	at := slices.IndexFunc(s.prefetched, func(scored *scoredWindow) bool { return scored.number == window })
 	if at < 0 {
 		at = len(s.prefetched)
@@ -97,7 +97,7 @@ func (r *Reader) takeScored(window int, outOfOrder bool) *scoredWindow {
 	return scored
 }
 
-func (s *spool) noteStaged(step protocol.Step, bytes int) {
+func (s *cursor) noteStaged(step protocol.Step, bytes int) {
 	if !step.Keep {
 		clear(s.staged)
 		s.stagedBytes, s.held = 0, 0
@@ -110,17 +110,17 @@ func (s *spool) noteStaged(step protocol.Step, bytes int) {
 	s.used++
 }
 
-// dropHeld has the held window staged in settings, and all later ones too. Postgres may have
-// dropped the plan, as it does at each call under another search_path.
-func (s *spool) dropHeld() {
+// dropHeld follows a miss in the held window: that window and all later ones are staged in settings instead.
+// Postgres may have dropped the plan, as it does at each call under another search_path.
+func (s *cursor) dropHeld() {
 	delete(s.staged, s.held)
 	delete(s.visited, s.held)
 	s.last, s.used = s.held-1, s.used-1
 	s.held, s.holdFailed = 0, true
 }
 
-// score starts on a window's packed calls, unless it has none or its answers may not be vouched for.
-func (r *Reader) score(s *spool, window int, packed string) bool {
+// score starts to score a window in the background. It reports false if the window is empty, or its answers may not be signed.
+func (r *Reader) score(s *cursor, window int, packed string) bool {
 	if packed == "" || r.keys == nil {
 		return false
 	}

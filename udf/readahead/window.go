@@ -12,7 +12,7 @@ import (
 const (
 	// entryBytes is what an answer takes in a bucket beside its text.
 	entryBytes = 30
-	// maxWindowBytes leaves the rest of a window to ask, should its answers be far longer than the first.
+	// maxWindowBytes bounds a window's answers, which may be far longer than the first ones were. The calls past it ask.
 	maxWindowBytes = 8 * windowAnswerBytes
 )
 
@@ -42,7 +42,7 @@ func scoreWindow(ctx context.Context, session Session, keys *protocol.Keys, audi
 			}
 			numbers, answers, err := s.score(ctx, session, w, taken)
 			if err == nil {
-				s.staged = keys.Vouch(audience, packed, numbers, answers)
+				s.staged = keys.SignWindow(audience, packed, numbers, answers)
 			}
 			return err
 		})
@@ -95,7 +95,7 @@ func (s *scoredWindow) score(ctx context.Context, session Session, w *predict.Wo
 // unpackWindow adds the calls worth staging to w, and says of each row whether it was one. Left out are
 // repeats, invalid calls, and those of a model that is not in predictors.
 func unpackWindow(w *predict.Workload, predictors map[string]*predict.Predictor, window string, maxArgumentBytes int) (taken []bool, ok bool) {
-	calls, ok := protocol.WindowCalls(window)
+	calls, ok := protocol.ReadArray(window)
 	if !ok || len(calls) == 0 || len(calls) > maxWindowRows {
 		return nil, false
 	}

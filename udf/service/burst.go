@@ -11,10 +11,10 @@ const (
 	// A burst is one round trip. It has up to burstBytes of a long reply while only one session
 	// calls, and less when others may come to wait behind it.
 	burstBytes, sharedBurstBytes = 512 << 10, 32 << 10
-	// maxStrikes is how often a reply is sent to a reader that keeps everyone waiting.
-	maxStrikes = 5
-	// maxStrayGates are opened by one statement.
-	maxStrayGates = 256
+	// maxTimeouts is how often a function may fail to read its reply in time before the reply is dropped.
+	maxTimeouts = 5
+	// maxUnusedGates is the most gates that one statement opens.
+	maxUnusedGates = 256
 )
 
 // A burst is the statements of one round trip, and the replies that have a piece in each.
@@ -24,7 +24,7 @@ type burst struct {
 }
 
 // takeBurst packs the next pieces of the queued replies into frames, one piece of each in turn.
-func (c *courier) takeBurst() (b burst) {
+func (c *sender) takeBurst() (b burst) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	size := c.conn.frameBytes
@@ -35,27 +35,27 @@ func (c *courier) takeBurst() (b burst) {
 		}
 		frame, readers, woken = protocol.Frame{Bytes: size}, nil, 0
 	}
-	for strays := range slices.Chunk(c.strayGates, maxStrayGates) {
+	for unused := range slices.Chunk(c.unusedGates, maxUnusedGates) {
 		flush()
-		for _, gate := range strays {
+		for _, gate := range unused {
 			frame.Open(gate)
 		}
 	}
-	if len(c.strayGates) > 0 {
+	if len(c.unusedGates) > 0 {
 		flush() // the gates may be closed again below
 	}
-	c.strayGates = nil
+	c.unusedGates = nil
 
 	rounds := max(burstBytes/size, 1)
-	if time.Since(c.crowdedAt) < time.Second {
+	if time.Since(c.callerChangedAt) < time.Second {
 		rounds = max(sharedBurstBytes/size, 1)
 	}
 	unsent := slices.Clone(c.replies)
 	for ; rounds > 0 && len(unsent) > 0; rounds-- {
 		for _, r := range unsent {
 			wakes := r.sent == 0 && r.caller.gate != 0
-			// A reader that has been slow gets frames of its own, so that the next strike is surely its own.
-			if r.strikes > 0 || wakes && woken == c.maxWoken || !frame.Add(r.delivery, r.sent) {
+			// A reply that has timed out gets frames of its own, so that another timeout cannot be blamed on the wrong reply.
+			if r.timeouts > 0 || wakes && woken == c.maxWoken || !frame.Add(r.delivery, r.sent) {
 				flush()
 				frame.Add(r.delivery, r.sent)
 			}
@@ -63,9 +63,9 @@ func (c *courier) takeBurst() (b burst) {
 				woken++
 			}
 			readers = append(readers, r)
-			c.turnGates(&frame, r)
+			c.switchGates(&frame, r)
 			r.sent++
-			if r.strikes > 0 {
+			if r.timeouts > 0 {
 				flush()
 			}
 		}
@@ -75,9 +75,9 @@ func (c *courier) takeBurst() (b burst) {
 	return b
 }
 
-// turnGates has a reply's first frame open its caller's gate, and its last close the next.
-// A pooler's backends serve other proxies too, so they have no such gates.
-func (c *courier) turnGates(frame *protocol.Frame, r *reply) {
+// switchGates makes a reply's first frame open the gate at which its caller waits, and its last frame
+// close one for the caller's next request. A pooler's backends serve other proxies too, so they get no such gates.
+func (c *sender) switchGates(frame *protocol.Frame, r *reply) {
 	caller := r.caller
 	if caller.reply != r || c.conn.shared {
 		return
@@ -94,7 +94,7 @@ func (c *courier) turnGates(frame *protocol.Frame, r *reply) {
 }
 
 // finish drops the replies that a burst has completed.
-func (c *courier) finish(b burst) {
+func (c *sender) finish(b burst) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.replies = slices.DeleteFunc(c.replies, func(r *reply) bool {
@@ -112,20 +112,21 @@ func (c *courier) finish(b burst) {
 	}
 }
 
-// startAgain forgets every gate and every piece sent. One of the suspects kept a frame waiting.
-func (c *courier) startAgain(suspects []*reply) {
+// restartReplies follows the loss of all gates: each reply will be sent again from its first piece.
+// The suspects shared a frame that timed out, and that counts against each of them.
+func (c *sender) restartReplies(suspects []*reply) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, r := range suspects {
-		r.strikes++
+		r.timeouts++
 	}
 	for caller := range c.callers {
 		caller.gate = 0
 	}
-	c.strayGates = nil
+	c.unusedGates = nil
 	c.replies = slices.DeleteFunc(c.replies, func(r *reply) bool {
 		r.sent = 0
-		return r.caller.reply != r || r.strikes >= maxStrikes
+		return r.caller.reply != r || r.timeouts >= maxTimeouts
 	})
 	if len(c.replies) > 0 {
 		c.signal()

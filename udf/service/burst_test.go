@@ -19,8 +19,8 @@ const testProxy = 1000
 
 var gateCall = regexp.MustCompile(`pg_(try_advisory_lock|advisory_unlock)\((-?\d+)\)`)
 
-func newTestCourier() *courier {
-	c := newCourier(newServer(&pgconn.Config{}, testProxy, 1, slog.Default()), "")
+func newTestSender() *sender {
+	c := newSender(newServer(&pgconn.Config{}, testProxy, 1, slog.Default()), "")
 	c.conn = &connection{frameBytes: 1023}
 	return c
 }
@@ -30,14 +30,14 @@ func answer(pid, bytes int) protocol.Delivery {
 }
 
 func TestShortRepliesShareAFrameAndALongOneARoundTrip(t *testing.T) {
-	c := newTestCourier()
+	c := newTestSender()
 	for pid := range 8 {
 		c.join(nil).Send(answer(pid, 10))
 	}
 	if b := c.takeBurst(); len(b.statements) != 1 {
 		t.Errorf("8 short replies take %d frames", len(b.statements))
 	}
-	c = newTestCourier()
+	c = newTestSender()
 	c.join(nil).Send(answer(1, 300_000))
 	c.finish(c.takeBurst())
 	if len(c.replies) > 0 {
@@ -46,7 +46,7 @@ func TestShortRepliesShareAFrameAndALongOneARoundTrip(t *testing.T) {
 }
 
 func TestAFrameWakesFewBackends(t *testing.T) {
-	c := newTestCourier()
+	c := newTestSender()
 	c.maxWoken = 2
 	var callers []*Caller
 	for range 8 {
@@ -68,7 +68,7 @@ func TestAFrameWakesFewBackends(t *testing.T) {
 // A gate that stayed closed would hold a function for ever.
 func TestExactlyTheCallersGatesAreHeldAtRest(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		c, held := newTestCourier(), map[int64]bool{}
+		c, held := newTestSender(), map[int64]bool{}
 		callers := []*Caller{c.join(nil), c.join(nil), c.join(nil)}
 		show := func(b burst) {
 			for _, call := range gateCall.FindAllStringSubmatch(strings.Join(b.statements, " "), -1) {
@@ -101,11 +101,11 @@ func TestExactlyTheCallersGatesAreHeldAtRest(t *testing.T) {
 			"send": send,
 			"fail": func(*rapid.T) {
 				show(c.takeBurst())
-				c.startAgain(nil)
+				c.restartReplies(nil)
 				clear(held)
 			},
 		})
-		for len(c.replies)+len(c.strayGates) > 0 {
+		for len(c.replies)+len(c.unusedGates) > 0 {
 			send(t)
 		}
 		for _, caller := range callers {

@@ -21,7 +21,7 @@ const (
 	maxFrameBytes = 1 << 20
 	// roundTripTimeout is above the time for which a function may keep a burst of frames waiting.
 	roundTripTimeout = 20 * time.Second
-	// largeWrite may fill the socket before the server has answered anything.
+	// A write above largeWrite runs beside the reads, since it could fill the socket while the server waits to send results.
 	largeWrite = 8 << 10
 )
 
@@ -30,7 +30,7 @@ type UnavailableError struct{ Message, Hint string }
 
 func (f *UnavailableError) Error() string { return f.Message + ". " + f.Hint }
 
-// ErrOlderSchema is also for a database that has none.
+// ErrOlderSchema says that a database's schema pgtags is too old, or missing.
 var ErrOlderSchema = &UnavailableError{"schema pgtags of this database is missing, or older than the proxy", `Run "pgtags migrate up" on it.`}
 
 var errNoSecret = &UnavailableError{"table pgtags.secret has no committed row", `Commit the restore of schema pgtags, or run "pgtags migrate up".`}
@@ -41,11 +41,12 @@ type connection struct {
 	shared     bool
 	frameBytes int
 	role, name string
-	// holding is true inside a transaction, and busy while the name says so.
+	// holding is true while it keeps a pooler's backend by an open transaction. busy is true while its application_name ends in "busy".
 	holding, busy bool
 }
 
-// settings are local behind a pooler, which lends the backend to others.
+// settings writes the statement that applies the connection's settings. Behind a pooler they last only for
+// the transaction, since the backend will serve others.
 func (c *connection) settings() string {
 	name := c.name
 	if c.busy {
@@ -57,7 +58,8 @@ func (c *connection) settings() string {
 		WHERE pg_catalog.current_setting(name, true) IS NOT NULL`, c.shared, name)
 }
 
-// open needs no schema if a function has called, as it may from a restore that is not committed.
+// open makes a service connection. If a function has called, it does not require the schema to be visible,
+// since the call may come from a restore that has not committed.
 func (s *Server) open(ctx context.Context, database string, called bool) (*connection, error) {
 	conn, err := s.Connect(ctx, database, nil)
 	if err != nil {
@@ -128,9 +130,9 @@ func (c *connection) renew(ctx context.Context) error {
 	return err
 }
 
-// letGo gives the backend back to the pooler. If keep is set, it does so only if no client
-// of the same pool is at work, as when the pooler has paused them.
-func (c *connection) letGo(ctx context.Context, keep bool) error {
+// releaseBackend gives the backend back to the pooler. If keep is set, it does so only when no other backend
+// of the pool is at work, which is the case when the pooler has paused its clients.
+func (c *connection) releaseBackend(ctx context.Context, keep bool) error {
 	if keep {
 		row, err := queryRow(ctx, c.PgConn, `SELECT pg_stat_clear_snapshot(); SELECT EXISTS (SELECT FROM pg_stat_activity
 			WHERE usename = session_user AND datname = current_database() AND state <> 'idle' AND application_name NOT LIKE 'pgtags service %')`)
@@ -159,7 +161,8 @@ func (c *connection) recoverFrom(ctx context.Context) error {
 func (c *connection) show(statements []string) (failed int, err error) {
 	var batch []byte
 	for _, statement := range statements {
-		if batch, err = (&pgproto3.Query{String: statement}).Encode(batch); err != nil {
+		batch, err = (&pgproto3.Query{String: statement}).Encode(batch)
+		if err != nil {
 			return 0, err
 		}
 	}

@@ -17,18 +17,18 @@ import (
 )
 
 const (
-	// tickEvery is well inside the three seconds for which a function waits with no sign of life.
-	tickEvery = 250 * time.Millisecond
-	// lingerTime after the last client is inside the five seconds for which DROP DATABASE waits.
+	// tickInterval is well below the three seconds for which a function waits without a reply or a "busy" name.
+	tickInterval = 250 * time.Millisecond
+	// lingerTime is how long a connection outlasts its last client. DROP DATABASE waits five seconds for it to end.
 	lingerTime = 2 * time.Second
 	// admitTimeout bounds a client's wait for the service connection to get a pooler's backend.
-	// By then it stands before the client in the pooler's queue.
+	// By then the service connection is at least ahead of the client in the pooler's queue.
 	admitTimeout = time.Second
-	// spareTime is how long a connection past the server's limit may idle.
-	spareTime = 2 * time.Second
+	// maxSpareIdleTime is how long a connection may idle while its server has more than maxIdle.
+	maxSpareIdleTime = 2 * time.Second
 )
 
-// A courier runs the service connection of one database, on one goroutine.
+// A sender runs the service connection of one database, on one goroutine.
 //
 // Invariants:
 //   - A caller has at most one reply queued, since its backend waits for each before it asks again.
@@ -38,7 +38,7 @@ const (
 //
 // A pool of connections that each showed one frame until it was acknowledged was simpler. It took
 // a round trip for each frame, and its waiters polled, at a cost that grew with the square of their number.
-type courier struct {
+type sender struct {
 	server   *Server
 	database string
 	logger   *slog.Logger
@@ -54,18 +54,18 @@ type courier struct {
 	mu      sync.Mutex
 	callers map[*Caller]bool
 	replies []*reply
-	// strayGates are held for nobody.
-	strayGates []int64
+	// unusedGates are still closed, but no reply will open them, since their callers left or were refused.
+	unusedGates []int64
 	// keysRead and admitted are nil unless someone waits for them to be closed.
 	keysRead, admitted chan struct{}
 	// admitting says that a client has begun a transaction since the last tick.
 	admitting bool
-	// open lets clients pass: a pooler's backend is held, or waiting for one would not help.
-	open   bool
-	leftAt time.Time
-	// lastCaller queued the latest reply, and crowdedAt is when that last changed.
-	lastCaller *Caller
-	crowdedAt  time.Time
+	// clientsMayPass is set while a pooler's backend is held, or waiting for one would not help.
+	clientsMayPass bool
+	leftAt         time.Time
+	// lastCaller queued the latest reply. callerChangedAt is when a reply last followed one for another caller.
+	lastCaller      *Caller
+	callerChangedAt time.Time
 
 	// The goroutine owns the rest.
 	conn                       *connection
@@ -74,29 +74,29 @@ type courier struct {
 	wanted bool
 }
 
-func newCourier(server *Server, database string) *courier {
-	return &courier{
+func newSender(server *Server, database string) *sender {
+	return &sender{
 		server: server, database: database, logger: server.logger.With("database", database),
 		wake: make(chan struct{}, 1), callers: map[*Caller]bool{}, maxWoken: runtime.GOMAXPROCS(0),
 	}
 }
 
-func (c *courier) signal() {
+func (c *sender) signal() {
 	select {
 	case c.wake <- struct{}{}:
 	default:
 	}
 }
 
-func (c *courier) join(client Client) *Caller {
+func (c *sender) join(client Client) *Caller {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	caller := &Caller{courier: c, client: client}
+	caller := &Caller{sender: c, client: client}
 	c.callers[caller] = true
 	return caller
 }
 
-func (c *courier) leave(caller *Caller) {
+func (c *sender) leave(caller *Caller) {
 	c.queue(caller, nil)
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -107,11 +107,11 @@ func (c *courier) leave(caller *Caller) {
 	}
 }
 
-func (c *courier) queue(caller *Caller, delivery *protocol.Delivery) {
+func (c *sender) queue(caller *Caller, delivery *protocol.Delivery) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	caller.working.Store(false)
-	// A reply that has begun goes on to its end, which opens its gates. With no reader, that is quick.
+	// A reply that is partly sent must be finished, to open its gates. That is quick, since nobody reads it.
 	if caller.reply != nil && caller.reply.sent == 0 {
 		c.replies = slices.DeleteFunc(c.replies, func(r *reply) bool { return r == caller.reply })
 	}
@@ -120,18 +120,18 @@ func (c *courier) queue(caller *Caller, delivery *protocol.Delivery) {
 		caller.reply = &reply{caller: caller, delivery: delivery, queued: time.Now()}
 		c.replies = append(c.replies, caller.reply)
 		if c.lastCaller != nil && c.lastCaller != caller {
-			c.crowdedAt = caller.reply.queued
+			c.callerChangedAt = caller.reply.queued
 		}
 		c.lastCaller = caller
 	} else if caller.gate != 0 {
-		c.strayGates, caller.gate = append(c.strayGates, caller.gate), 0
+		c.unusedGates, caller.gate = append(c.unusedGates, caller.gate), 0
 	}
-	if len(c.replies)+len(c.strayGates) > 0 {
+	if len(c.replies)+len(c.unusedGates) > 0 {
 		c.signal()
 	}
 }
 
-func (c *courier) wantKeys() <-chan struct{} {
+func (c *sender) wantKeys() <-chan struct{} {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.keysRead == nil {
@@ -141,11 +141,11 @@ func (c *courier) wantKeys() <-chan struct{} {
 	return c.keysRead
 }
 
-func (c *courier) admit() <-chan struct{} {
+func (c *sender) admit() <-chan struct{} {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.admitting = true
-	if c.open {
+	if c.clientsMayPass {
 		return nil
 	}
 	if c.admitted == nil {
@@ -155,7 +155,7 @@ func (c *courier) admit() <-chan struct{} {
 			c.mu.Lock()
 			defer c.mu.Unlock()
 			if c.admitted == admitted {
-				c.openLocked()
+				c.letClientsPassLocked()
 			}
 		})
 		c.signal()
@@ -163,17 +163,17 @@ func (c *courier) admit() <-chan struct{} {
 	return c.admitted
 }
 
-func (c *courier) openLocked() {
-	c.open = true
+func (c *sender) letClientsPassLocked() {
+	c.clientsMayPass = true
 	if c.admitted != nil {
 		close(c.admitted)
 		c.admitted = nil
 	}
 }
 
-func (c *courier) run() {
+func (c *sender) run() {
 	defer c.disconnect()
-	ticker := time.NewTicker(tickEvery)
+	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()
 	for {
 		var err error
@@ -196,27 +196,27 @@ func (c *courier) run() {
 	}
 }
 
-func (c *courier) unneeded() bool {
+func (c *sender) unneeded() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return len(c.callers) == 0 && time.Since(c.leftAt) > lingerTime
 }
 
-// tick keeps up the sign of life, and gives back what no client needs.
-func (c *courier) tick() error {
+// tick tells waiting functions whether the proxy is busy, and gives up a backend or a connection that no client needs.
+func (c *sender) tick() error {
 	isShared, ctx := c.server.isShared(), c.server.ctx
 	c.mu.Lock()
-	c.replies = slices.DeleteFunc(c.replies, func(r *reply) bool { return c.conn == nil && time.Since(r.queued) > 2*patience })
+	c.replies = slices.DeleteFunc(c.replies, func(r *reply) bool { return c.conn == nil && time.Since(r.queued) > 2*keysTimeout })
 	active, sending := c.admitting, len(c.replies) > 0
-	busy := sending && time.Since(c.replies[0].queued) > tickEvery
+	busy := sending && time.Since(c.replies[0].queued) > tickInterval
 	for caller := range c.callers {
 		stalled := caller.client.Stalled()
 		busy = busy || caller.working.Load() || stalled && caller.wasStalled
 		caller.wasStalled = stalled
 		active = active || isShared && !caller.client.Idle()
 	}
-	quiet := !sending && !busy && time.Since(c.usedAt) > tickEvery
-	c.admitting, c.open = false, c.open && !quiet
+	quiet := !sending && !busy && time.Since(c.usedAt) > tickInterval
+	c.admitting, c.clientsMayPass = false, c.clientsMayPass && !quiet
 	hasClients := len(c.callers) > 0
 	c.mu.Unlock()
 
@@ -227,26 +227,26 @@ func (c *courier) tick() error {
 		return nil
 	case c.conn.holding && quiet:
 		c.conn.busy = false
-		return c.conn.letGo(ctx, active)
+		return c.conn.releaseBackend(ctx, active)
 	case c.conn.holding || !c.conn.shared && (busy || c.conn.busy):
 		c.conn.busy = busy
 		return c.conn.renew(ctx)
-	case !c.wanted && time.Since(c.usedAt) > spareTime && c.server.connections.Load() > c.server.maxIdle:
+	case !c.wanted && time.Since(c.usedAt) > maxSpareIdleTime && c.server.connections.Load() > c.server.maxIdle:
 		c.disconnect()
 	}
 	return nil
 }
 
 // work does one round of what is waiting, and connects if it must.
-func (c *courier) work() error {
+func (c *sender) work() error {
 	c.mu.Lock()
 	called := len(c.replies) > 0 || c.keysRead != nil
-	needed := called || c.wanted || c.admitted != nil || len(c.strayGates) > 0
+	needed := called || c.wanted || c.admitted != nil || len(c.unusedGates) > 0
 	c.mu.Unlock()
 	if !needed {
 		return nil
 	}
-	if c.conn == nil && time.Since(c.failedAt) < c.pause(called) {
+	if c.conn == nil && time.Since(c.failedAt) < c.retryDelay(called) {
 		c.letClientsPass()
 		return nil
 	}
@@ -260,8 +260,9 @@ func (c *courier) work() error {
 	return c.send()
 }
 
-// pause is the time from a failure to the next attempt. Behind a pooler no function calls until it sees the connection.
-func (c *courier) pause(called bool) time.Duration {
+// retryDelay is the time from a failure to the next attempt to connect. It is short behind a pooler even
+// if nothing has called, since there a function calls only once it sees the connection.
+func (c *sender) retryDelay(called bool) time.Duration {
 	failure := c.failure.Load()
 	switch {
 	case called:
@@ -274,13 +275,13 @@ func (c *courier) pause(called bool) time.Duration {
 	return retryPause
 }
 
-func (c *courier) letClientsPass() {
+func (c *sender) letClientsPass() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.openLocked()
+	c.letClientsPassLocked()
 }
 
-func (c *courier) connect(called bool) (err error) {
+func (c *sender) connect(called bool) (err error) {
 	switch {
 	case c.conn == nil:
 		c.conn, err = c.server.open(c.server.ctx, c.database, called)
@@ -297,7 +298,7 @@ func (c *courier) connect(called bool) (err error) {
 	return err
 }
 
-func (c *courier) readKeys() error {
+func (c *sender) readKeys() error {
 	c.mu.Lock()
 	read := c.keysRead
 	c.mu.Unlock()
@@ -321,7 +322,7 @@ func (c *courier) readKeys() error {
 }
 
 // send shows one burst of frames.
-func (c *courier) send() error {
+func (c *sender) send() error {
 	b := c.takeBurst()
 	if len(b.statements) == 0 {
 		return nil
@@ -338,12 +339,12 @@ func (c *courier) send() error {
 	}
 	c.logger.Warn("a function did not read its reply in time")
 	c.answered.Store(nil)
-	c.startAgain(b.readers[failed])
+	c.restartReplies(b.readers[failed])
 	return c.conn.recoverFrom(c.server.ctx)
 }
 
-// fail drops the connection. Work goes on at once if it had worked, and else after a pause.
-func (c *courier) fail(err error) {
+// fail drops the connection. If that had worked for a while, the next is made at once, and otherwise after retryDelay.
+func (c *sender) fail(err error) {
 	if c.server.ctx.Err() != nil {
 		return
 	}
@@ -360,14 +361,14 @@ func (c *courier) fail(err error) {
 }
 
 // report notes why calls cannot be answered, or that they can, and logs each change.
-func (c *courier) report(err error) {
+func (c *sender) report(err error) {
 	var next *error
 	if err != nil {
 		next = &err
 	}
 	last := c.failure.Swap(next)
 	switch {
-	case errors.Is(err, ErrOlderSchema): // most databases have none
+	case errors.Is(err, ErrOlderSchema): // not worth a warning, since most databases have no schema pgtags
 	case err != nil && (last == nil || (*last).Error() != err.Error()):
 		c.logger.Warn("calls cannot be answered", "error", err)
 	case err == nil && last != nil:
@@ -375,15 +376,15 @@ func (c *courier) report(err error) {
 	}
 }
 
-func (c *courier) disconnect() {
+func (c *sender) disconnect() {
 	if c.conn == nil {
 		return
 	}
 	disconnect(c.conn.PgConn)
 	c.conn = nil
 	c.server.connections.Add(-1)
-	c.startAgain(nil)
+	c.restartReplies(nil)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.open = false
+	c.clientsMayPass = false
 }

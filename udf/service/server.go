@@ -25,7 +25,7 @@ const (
 	maxMessageBytes = 64 << 10
 )
 
-// A pooling says whether a connection to a server keeps one backend, and its start-up settings.
+// A pooling says whether a connection to a server has a backend of its own, or shares a pooler's.
 type pooling int32
 
 const (
@@ -47,15 +47,15 @@ type Server struct {
 	pooling     atomic.Int32
 	connections atomic.Int32
 
-	surveying  sync.Mutex
-	surveyedAt time.Time
+	detecting  sync.Mutex
+	detectedAt time.Time
 
-	mu       sync.Mutex
-	couriers map[string]*courier
+	mu      sync.Mutex
+	senders map[string]*sender
 }
 
 func newServer(upstream *pgconn.Config, proxy int64, maxIdle int, logger *slog.Logger) *Server {
-	s := &Server{upstream: upstream, proxy: proxy, maxIdle: int32(maxIdle), logger: logger, couriers: map[string]*courier{}}
+	s := &Server{upstream: upstream, proxy: proxy, maxIdle: int32(maxIdle), logger: logger, senders: map[string]*sender{}}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	return s
 }
@@ -68,7 +68,7 @@ func (s *Server) mark() string { return fmt.Sprintf("%d:%d", protocol.Version, s
 // It may have to connect to find that out.
 func (s *Server) Settings(ctx context.Context) map[string]string {
 	if pooling(s.pooling.Load()) == unknown {
-		s.survey(ctx)
+		s.detectPooling(ctx)
 	}
 	if s.isShared() {
 		return nil
@@ -76,10 +76,10 @@ func (s *Server) Settings(ctx context.Context) map[string]string {
 	return map[string]string{markSetting: s.mark()}
 }
 
-func (s *Server) survey(ctx context.Context) {
-	s.surveying.Lock()
-	defer s.surveying.Unlock()
-	if pooling(s.pooling.Load()) != unknown || time.Since(s.surveyedAt) < connectTimeout {
+func (s *Server) detectPooling(ctx context.Context) {
+	s.detecting.Lock()
+	defer s.detecting.Unlock()
+	if pooling(s.pooling.Load()) != unknown || time.Since(s.detectedAt) < connectTimeout {
 		return
 	}
 	// A host that is down must leave the client time for the next.
@@ -88,7 +88,7 @@ func (s *Server) survey(ctx context.Context) {
 	if conn, err := s.Connect(ctx, s.upstream.Database, nil); err == nil {
 		disconnect(conn)
 	}
-	s.surveyedAt = time.Now()
+	s.detectedAt = time.Now()
 }
 
 // Connect logs in to a database as the service role, with the settings that a client's connection gets.
@@ -158,23 +158,23 @@ func disconnect(conn *pgconn.PgConn) {
 func (s *Server) Join(database string, client Client) *Caller {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c := s.couriers[database]
+	c := s.senders[database]
 	if c == nil {
-		c = newCourier(s, database)
-		s.couriers[database] = c
+		c = newSender(s, database)
+		s.senders[database] = c
 		s.running.Go(c.run)
 	}
 	return c.join(client)
 }
 
-// retire forgets a database's courier, unless a client has come meanwhile.
-func (s *Server) retire(c *courier) bool {
+// retire forgets a database's sender, unless a client has come meanwhile.
+func (s *Server) retire(c *sender) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if len(c.callers) == 0 {
-		delete(s.couriers, c.database)
+		delete(s.senders, c.database)
 	}
 	return len(c.callers) == 0
 }

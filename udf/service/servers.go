@@ -35,7 +35,7 @@ func NewServers(upstream *pgconn.Config, maxIdle int, logger *slog.Logger) *Serv
 		configs[addr] = config
 	}
 
-	// The proxy's number leaves room above it for the gates of every pid.
+	// A gate is this number plus about twice a pid, so the number is kept small enough not to overflow.
 	var random [8]byte
 	_, _ = rand.Read(random[:]) // it never fails
 	proxy := int64(binary.BigEndian.Uint64(random[:])>>5 | 1<<58)
@@ -51,7 +51,7 @@ func hostPort(host string, port uint16) string {
 	return net.JoinHostPort(host, strconv.Itoa(int(port)))
 }
 
-// At takes an entry of the upstream's list.
+// At gives the server for an entry of the upstream's list.
 func (all *Servers) At(host string, port uint16) *Server { return all.byAddr[hostPort(host, port)] }
 
 // Current is the server that a new client would reach.

@@ -18,7 +18,7 @@ import (
 
 // Arguments are those of pgtags.pack. A nil pointer is NULL.
 type Arguments struct {
-	Form                               sql.Form
+	AnswerKind                         sql.AnswerKind
 	Name, Hours, Culture, Model, Group string
 	Known                              []string
 	Lat, Lon, Threshold                *float64
@@ -29,7 +29,7 @@ type Arguments struct {
 func (a Arguments) Pack() string {
 	return string(slices.Concat([]byte(a.Name+"\x00"+a.Hours+"\x00"+a.Culture+"\x00"),
 		coordinate(a.Lat), coordinate(a.Lon), sql.AppendTextArray(nil, a.Known), []byte{0}, nullable(a.Threshold), nullable(a.TopK),
-		[]byte(a.Model+"\x00"+a.Group), []byte{0, byte(a.Form)}))
+		[]byte(a.Model+"\x00"+a.Group), []byte{0, byte(a.AnswerKind)}))
 }
 
 func coordinate(value *float64) []byte {
