@@ -170,7 +170,7 @@ func (b *tab) expectFit(width int64) {
 }
 
 // download presses a button, and returns the file of the given name that it saves.
-func (b *tab) download(h hand, selector, name string) (contents []byte) {
+func (b *tab) download(h inputDevice, selector, name string) (contents []byte) {
 	b.Helper()
 	folder := b.TempDir()
 	params := browser.SetDownloadBehaviorParams{Behavior: browser.SetDownloadBehaviorBehaviorAllow, DownloadPath: folder}

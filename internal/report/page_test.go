@@ -24,7 +24,7 @@ const (
 )
 
 func TestACuratorCanUseEachSection(t *testing.T) {
-	withEachHand(t, render(t, build(t, inventedPlaces(), inventedTree(t))), func(_ *testing.T, b *tab, h hand) {
+	withEachDevice(t, render(t, build(t, inventedPlaces(), inventedTree(t))), func(_ *testing.T, b *tab, h inputDevice) {
 		right := hiddenTags("")
 		share := 100 * float64(right) / float64(right+21)
 		b.expect("#headline", fmt.Sprintf("add 21 tags to 21 of 72 places. With some stored tags hidden as a test, %.0f%% of additions were right", share))

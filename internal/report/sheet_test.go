@@ -76,7 +76,7 @@ func TestAnEditedSheetAppliesToTheTable(t *testing.T) {
 	}
 	conn := pgtest.Connect(t, database)
 	tables := 0
-	withEachHand(t, render(t, build(t, places, nil)), func(t *testing.T, b *tab, h hand) {
+	withEachDevice(t, render(t, build(t, places, nil)), func(t *testing.T, b *tab, h inputDevice) {
 		tables++
 		table := "places" + idOf(tables)
 		pgtest.Exec(t, conn, "CREATE TABLE "+table+" (id text PRIMARY KEY, name text, tags text[])")

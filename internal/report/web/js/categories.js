@@ -67,7 +67,7 @@ function showCategories(categories) {
   /** @type {Plane<(typeof points)[number]>} */
   const plane = new Plane(byId("category-plane"), {
     label: "Places laid out by how the model sees them",
-    deepest: 200,
+    maxZoom: 200,
     describe: ({ name, id, tag }) => (id ? [name, `Id ${id}`, tag] : [name, tag]),
     paint(frame) {
       const { context, view } = frame;
@@ -82,9 +82,9 @@ function showCategories(categories) {
       }
       const above = (radius + 8) / view.k; // or a label would hide a tight cluster
       const labels = d3.sort(clusters, ({ tag }) => !chosen.has(tag)).map(({ tag, x, y }) => {
-        return { x, y: y - above, text: tag, ink: chosen.size === 0 || chosen.has(tag) ? ink : faintInk, insist: chosen.has(tag) };
+        return { x, y: y - above, text: tag, ink: chosen.size === 0 || chosen.has(tag) ? ink : faintInk, highlighted: chosen.has(tag) };
       });
-      // Labels keep their distance from afar, so that the places show between them.
+      // Zoomed out, labels keep further apart, so that the places show between them.
       paintLabels(frame, labels, "600 11.5px", Math.min(14 / view.k, 14));
     },
   });

@@ -46,12 +46,12 @@ function showWords(words) {
     byId("word-examples").replaceChildren(...(links.length > 0 ? [lead, ...links] : []));
     if (hadFocus) links[0]?.focus();
   };
-  const telling = d3.sort(words, (word) => -word.contrast, (word) => -word.countries[0].tags[0].count);
+  const byContrast = d3.sort(words, (word) => -word.contrast, (word) => -word.countries[0].tags[0].count);
   const update = () => {
     const typed = fold(search.value);
     const matches = words.filter(({ spellings }) => foldedLabels(spellings[0]).startsWith(typed));
     found = matches.find(({ spellings }) => foldedLabels(spellings[0]) === typed);
-    if (found || !typed) offer(telling, "Try");
+    if (found || !typed) offer(byContrast, "Try");
     else offer(matches, "Did you mean");
     pager.element.hidden = !found;
     byId("word-status").textContent = found ? `Names with ${found.spellings.map((word) => `“${word}”`).join(" or ")}:` : "";
@@ -64,5 +64,5 @@ function showWords(words) {
     update();
   };
   search.addEventListener("input", update);
-  choose(telling[0].spellings[0]);
+  choose(byContrast[0].spellings[0]);
 }

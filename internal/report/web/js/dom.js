@@ -128,7 +128,9 @@ function showNothing(id, reason) {
 function onWidth(host, draw) {
   let drawn = -1;
   const redraw = () => {
-    if (host.clientWidth !== drawn) draw((drawn = host.clientWidth));
+    if (host.clientWidth === drawn) return;
+    drawn = host.clientWidth;
+    draw(drawn);
   };
   addEventListener("resize", redraw);
   redraw();

@@ -1,5 +1,5 @@
 // The two lists of places: those that would gain a tag, and those whose stored tags the model doubts.
-// Each line is a chain: the places that have the same name and tags.
+// Each line groups the places that have the same name and tags, such as the branches of a chain.
 
 /** @typedef {Addition & { doubted: string, doubtedScore: number }} DoubtedPlace */
 

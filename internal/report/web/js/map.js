@@ -103,7 +103,7 @@ function showMap(tags, places, atlas, threshold) {
 
   const plane = new Plane(byId("map-plane"), {
     label: "Map of the places with the chosen tag",
-    deepest: 2 ** 19, // where positions a metre apart no longer overlap
+    maxZoom: 2 ** 19, // where positions a metre apart no longer overlap
     describe: describeSpot,
     paint(frame) {
       paintLand(frame);

@@ -17,16 +17,16 @@ class Plane {
   /** @type {P | undefined} */
   #selected;
   /** The order of Next and Previous: outwards from where the user began. Empty until it is needed. @type {P[]} */
-  #tour = [];
+  #stepOrder = [];
   #paint;
   #describe;
   redraw = oncePerFrame(() => this.#draw());
 
   /**
    * @param {HTMLElement} host
-   * @param {{ label: string, deepest: number, paint: (frame: Frame) => void, describe: (point: P) => string[] }} options
+   * @param {{ label: string, maxZoom: number, paint: (frame: Frame) => void, describe: (point: P) => string[] }} options
    */
-  constructor(host, { label, deepest, paint, describe }) {
+  constructor(host, { label, maxZoom, paint, describe }) {
     this.#paint = paint;
     this.#describe = describe;
     Object.assign(this.#canvas, { tabIndex: 0, role: "application", ariaLabel: label });
@@ -39,11 +39,11 @@ class Plane {
       control("+", "Zoom in", zoomBy(2)),
       control("−", "Zoom out", zoomBy(0.5)),
       control("↺", "Reset the view", () => this.#refit()));
-    const tourButtons = element("div", "buttons", control("‹", "Previous place", () => this.#advance(-1)), control("›", "Next place", () => this.#advance(1)));
-    host.append(element("div", "plane", this.#canvas, zoomButtons), element("div", "readout", tourButtons, this.#readout));
+    const stepButtons = element("div", "buttons", control("‹", "Previous place", () => this.#advance(-1)), control("›", "Next place", () => this.#advance(1)));
+    host.append(element("div", "plane", this.#canvas, zoomButtons), element("div", "readout", stepButtons, this.#readout));
 
-    this.#zoom.scaleExtent([0.2, deepest]).clickDistance(4).filter((event) => this.#takes(event)).on("zoom", (event) => {
-      if (event.sourceEvent) this.#tour = [];
+    this.#zoom.scaleExtent([0.2, maxZoom]).clickDistance(4).filter((event) => this.#acceptsGesture(event)).on("zoom", (event) => {
+      if (event.sourceEvent) this.#stepOrder = [];
       hideTooltip();
       this.redraw();
     });
@@ -70,7 +70,7 @@ class Plane {
   }
 
   /** The wheel and one finger scroll the page until the plane has been clicked. @param {MouseEvent & TouchEvent} event */
-  #takes(event) {
+  #acceptsGesture(event) {
     const active = document.activeElement === this.#canvas;
     if (event.type === "wheel") return active || event.ctrlKey;
     if (event.type === "touchstart") return active || event.touches.length > 1;
@@ -114,11 +114,11 @@ class Plane {
   #advance(direction) {
     if (this.#points.length === 0) return;
     const current = this.#pixelOf(this.#selected) && this.#selected;
-    if (this.#tour.length === 0) {
+    if (this.#stepOrder.length === 0) {
       const [x, y] = this.#view.invert(this.#zoomCentre());
-      this.#tour = d3.sort(this.#points, (point) => point !== current, (point) => Math.hypot(point.x - x, point.y - y));
+      this.#stepOrder = d3.sort(this.#points, (point) => point !== current, (point) => Math.hypot(point.x - x, point.y - y));
     }
-    const next = this.#tour[current ? (this.#tour.indexOf(current) + direction + this.#tour.length) % this.#tour.length : 0];
+    const next = this.#stepOrder[current ? (this.#stepOrder.indexOf(current) + direction + this.#stepOrder.length) % this.#stepOrder.length : 0];
     if (!this.#pixelOf(next)) this.#zoom.translateTo(this.#selection, next.x, next.y);
     this.#mark(next);
   }
@@ -133,7 +133,7 @@ class Plane {
 
   /** @param {P | undefined} point */
   select(point) {
-    this.#tour = [];
+    this.#stepOrder = [];
     this.#mark(point);
   }
 
@@ -176,8 +176,8 @@ class Plane {
 }
 
 /**
- * Writes labels on a halo. One that would cover an earlier one is left out, or moved a line if it insists.
- * @param {Frame} frame @param {(Point & { text: string, ink: string, insist?: boolean })[]} labels
+ * Writes labels on a halo. One that would cover an earlier one is left out, or moved a line if it is highlighted.
+ * @param {Frame} frame @param {(Point & { text: string, ink: string, highlighted?: boolean })[]} labels
  * @param {string} style @param {number} spacing
  */
 function paintLabels({ context, view, width, height }, labels, style, spacing) {
@@ -186,16 +186,16 @@ function paintLabels({ context, view, width, height }, labels, style, spacing) {
   const taken = [];
   Object.assign(context, { font: `${style} system-ui, sans-serif`, textAlign: "center", textBaseline: "middle" });
   Object.assign(context, { globalAlpha: 1, lineJoin: "round", lineWidth: 3, strokeStyle: "#fffe" });
-  for (const { text, ink, insist, ...at } of labels) {
+  for (const { text, ink, highlighted, ...at } of labels) {
     const [centre, middle] = view.apply([at.x, at.y]);
     if (centre < 0 || centre > width || middle < 0 || middle > height) continue;
     const half = context.measureText(text).width / 2 + 3;
     const x = Math.min(Math.max(centre, half), width - half);
-    const gap = insist ? -1 : spacing;
+    const gap = highlighted ? -1 : spacing;
     /** @param {number} y */
     const isFree = (y) =>
       taken.every((other) => Math.abs(other.x - x) > other.half + half + gap || Math.abs(other.y - y) > lineHeight + gap);
-    const y = (insist ? [0, 1, -1, 2, -2] : [0]).map((lines) => middle + lines * lineHeight).find(isFree);
+    const y = (highlighted ? [0, 1, -1, 2, -2] : [0]).map((lines) => middle + lines * lineHeight).find(isFree);
     if (y === undefined) continue;
     taken.push({ x, y, half });
     context.fillStyle = ink;

@@ -11,35 +11,35 @@ import (
 	"github.com/chromedp/chromedp/kb"
 )
 
-// A hand works the page in one way only.
-type hand interface {
+// An inputDevice operates the page by keyboard, touch or mouse alone.
+type inputDevice interface {
 	press(selector string)
 	// reach gives the focus to a field.
 	reach(selector string)
 }
 
-// withEachHand runs a test by keyboard alone and by touch alone.
-func withEachHand(t *testing.T, page []byte, test func(*testing.T, *tab, hand)) {
+// withEachDevice runs a test by keyboard alone and by touch alone.
+func withEachDevice(t *testing.T, page []byte, test func(*testing.T, *tab, inputDevice)) {
 	b := newTab(t)
 	for _, way := range []struct {
-		name  string
-		hand  hand
-		width int64
+		name   string
+		device inputDevice
+		width  int64
 	}{{"keyboard on a laptop", keyboard{b}, laptop}, {"keyboard at phone width", keyboard{b}, phone}, {"touch on a phone", finger{b}, phone}} {
 		t.Run(way.name, func(t *testing.T) {
 			outer := b.TB
 			b.TB = t
 			defer func() { b.TB = outer }()
-			_, b.touch = way.hand.(finger)
+			_, b.touch = way.device.(finger)
 			b.open(page, way.width)
-			test(t, b, way.hand)
+			test(t, b, way.device)
 			b.expectFit(way.width)
 		})
 	}
 }
 
 // fill replaces the text of a field, or picks an option by its first letters.
-func (b *tab) fill(h hand, selector, text string) {
+func (b *tab) fill(h inputDevice, selector, text string) {
 	b.Helper()
 	h.reach(selector)
 	evaluate[bool](b, "($.select?.(), true)", selector)
