@@ -35,7 +35,7 @@ func TestInputThatWouldSwellIsRefused(t *testing.T) {
 	for _, c := range []struct{ text, want string }{
 		{`{"name":"x","tags":[` + strings.Repeat(`"a",`, 1<<20) + `"b"]}`, "the list is over the limit of 64 KiB"},
 		{`{"name":"x","tags":[` + numbered(`"%d",`, 2000) + `"b"]}`, "the list is over the limit of 2000 items"},
-		{"name,tags\n" + strings.Repeat("x", 65<<10) + ",a", "the name, hours and source are over the limit of 64 KiB"},
+		{"name,tags\n" + strings.Repeat("x", 65<<10) + ",a", "the name and hours are over the limit of 64 KiB"},
 		{"name,tags\nx" + strings.Repeat(",", 1<<20) + "a", "over the limit of 20000 fields"},
 		{`{"name":"x","tags":[]` + strings.Repeat(`,"":0`, 1<<20) + "}", "over the limit of 20000 keys"},
 		{gzipped("PAR1" + strings.Repeat("\x00", 40<<20)), "unpacks to over 50 times its size"},
