@@ -28,12 +28,42 @@ func TestStarterTagsPlacesInManyScripts(t *testing.T) {
 		modeltest.At("한빛약국", 37.57, 126.98):              "Pharmacy",
 		modeltest.At("โรงเรียนบ้านสวน", 13.75, 100.5):    "School",
 
+		// A chain, and a language with few places to learn from.
+		modeltest.At("Rossmann", 52.52, 13.4):      "Drugstore",
+		modeltest.At("Apótek Velmo", 64.14, -21.9): "Pharmacy",
+
+		// Most of the data's rows from Munich and Ottawa are food.
+		modeltest.At("Metzgerei Huber", 48.137, 11.575):       "Butcher",
+		modeltest.At("Lake Velmo Inn Hotel", 45.421, -75.697): "Hotel",
+
 		// Most of the data's rows from AE, and most of those with hours, are food.
 		{Name: "First Harbour Bank", Culture: modeltest.Culture("AE")}: "Bank",
 		{Name: "First Harbour Bank", Hours: "Mo-Sa 09:00-21:00"}:       "Bank",
 	} {
 		if got := modeltest.TagsOf(t, m, place); got != want {
 			t.Errorf("%+v has tags %q, want %q", place, got, want)
+		}
+	}
+}
+
+func TestStarterIgnoresLegalFormsAndBranchMarks(t *testing.T) {
+	m := modeltest.Must(t, model.Starter)
+	scorer := model.NewCPUScorer(m)
+	best := func(place vectorize.Place) string {
+		return m.Tags()[modeltest.Score(t, scorer, model.Query{Place: place, TopK: 1})[0].Tags[0].Tag]
+	}
+	for place, mark := range map[vectorize.Place]string{
+		modeltest.At("Marlow Grill", 40.7, -74):    ", Inc.",
+		modeltest.At("Casa Verano", 40.7, -74):     " LLC",
+		modeltest.At("Trattoria Velmo", 50, 9):     " GmbH & Co. KG",
+		modeltest.At("Golden Heron", 52, -1):       " Ltd",
+		modeltest.At("Leipomo Velmo", 60.2, 24.9):  " Oyj",
+		modeltest.At("Marlow Pharmacy", 40.7, -74): " #0417 (Westside)",
+	} {
+		marked := place
+		marked.Name += mark
+		if got, want := best(marked), best(place); got != want {
+			t.Errorf("%q is best tagged %q, but %q without the mark", marked.Name, got, want)
 		}
 	}
 }

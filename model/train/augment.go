@@ -96,7 +96,7 @@ func (a *augmenter) place(e *dataset.Row, repeated bool) vectorize.Place {
 	// taking the habits of one source for those of the whole country.
 	countryOnly := r.countryOnly
 	if repeated {
-		countryOnly *= 2 / float64(r.repeats+1)
+		countryOnly /= float64(r.repeats)
 	}
 	if draw := a.random.Float64(); draw < r.withoutLocation {
 		place.HasPosition, place.Culture = false, 0

@@ -97,9 +97,9 @@ func newRecipe(examples, tags int, from *model.Model) *recipe {
 		nameRate: 0.15, contextRate: 0.08, cultureRate: 0.3, knownRate: 0.3, denseRate: 0.004, gateRateScale: 2, weightDecay: 0.01,
 		wordDropout: 0.07, dropout: featureDropout{0.4, 0.1}, repeatedDropout: featureDropout{0.75, 0.4}, rareCount: 30,
 		hidden:       network.Regularization{Dropout: 0.05, Sparsity: 2.5e-3},
-		withoutHours: 0.2, withoutLocation: 0.08, countryOnly: 0.23, mostOfNameDropped: 0.8, regionOnly: 0.15, chainAbroad: 0.3,
+		withoutHours: 0.2, withoutLocation: 0.08, countryOnly: 0.25, mostOfNameDropped: 0.9, regionOnly: 0.15, chainAbroad: 0.3,
 		asNewCountry: 0.7, withAffix: 0.12, secondName: 0.01,
-		clearMoves: moves{0.08, 0.01, 1.2, 0.3}, unclearMoves: moves{0.01, 0, 0.22, 0},
+		clearMoves: moves{0.08, 0.01, 1.2, 0.3}, unclearMoves: moves{0.01, 0, 0.34, 0},
 		brandRepeats: 4, wordRepeats: 2, wordPower: 0.6, withoutTags: 0.05,
 		withTag: 0.45, withGroup: 0.03, tagCountPower: 0.5, additionOffset: 0.1, teacherOffset: 0.6, partlyLabelled: 0.15, knownDropout: 0.5,
 	}

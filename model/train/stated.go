@@ -130,13 +130,16 @@ func (s *statedTags) mayGain(e *dataset.Row, tag int32) bool {
 // fill gives each example the tags that its name states.
 func (s *statedTags) fill(examples []dataset.Row) {
 	for i := range examples {
-		e := &examples[i]
-		for _, tag := range s.named(e) {
-			if s.mayGain(e, tag) {
-				e.Tags = append(slices.Clip(e.Tags), tag)
-			}
-			e.NameStatesTag = e.NameStatesTag || slices.Contains(e.Tags, tag)
+		s.fillOne(&examples[i])
+	}
+}
+
+func (s *statedTags) fillOne(e *dataset.Row) {
+	for _, tag := range s.named(e) {
+		if s.mayGain(e, tag) {
+			e.Tags = append(slices.Clip(e.Tags), tag)
 		}
+		e.NameStatesTag = e.NameStatesTag || slices.Contains(e.Tags, tag)
 	}
 }
 

@@ -156,6 +156,7 @@ func (g *optionalGroup) label(teacher *floatModel, lacking []trainingCase, rando
 		}
 		if wasUnlabelled {
 			e.Unlabelled, e.Guessed = nil, true
+			g.stated.fillOne(e) // the group's tags now count, and one that the name states must not be a no
 		}
 	})
 }
