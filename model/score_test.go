@@ -48,10 +48,6 @@ func TestStarterTagsPlacesInManyScripts(t *testing.T) {
 
 func TestStarterIgnoresLegalFormsAndBranchMarks(t *testing.T) {
 	m := modeltest.Must(t, model.Starter)
-	scorer := model.NewCPUScorer(m)
-	best := func(place vectorize.Place) string {
-		return m.Tags()[modeltest.Score(t, scorer, model.Query{Place: place, TopK: 1})[0].Tags[0].Tag]
-	}
 	for place, mark := range map[vectorize.Place]string{
 		modeltest.At("Marlow Grill", 40.7, -74):    ", Inc.",
 		modeltest.At("Casa Verano", 40.7, -74):     " LLC",
@@ -62,8 +58,8 @@ func TestStarterIgnoresLegalFormsAndBranchMarks(t *testing.T) {
 	} {
 		marked := place
 		marked.Name += mark
-		if got, want := best(marked), best(place); got != want {
-			t.Errorf("%q is best tagged %q, but %q without the mark", marked.Name, got, want)
+		if got, want := modeltest.TagsOf(t, m, marked), modeltest.TagsOf(t, m, place); got != want {
+			t.Errorf("%q has tags %q, but %q without the mark", marked.Name, got, want)
 		}
 	}
 }
