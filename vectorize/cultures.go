@@ -83,7 +83,7 @@ func (c *OwnCultures) Resolve(p *Place) error {
 	switch {
 	case number != 0:
 		p.CultureText, p.Culture, p.Own = c.names[number-1], 0, OwnCulture{number, c.regional}
-	case p.Culture != 0 && !(c.hasCodes && isCountryCode(p.CultureText)):
+	case p.Culture != 0 && (!c.hasCodes || !isCountryCode(p.CultureText)):
 		p.CultureText, p.Own = "", OwnCulture{}
 	default:
 		return c.unknown(p.CultureText)
