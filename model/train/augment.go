@@ -81,6 +81,11 @@ func (a *augmenter) augment(name, context *network.Bag, e *dataset.Row, repeated
 	} else if e.Kind == dataset.Place && a.model.encoder.CultureRowsStart(context.Rows) < len(context.Rows) && a.chance(r.mostOfNameDropped) {
 		name.Drop(&a.source, heavyDropout)
 	}
+	// Names differ between cultures too, and would take all the credit for what an own culture says alone.
+	if len(a.own) > 0 && a.chance(mostlyOwnCulture) {
+		a.own = a.own[:1]
+		name.Drop(&a.source, heavyDropout)
+	}
 }
 
 // place returns the example's place with some of its inputs swapped or left out.

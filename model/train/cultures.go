@@ -17,6 +17,10 @@ import (
 // ownCultureRate is the peak learning rate of the rows of the user's own cultures.
 const ownCultureRate = 0.12
 
+// mostlyOwnCulture is the share of the examples with such a culture that lose most of their name features,
+// and the rows that pair the culture with their words.
+const mostlyOwnCulture = 0.25
+
 // findOwnCultures reads the examples' cultures as countries if they all are. Otherwise each is one
 // of the user's own, even if it looks like a country, as the codes of many provinces do.
 func findOwnCultures(examples []dataset.Row) (vectorize.OwnCultures, error) {
