@@ -37,6 +37,30 @@ func TestSecondCompletionChangesNothing(t *testing.T) {
 	})
 }
 
+func TestOrderAndRepeatsOfKnownTagsChangeNoAnswer(t *testing.T) {
+	t.Parallel()
+	c := newStack(t).connect()
+	tags := []string{"Thai", "Chinese", "chinese", "Pizza", "Restaurant", "Hotel", "Bank", "Shoe Store", "Supermarket", "Shop", "Late Night"}
+	rapid.Check(t, func(t *rapid.T) {
+		known := rapid.SliceOfN(rapid.SampledFrom(tags), 2, 5).Draw(t, "known")
+		shuffled := rapid.Permutation(slices.Concat(known, known)).Draw(t, "shuffled")
+		name := rapid.SampledFrom([]string{"'Golden Dragon'", "'Farmacia Centrale'", "NULL"}).Draw(t, "name")
+		answers := func(known []string) string {
+			answer, err := c.try(fmt.Sprintf(`SELECT (best_tag_in('Cuisine', %[1]s), best_tag_in('Shop', %[1]s), group_score('Shop', %[1]s),
+				ARRAY(SELECT tag_conflicts(%[1]s)), ARRAY(SELECT explain_completion(%[1]s)),
+				ARRAY(SELECT DISTINCT tag_scores(%[1]s, threshold => 0.1) ORDER BY 1))::text`,
+				name+", known => "+sql.QuoteLiteral(string(sql.AppendTextArray(nil, known)))))
+			if err != nil {
+				t.Fatal(err)
+			}
+			return answer
+		}
+		if got, want := answers(shuffled), answers(known); got != want {
+			t.Fatalf("got %s, want %s", got, want)
+		}
+	})
+}
+
 func TestGroups(t *testing.T) {
 	t.Parallel()
 	c := newStack(t).connect()
@@ -44,7 +68,7 @@ func TestGroups(t *testing.T) {
 	for query, want := range map[string]string{
 		"best_tag_in('Cuisine', 'Pizzeria Roma', " + nowhere + ")":                                                  "Pizza",
 		"best_tag_in(' cuisine', 'Pizzeria Roma', " + nowhere + ", known => '{Restaurant}')":                        "Pizza",
-		"best_tag_in('Cuisine', 'Pizzeria Roma', " + nowhere + ", known => '{Cafe,Sushi,Pizza}')":                   "Sushi",
+		"best_tag_in('Cuisine', 'Pizzeria Roma', " + nowhere + ", known => '{Cafe,Sushi,pizza}')":                   "pizza",
 		"best_tag_in('Cuisine', NULL, " + nowhere + ", known => '{Sushi}')":                                         "Sushi",
 		"best_tag_in('Cuisine', NULL, " + nowhere + ") IS NULL":                                                     "t",
 		"best_tag_in(NULL, 'Pizzeria Roma', " + nowhere + ") IS NULL":                                               "t",

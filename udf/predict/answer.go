@@ -44,15 +44,18 @@ func (c *Call) AppendAnswer(dst []byte) []byte {
 	return p.appendLiteral(dst, c.Answer.Tags, c.AnswerKind == sql.AnswerScores)
 }
 
-// knownInGroup gives the first of the known tags that is one of the model's in the call's group.
-func (c *Call) knownInGroup() (string, bool) {
+// knownInGroup gives a known tag that is one of the model's in the call's group. All of those are equally sure,
+// so it takes the first in the vocabulary, and of that the first spelling, whatever order they were given in.
+func (c *Call) knownInGroup() (best string, ok bool) {
+	var bestNumber int32
 	members, _ := c.predictor.Model.Taxonomy().Group(c.Query.Group) // Add has checked it
 	for _, tag := range c.Query.Known {
-		if number, found := c.predictor.Model.KnownNumber(tag); found && slices.Contains(members, number) {
-			return tag, true
+		number, found := c.predictor.Model.KnownNumber(tag)
+		if found && slices.Contains(members, number) && (!ok || number < bestNumber || number == bestNumber && tag < best) {
+			best, bestNumber, ok = tag, number, true
 		}
 	}
-	return "", false
+	return best, ok
 }
 
 // Tag names one of the tags of the call's answer.
