@@ -31,6 +31,22 @@ func TestMigrateUpAndDown(t *testing.T) {
 	}
 }
 
+func TestMigrateUpNamesWhatAnAdministratorMustRun(t *testing.T) {
+	config := pgtest.NewDatabase(t)
+	admin := pgtest.Connect(t, config)
+	pgtest.Exec(t, admin, `CREATE ROLE "Plain owner" LOGIN PASSWORD 'invented'; REVOKE CREATE ON SCHEMA public FROM PUBLIC`)
+	upstream := "postgres://Plain%20owner:invented@" + pgtest.Shared(t).Addr() + "/" + config.Database
+	args := []string{"migrate", "up", "--upstream", upstream, "--service-role", "its_service", "--service-password", "s3cret"}
+	onDatabase, onPublic := "GRANT CREATE ON DATABASE "+config.Database+` TO "Plain owner"`, `GRANT USAGE, CREATE ON SCHEMA public TO "Plain owner"`
+	for _, want := range [][]string{{onDatabase, onPublic}, {onPublic}, {`CREATE ROLE its_service LOGIN; GRANT its_service TO "Plain owner"`}} {
+		if _, stderr, code := run(t, args...); code != 1 || !strings.HasSuffix(stderr, ": "+strings.Join(want, "; ")+"\n") {
+			t.Fatalf("exit %d, stderr %q, want %q", code, stderr, want)
+		}
+		pgtest.Exec(t, admin, want[0])
+	}
+	succeed(t, args...)
+}
+
 func TestUpstreamIsCompletedFromTheEnvironment(t *testing.T) {
 	config := pgtest.NewDatabase(t)
 	t.Setenv("PGUSER", config.User)

@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/jackc/pgerrcode"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/pgtags/pgtags/internal/registry"
 	"github.com/pgtags/pgtags/migrations"
@@ -34,7 +36,14 @@ func up(ctx context.Context, tx pgx.Tx) error {
 		}
 		return err
 	}
-	if err := migrations.Up(ctx, tx); err != nil {
+	// After an error, the transaction can no longer say what is missing.
+	var grants string
+	if err := tx.QueryRow(ctx, missingGrants).Scan(&grants); err != nil {
+		return err
+	}
+	if err := migrations.Up(ctx, tx); isDenied(err) && grants != "" {
+		return fmt.Errorf("%w: have an administrator run: %s", err, grants)
+	} else if err != nil {
 		return err
 	}
 	if err := registry.RecordStarter(ctx, tx); err != nil {
@@ -44,6 +53,22 @@ func up(ctx context.Context, tx pgx.Tx) error {
 		return err
 	}
 	return migrations.FillIfEmpty(ctx, tx, "pgtags.secret")
+}
+
+// missingGrants writes the statements that let the schema's owner, or else this role, install it.
+const missingGrants = `
+	SELECT pg_catalog.concat_ws('; ',
+		CASE WHEN pg_catalog.to_regnamespace('pgtags') IS NULL AND NOT pg_catalog.has_database_privilege(owner, database, 'CREATE')
+		     THEN pg_catalog.format('GRANT CREATE ON DATABASE %I TO %I', database, owner) END,
+		(SELECT pg_catalog.string_agg(pg_catalog.format('GRANT USAGE, CREATE ON SCHEMA %I TO %I', nspname, owner), '; ') FROM pg_catalog.pg_namespace
+		 WHERE nspname IN ('pgtags', 'public')
+		   AND NOT (pg_catalog.has_schema_privilege(owner, oid, 'USAGE') AND pg_catalog.has_schema_privilege(owner, oid, 'CREATE'))))
+	FROM pg_catalog.current_database() AS database,
+	     coalesce((SELECT tableowner FROM pg_catalog.pg_tables WHERE schemaname = 'pgtags' AND tablename = 'secret'), current_user) AS owner`
+
+func isDenied(err error) bool {
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && failure.Code == pgerrcode.InsufficientPrivilege
 }
 
 // Down removes the schema. It fails with [migrations.ErrHoldsData] if that holds models or history.

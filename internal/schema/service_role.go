@@ -109,7 +109,11 @@ func (s ServiceRole) admit(ctx context.Context, tx pgx.Tx) error {
 
 func (s ServiceRole) createIfMissing(ctx context.Context, tx pgx.Tx) error {
 	var exists bool
-	if err := tx.QueryRow(ctx, "SELECT EXISTS (SELECT FROM pg_roles WHERE rolname = $1::name)", s.Name).Scan(&exists); err != nil || exists {
+	var role, owner string
+	err := tx.QueryRow(ctx, `
+		SELECT EXISTS (SELECT FROM pg_roles WHERE rolname = $1::name), quote_ident($1::name), relowner::regrole::text
+		FROM pg_class WHERE oid = 'pgtags.secret'::regclass`, s.Name).Scan(&exists, &role, &owner)
+	if err != nil || exists {
 		return err
 	}
 	if s.Password == "" {
@@ -119,7 +123,10 @@ func (s ServiceRole) createIfMissing(ctx context.Context, tx pgx.Tx) error {
 	if err != nil {
 		return err
 	}
-	if _, err := tx.Exec(ctx, fmt.Sprintf("CREATE ROLE %s LOGIN PASSWORD '%s'", pgx.Identifier{s.Name}.Sanitize(), verifier)); err != nil {
+	if _, err := tx.Exec(ctx, fmt.Sprintf("CREATE ROLE %s LOGIN PASSWORD '%s'", role, verifier)); isDenied(err) {
+		// The message may be logged, so it has no password. An owner that cannot create the role could not join it either.
+		return fmt.Errorf("%w: have an administrator run this, and then set the role's password: CREATE ROLE %s LOGIN; GRANT %[2]s TO %s", err, role, owner)
+	} else if err != nil {
 		return fmt.Errorf("create role %q: %w", s.Name, err)
 	}
 	return nil
