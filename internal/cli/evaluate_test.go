@@ -3,6 +3,7 @@ package cli_test
 import (
 	"encoding/json"
 	"math"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -39,6 +40,21 @@ Vexhall 3,,,,Loom
 	}
 }
 
+func TestEvaluateSaysHowCloseItComesToAPrecision(t *testing.T) {
+	// The rows look alike to the model, so it cannot be right about more than half of them.
+	data := writePlaces(t, "name,tags\n"+strings.Repeat("Sakura Sushi,Restaurant;Sushi\nSakura Sushi,Own;Other\n", 2))
+	stdout, _, _ := run(t, "evaluate", "--data", data, "--precision", "0.9")
+	const closest = `  No threshold gives a precision of 90.0% on these same rows. The highest is at threshold 0.\d\d.\n  At that threshold, `
+	for _, want := range []string{
+		`For completion.*\n` + closest + `2 of 4 additions are right \(50.0%\)`,
+		`For classification.*\n` + closest + `4 of 8 tags are right \(50.0%\)`,
+	} {
+		if !regexp.MustCompile(want).MatchString(stdout) {
+			t.Errorf("want %s in\n%s", want, stdout)
+		}
+	}
+}
+
 func TestEvaluateChoosesTheThresholdOnDev(t *testing.T) {
 	// Dev has exactly the tags that pass 0.02, so no threshold can do better there than one as low.
 	predicted, _, _ := run(t, "predict", "--threshold", "0.02", writePlaces(t, "name,hours,lat,lon\nLuna,,,\nSol,,,\nRoma,,,\n"))
@@ -68,7 +84,7 @@ Vexhall 5,,48.8,2.3,Ferry
 	for _, want := range []string{
 		"unseen names, default 0.50 0.0% 0.0% 0.0% 0.0% 0.0% 0.0% 1",
 		"too general 1 33.3% too specific 1 33.3% unrelated 1 33.3%",
-		"untagged places a precision of 20.0% on these same rows",
+		"is the lowest that gives a precision of 20.0% on these same rows",
 		"FR 2 0.0% 0.0% 0.0% GB 2 50.0% 50.0% 50.0%",
 		"and 3 more",
 	} {

@@ -70,18 +70,19 @@ func wantedText(e *eval.Evaluation) string {
 	if w.ChosenOnDev {
 		where = "on dev"
 	}
-	line := func(what string, s *eval.Scores) string {
-		if s == nil {
-			return fmt.Sprintf("No threshold up to 0.99 gives %s a precision of %s %s.\n", what, percent(w.Precision), where)
+	paragraph := func(title, what string, enough, closest *eval.Scores) string {
+		s, verdict := enough, "Threshold %.2[3]f is the lowest that gives a precision of %[1]s %[2]s."
+		if enough == nil {
+			s, verdict = closest, "No threshold gives a precision of %s %s. The highest is at threshold %.2f."
 		}
-		return fmt.Sprintf("Threshold %.2f is the lowest that gives %s a precision of %s %s. Here %d of %d are right (%s), with recall %s.\n",
-			s.Threshold, what, percent(w.Precision), where, s.Right, s.Right+s.Wrong, percent(s.Precision), percent(s.Recall))
+		return fmt.Sprintf("%s\n  %s\n  At that threshold, %d of %s are right (%s), with recall %s.\n", title,
+			fmt.Sprintf(verdict, percent(w.Precision), where, s.Threshold), s.Right, countOf(s.Right+s.Wrong, what), percent(s.Precision), percent(s.Recall))
 	}
-	classification := line("the tags of untagged places", w.Classification)
+	classification := paragraph("For classification, only of places that have no tags:", "tag", w.Classification, w.ClosestClassification)
 	if e.Completion == nil {
 		return classification
 	}
-	return line("additions", w.Scores) + classification
+	return paragraph("For completion, which adds to the tags that a place has:", "addition", w.Scores, w.Closest) + "\n" + classification
 }
 
 func errorsText(e *eval.Evaluation) string {

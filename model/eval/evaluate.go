@@ -64,6 +64,9 @@ type WantedPrecision struct {
 	ChosenOnDev    bool    `json:"chosen_on_dev"`
 	Scores         *Scores `json:"scores"` // of additions, in the completion test
 	Classification *Scores `json:"classification"`
+	// In place of each that is nil, these have the scores at the threshold that came closest.
+	Closest               *Scores `json:"closest,omitempty"`
+	ClosestClassification *Scores `json:"closest_classification,omitempty"`
 }
 
 // ErrorKinds sorts wrong predictions by their place in the tree.
@@ -116,24 +119,24 @@ func Evaluate(ctx context.Context, m *model.Model, examples model.Examples, opti
 		}
 	}
 	if options.Precision > 0 {
-		result.Wanted = &WantedPrecision{
-			Precision: options.Precision, ChosenOnDev: options.Dev != nil, Classification: e.all.atPrecision(options.Precision, tuning),
-		}
+		w := &WantedPrecision{Precision: options.Precision, ChosenOnDev: options.Dev != nil}
+		w.Classification, w.ClosestClassification = e.all.atPrecision(w.Precision, tuning)
 		if completion.HasTruths() {
-			result.Wanted.Scores = completion.atPrecision(options.Precision, completionTuning)
+			w.Scores, w.Closest = completion.atPrecision(w.Precision, completionTuning)
 		}
+		result.Wanted = w
 	}
 	return result, nil
 }
 
-// atPrecision returns t's scores at the lowest threshold that gives the wanted precision in tuning, or nil if none
-// does.
-func (t *Tally) atPrecision(wanted float64, tuning *Tally) *Scores {
+// atPrecision returns t's scores at the lowest threshold that gives the wanted precision in tuning, or else
+// at the one that comes closest. The other result is nil.
+func (t *Tally) atPrecision(wanted float64, tuning *Tally) (enough, closest *Scores) {
 	chosen, reached := tuning.ForPrecision(wanted)
 	if !reached {
-		return nil
+		return nil, new(t.At(chosen.Threshold))
 	}
-	return new(t.At(chosen.Threshold))
+	return new(t.At(chosen.Threshold)), nil
 }
 
 func (t *Tally) subset(tuned float64) Subset {

@@ -89,7 +89,7 @@ func TestTallyGivesCalibrationAndTheThresholdForAPrecision(t *testing.T) {
 	if got, ok := tally.ForPrecision(0.75); !ok || got.Threshold != 0.26 || got.Recall != 3.0/5 {
 		t.Errorf("for 0.75: %+v", got)
 	}
-	if got, ok := tally.ForPrecision(0.76); ok {
+	if got, ok := tally.ForPrecision(0.76); ok || got.Threshold != 0.26 || got.Precision != 0.75 {
 		t.Errorf("for 0.76: %+v", got)
 	}
 	if err := tally.Add(model.Example{Unlabelled: []string{"Nonsense"}}, model.Answer{}); err == nil {

@@ -204,14 +204,16 @@ func (t *Tally) Curve() []Scores {
 	return curve
 }
 
-// ForPrecision returns the scores at the lowest threshold that gives the wanted precision, if any does.
+// ForPrecision returns the scores at the lowest threshold that gives the wanted precision. If none does,
+// it returns those at the lowest that comes closest.
 func (t *Tally) ForPrecision(wanted float64) (scores Scores, reached bool) {
-	for _, scores := range t.Curve() {
+	curve := t.Curve()
+	for _, scores := range curve {
 		if scores.Precision >= wanted {
 			return scores, true
 		}
 	}
-	return Scores{}, false
+	return slices.MaxFunc(curve, func(a, b Scores) int { return cmp.Compare(a.Precision, b.Precision) }), false
 }
 
 // Tags returns the scores of each tag that is true or predicted anywhere, commonest first.
