@@ -26,10 +26,15 @@ func TestTrainingLeavesGuessesOut(t *testing.T) {
 	db := newDatabase(t, 200)
 	db.exec("UPDATE places SET tags = '{Cafe}' WHERE n > 3; CREATE VIEW shown AS TABLE places")
 	db.backfill(adding(t, "New")...)
-	db.exec("SELECT pgtags.reject('places', 1, 'New')")
+	db.exec(`SELECT pgtags.reject('places', 1, 'New');
+		CREATE MATERIALIZED VIEW stored AS TABLE shown;
+		CREATE MATERIALIZED VIEW clean AS SELECT name, tags FROM pgtags.without_guesses(NULL::places);
+		CREATE FUNCTION listed(source text) RETURNS TABLE (name text, tags text[]) LANGUAGE plpgsql
+			AS $$ BEGIN RETURN QUERY EXECUTE 'SELECT name, tags FROM ' || source; END $$`)
 	proxied, path := db.proxied(), filepath.Join(t.TempDir(), "mine.pgtags")
 	for name, source := range map[string]string{
 		"by_name": "places", "query": "SELECT p.name, tags FROM places p WHERE n > 0;", "function": "SELECT * FROM pgtags.without_guesses(NULL::places)",
+		"materialized": "clean", "own_function": "SELECT * FROM listed($$pgtags.without_guesses(NULL::places)$$)",
 	} {
 		proxied.exec("CALL pgtags.train('" + name + "', '" + source + "', epochs => 1)")
 		db.want("SELECT array_agg(tag ORDER BY tag) FROM pgtags.tags WHERE model = '"+name+"' AND tag IN ('Cafe', 'New')", "{Cafe}")
@@ -42,10 +47,14 @@ func TestTrainingLeavesGuessesOut(t *testing.T) {
 			t.Errorf("%s learnt %q: %s", flag, trained.Tags(), output)
 		}
 	}
-	for _, query := range []string{"TABLE shown", "TABLE public.places", "SELECT * FROM places TABLESAMPLE SYSTEM (100)"} {
+	for _, query := range []string{
+		"TABLE shown", "TABLE public.places", "SELECT * FROM places TABLESAMPLE SYSTEM (100)",
+		"TABLE stored", "SELECT * FROM listed($$places$$)", "SELECT * FROM listed($$stored$$)",
+	} {
 		proxied.wantError("own guesses in places", "CALL pgtags.train('refused', '"+query+"')")
 		db.mustFail("own guesses in places", "train", "--query", query, "--out", path)
 	}
+	db.mustFail("stored", "train", "--table=stored", "--out", path)
 	proxied.wantError("multi-query", "CALL pgtags.train('refused', 'TABLE seed; DELETE FROM seed')")
 }
 

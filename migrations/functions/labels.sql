@@ -28,6 +28,7 @@ BEGIN
     RAISE wrong_object_type USING MESSAGE = format('%s is not a table', pg_typeof(source)),
       HINT = 'Name the table that was backfilled, as in pgtags.without_guesses(NULL::places).';
   END IF;
+  PERFORM set_config('pgtags.without_guesses', 'called', true); -- for tables_read_by_functions
   FOR s IN SELECT (definition).* FROM pgtags.readable_storages WHERE kind = 'junction' AND pgtags.table_called(options ->> 'links') = relation LOOP
     rows_sql := format($layer$SELECT l.* FROM (%s) l WHERE NOT EXISTS (
         SELECT FROM pgtags.find_proposals(%s) u WHERE status = 'guess' AND (u.key, u.tag) = ((SELECT %s FROM (SELECT l.*) t), %s))$layer$,
@@ -88,6 +89,21 @@ CREATE OR REPLACE FUNCTION pgtags.qualified(relation regclass) RETURNS text
 LANGUAGE sql STABLE
 RETURN (pg_identify_object('pg_class'::regclass, relation, 0)).identity;
 
+-- with_sources adds the tables from which materialized views are filled. A view that calls without_guesses depends
+-- on its table's columns too, so it is not followed.
+CREATE OR REPLACE FUNCTION pgtags.with_sources(relations regclass[]) RETURNS regclass[]
+LANGUAGE sql STABLE
+AS $$
+  WITH RECURSIVE sources (relation, copied) AS (
+    SELECT unnest(relations)::oid, false
+    UNION
+    SELECT d.refobjid, true FROM sources JOIN pg_class c ON c.oid = relation JOIN pg_rewrite w ON ev_class = c.oid
+      JOIN pg_depend d ON (d.classid, d.objid, d.refclassid) = ('pg_rewrite'::regclass, w.oid, 'pg_class'::regclass)
+    WHERE (relkind = 'm' OR relkind = 'v' AND copied) AND NOT EXISTS (
+      SELECT FROM pg_depend WHERE (classid, objid, refclassid, refobjid) = (d.classid, d.objid, 'pg_proc'::regclass, 'pgtags.without_guesses'::regproc)))
+  SELECT ARRAY(SELECT relation::regclass FROM sources UNION SELECT unnest(pgtags.leaves_of(relation)) FROM sources WHERE copied)
+$$;
+
 -- tables_read_by lists the tables in a query's plan, so also those behind views. A cursor takes only one statement.
 CREATE OR REPLACE FUNCTION pgtags.tables_read_by(query text) RETURNS regclass[]
 LANGUAGE plpgsql
@@ -99,9 +115,31 @@ BEGIN
   OPEN plans FOR EXECUTE 'EXPLAIN (VERBOSE, FORMAT JSON) ' || query;
   FETCH plans INTO plan;
   CLOSE plans;
-  RETURN ARRAY(
+  RETURN pgtags.with_sources(ARRAY(
     SELECT c.oid::regclass FROM jsonb_path_query(plan, 'strict $.** ? (exists (@."Relation Name"))') scan, pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-    WHERE relname = (scan ->> 'Relation Name')::name AND nspname = (scan ->> 'Schema')::name);
+    WHERE relname = (scan ->> 'Relation Name')::name AND nspname = (scan ->> 'Schema')::name));
+END $$;
+
+-- No plan shows what a function reads, so tables_read_by_functions lists the tables that a query locks between its plan and
+-- its first row. It lists none if the query calls without_guesses, whose locks look the same.
+CREATE OR REPLACE FUNCTION pgtags.tables_read_by_functions(query text) RETURNS regclass[]
+LANGUAGE plpgsql STABLE
+AS $$
+DECLARE
+  places refcursor;
+  planned oid[];
+  read regclass[] := '{}';
+BEGIN
+  PERFORM set_config('pgtags.without_guesses', '', true);
+  OPEN places NO SCROLL FOR EXECUTE query;
+  planned := ARRAY(SELECT relation FROM pg_locks WHERE pid = pg_backend_pid() AND locktype = 'relation');
+  MOVE places;
+  IF current_setting('pgtags.without_guesses') = '' THEN
+    read := pgtags.with_sources(ARRAY(SELECT relation::regclass FROM pg_locks WHERE pid = pg_backend_pid() AND locktype = 'relation' AND relation <> ALL (planned)));
+  END IF;
+  RAISE 'roll back whatever the query did';
+EXCEPTION WHEN OTHERS THEN -- an error of the query's own comes again when training runs it
+  RETURN read;
 END $$;
 
 -- table_in gives the table whose name stands in place of a query, or NULL.
@@ -149,6 +187,7 @@ DECLARE
   suspects pg_catalog.regclass[] := pgtags.tables_with_guesses();
   guessed pg_catalog.regclass[];
   read pg_catalog.regclass[];
+  read_by_functions pg_catalog.regclass[];
   shadowed pg_catalog.text;
 BEGIN
   IF relation IS NOT NULL THEN
@@ -164,6 +203,8 @@ BEGIN
     RETURN (query);
   END IF;
   read := pgtags.tables_read_by(query);
+  read_by_functions := pgtags.tables_read_by_functions(query);
+  read := read || read_by_functions;
   guessed := ARRAY(
     SELECT DISTINCT CASE kind WHEN 'junction' THEN pgtags.table_called(options ->> 'links') ELSE target END FROM pgtags.readable_storages r
     WHERE EXISTS (SELECT FROM pgtags.readable_proposals WHERE storage = r.id AND state = 'written'));
@@ -179,7 +220,7 @@ BEGIN
     SELECT string_agg(format('%I AS (SELECT * FROM pgtags.without_guesses(NULL::%s))', relname, pgtags.qualified(oid)), ', ')
     FROM pg_class WHERE oid = ANY (guessed) AND pg_table_is_visible(oid)), rtrim(query, E'; \t\r\n'));
   BEGIN
-    read := pgtags.tables_read_by(shadowed);
+    read := pgtags.tables_read_by(shadowed) || read_by_functions;
   EXCEPTION WHEN syntax_error_or_access_rule_violation OR feature_not_supported THEN -- it needs the table itself, as for TABLESAMPLE
     NULL;
   END;
