@@ -3,6 +3,8 @@ package backfill_test
 import (
 	"fmt"
 	"testing"
+
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 const statuses = "SELECT string_agg(key || ':' || tag || ':' || status, ' ' ORDER BY key, tag) FROM pgtags.proposals"
@@ -61,6 +63,37 @@ func TestADecisionTakesTheSpellingOfTheProposal(t *testing.T) {
 	db.want(statuses+" WHERE tag = 'New'", "1:New:accepted 2:New:rejected 3:New:suggested")
 }
 
+func TestADecisionOnAStrayTagWarns(t *testing.T) {
+	db := newInns(t)
+	db.exec("UPDATE places SET tags = '{Mine}'")
+	db.backfill(adding(t, "New", "--suggest")...)
+	var warnings []string
+	db.config = db.config.Copy()
+	db.config.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) {
+		warnings = append(warnings, notice.Severity+": "+notice.Message)
+	}
+	db = db.another()
+	for n, verb := range []string{"accept", "reject"} {
+		warnings = nil
+		db.want(fmt.Sprintf("SELECT sum(pgtags.%s('places', %d, tag)) FROM unnest('{Mine,new,Hotel,Hotle}'::text[]) tag", verb, n+1), "4")
+		const want = `[WARNING: tag "Hotle" is not on the row, was not proposed for it, and is not a tag of the active model]`
+		if got := fmt.Sprint(warnings); got != want {
+			t.Errorf("%s gives %s, want %s", verb, got, want)
+		}
+	}
+}
+
+func TestRejectingTheLastGuessLeavesWhatTheRowBeganWith(t *testing.T) {
+	db := newInns(t)
+	db.exec("UPDATE places SET tags = '{}' WHERE n = 3")
+	db.backfill(adding(t, "New")...)
+	db.backfill(adding(t, "Other", "--where=n = 2")...)
+	db.exec("SELECT pgtags.reject_where('places', 'tag = ''New''')")
+	db.wantTags("- {Other} {}")
+	db.backfill("undo", "places")
+	db.wantTags("- - {}")
+}
+
 func TestARejectedTagNeverComesBack(t *testing.T) {
 	for _, flag := range []string{"--trigger", "--no-trigger"} {
 		db := newInns(t)
@@ -70,7 +103,9 @@ func TestARejectedTagNeverComesBack(t *testing.T) {
 		db.exec("UPDATE places SET name = 'Hotel'")
 		wantText(t, db.backfill(adding(t, "New", flag, "--dry-run")...), "0 tags added")
 		wantText(t, db.backfill(adding(t, "New", flag)...), "0 tags added")
-		db.backfill("undo", "places")
+		db.backfill("undo", "places", "--job=1")
+		db.backfill("undo", "places", "--job=2")
+		db.wantTags("{} - {New}")
 		db.backfill(adding(t, "New", flag)...)
 		db.wantTags("{} {} {New}")
 		db.want(statuses, "1:New:rejected 2:New:rejected 3:New:accepted")

@@ -49,6 +49,7 @@ DECLARE
   q record;
   inputs bigint[];
   refused text;
+  stray text;
 BEGIN
   SELECT * INTO STRICT s FROM pgtags.readable_storages WHERE id = storage;
   q := pgtags.storage_sql(s.definition);
@@ -61,7 +62,8 @@ BEGIN
   -- Rows are locked in the order of their keys, to avoid deadlocks. Each key takes the spelling that the record has. So does
   -- a tag that differs from a proposed one only in letter case or surrounding spaces, unless the row has it as it was typed.
   EXECUTE format($lock$
-    SELECT count(*), array_agg(recorded), array_agg(coalesce(proposed, tag)), array_agg(score), array_agg(inputs)
+    SELECT count(*), array_agg(recorded), array_agg(coalesce(proposed, tag)), array_agg(score), array_agg(inputs),
+      min(tag) FILTER (WHERE proposed IS NULL AND score IS NULL AND (tag COLLATE "C" = ANY (held)) IS NOT TRUE)
     FROM (SELECT DISTINCT ON (key, tag) * FROM unnest($1, $2, $3) u (key, tag, score) ORDER BY key, tag) u (key, tag, score),
       LATERAL (SELECT %s, %s, %s FROM %s t WHERE %s FOR NO KEY UPDATE) r (recorded, inputs, held),
       LATERAL (SELECT (
@@ -69,10 +71,18 @@ BEGIN
         WHERE p.storage = $4 AND p.key = recorded COLLATE "C" AND lower(p.tag COLLATE "default") = lower(btrim(u.tag)) AND (u.tag COLLATE "C" = ANY (held)) IS NOT TRUE
         ORDER BY p.tag = u.tag COLLATE "C" DESC LIMIT 1)) p (proposed)$lock$,
     q.key, q.inputs, q.tags, s.target, pgtags.has_key_sql(s.target, s.key_columns, 't'))
-  INTO reached, keys, tags, scores, inputs USING keys, tags, scores, storage;
+  INTO reached, keys, tags, scores, inputs, stray USING keys, tags, scores, storage;
   changed := 0;
   IF reached = 0 THEN
     RETURN;
+  END IF;
+  -- It is no error, since people may use tags that the model lacks.
+  IF stray IS NOT NULL THEN
+    IF NOT EXISTS (SELECT FROM pgtags.tags WHERE tag = stray AND model IN (
+      SELECT model FROM pgtags.active UNION SELECT model COLLATE "C" FROM pgtags.backfill_jobs j WHERE j.storage = s.id)) THEN
+      RAISE WARNING 'tag "%" is not on the row, was not proposed for it, and is not a tag of the active model', stray
+        USING HINT = CASE WHEN verdict IS NULL THEN 'Check its spelling.' ELSE 'If it is misspelt, take the decision back with pgtags.undo_decision.' END;
+    END IF;
   END IF;
 
   -- Make or lock each pair's entry. The lock on the row is not enough, since a job that only suggests takes none.
@@ -89,10 +99,10 @@ BEGIN
   --
   --   found      Every entry of the rows. asked marks the pairs that were given.
   --   decided    The pairs that change. earlier and had are what an undo restores, and wanted says whether the row should hold the tag.
-  --   changes    What write_sql must do to each row.
+  --   changes    What write_sql must do to each row. One that began as NULL and loses its last tag is NULL again, since an empty list is a label.
   --   forgotten  Deletes an undone entry that no model proposed.
   --   recorded   Stores the verdicts, or takes them back.
-  --   kept       Gives a row's other guesses its new xmin, so that they stay known as guesses.
+  --   kept       Gives a row's other guesses its new xmin, so that they stay known as guesses, and notes if it began as NULL.
   --
   -- The lists are compared by IN, which is hashed. The planner expects few rows, so it would join them by nested loops.
   EXECUTE format($decide$
@@ -109,7 +119,7 @@ BEGIN
       WHERE asked AND CASE WHEN $4 IS NULL THEN status IN ('accepted', 'rejected') ELSE state::text <> $4 OR has <> ($4 = 'accepted') END
     ), changes AS (
       SELECT key, tid, (array_agg(version))[1] AS version, array_agg(tag ORDER BY score DESC, tag) FILTER (WHERE wanted) AS added, array_agg(tag) FILTER (WHERE NOT wanted) AS removed,
-        $4 IS NULL AND began_null AND NOT filled AS to_null, coalesce(cardinality(held), 0) + sum(CASE WHEN wanted THEN 1 ELSE -1 END) AS size
+        began_null AND NOT filled AS to_null, coalesce(cardinality(held), 0) + sum(CASE WHEN wanted THEN 1 ELSE -1 END) AS size
       FROM decided, generate_series(1, CASE WHEN wanted THEN 1 ELSE cardinality(array_positions(held, tag)) END)
       WHERE wanted <> has GROUP BY key, tid, held, began_null, filled
     ), %s, forgotten AS (
@@ -122,7 +132,8 @@ BEGIN
           WHEN d.key IN (SELECT key FROM written) THEN (SELECT version FROM written LIMIT 1) ELSE d.version END
       FROM decided d WHERE p.entry = d.entry AND ($4 IS NOT NULL OR d.job IS NOT NULL OR d.score IS NOT NULL)
     ), kept AS (
-      UPDATE pgtags.writable_proposals p SET version = (SELECT version FROM written LIMIT 1), home = $5
+      UPDATE pgtags.writable_proposals p SET version = (SELECT version FROM written LIMIT 1), home = $5,
+        was_null = was_null OR p.key IN (SELECT key FROM found WHERE began_null)
       WHERE p.entry = ANY (ARRAY(SELECT entry FROM found WHERE (key IN (SELECT key FROM written)) IS TRUE AND status = 'guess' AND (NOT asked OR $4 IS NULL))) AND NOT $7
     )
     SELECT (SELECT count(*) FROM decided), (SELECT min(key) FROM (SELECT key FROM changes EXCEPT SELECT key FROM written WHERE intact) lost)$decide$,
