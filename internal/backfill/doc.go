@@ -62,8 +62,8 @@
 //
 // The views pgtags.backfill_jobs, backfill_tags and backfill_rejects show a role the history of the tables that it may
 // read. Where row security applies to it, it sees only its own jobs, and the proposals for the rows that it may see. A member
-// of the role that ran a job can resume or undo it with PGOPTIONS='-c role=NAME'. After an undo, a job's counts say what is
-// left. Deleting a job from pgtags.own_backfills forgets it: its tags stay, and no longer count as guesses.
+// of the role that ran a job can resume or undo it with PGOPTIONS='-c role=NAME'. After an undo, a job's counts of changed rows
+// and tags say what is left. Deleting a job from pgtags.own_backfills forgets it: its tags stay, and no longer count as guesses.
 //
 // The owner of schema pgtags can read every job's keys, tags and rejected values, and can change pgtags.backfills. That is
 // where to set role after renaming one, and to delete the jobs of a dropped table, which deletes its proposals and decisions.

@@ -33,7 +33,10 @@ type Job struct {
 	Totals
 }
 
-// Totals count what a job has done, less what has been undone.
+// Undone says that an undo has begun, so that RowsChanged and TagsAdded count what is left.
+func (j *Job) Undone() bool { return j.State == undoing || j.State == undone }
+
+// Totals count what a job has done.
 type Totals struct {
 	// RowsRead includes the rows that the filter left out.
 	RowsRead        int64 `json:"rows_read"`

@@ -155,14 +155,15 @@ func (t *target) prepareUndo(ctx context.Context, s session, job Job) error {
 	return err
 }
 
-// countWhatIsLeft also makes that the job's totals.
+// countWhatIsLeft also makes that the job's totals of changed rows and of tags.
 func (t *target) countWhatIsLeft(ctx context.Context, s session, result *UndoResult) error {
 	return s.transact(ctx, func() error {
 		if err := s.exec(ctx, "SELECT FROM pgtags.own_backfills WHERE id = $1 FOR NO KEY UPDATE", result.Job); err != nil {
 			return err
 		}
-		return s.QueryRow(ctx, `WITH kept AS (`+unsureRows+`), old AS (DELETE FROM pgtags.own_backfill_records WHERE job = $1),
-			new AS (`+insertRecord+` SELECT $1, 0, count(*), sum(cardinality(tags)), 0, 0, '{}', '{}' FROM kept HAVING count(*) > 0)
+		return s.QueryRow(ctx, `WITH kept AS (`+unsureRows+`), correction AS (`+insertRecord+`
+				SELECT $1, 0, rows_left - rows_changed, tags_left - tags_added, 0, 0, '{}', '{}'
+				FROM pgtags.backfill_jobs, (SELECT count(*), coalesce(sum(cardinality(tags)), 0) FROM kept) k (rows_left, tags_left) WHERE job = $1)
 			SELECT count(*) FILTER (WHERE found), count(*) FILTER (WHERE NOT found) FROM kept`, result.Job).Scan(&result.UnsureRows, &result.MissingRows)
 	})
 }

@@ -29,6 +29,19 @@ func TestLaterEditsSurviveAnUndoThatIncludesUnsureRows(t *testing.T) {
 	wantText(t, db.backfill("undo", "places", "--job=1"), "from 0 rows")
 }
 
+func TestAnUndoneJobIsListedWithWhatItReadAndWhatIsLeft(t *testing.T) {
+	db := newInns(t)
+	db.exec("ALTER TABLE places ADD CHECK (n <> 3 OR tags IS NULL)")
+	db.backfill(adding(t, "New")...)
+	db.exec("UPDATE places SET tags = '{New}' WHERE n = 1")
+	listed := func() string { return strings.Join(strings.Fields(db.backfill("jobs")), " ") }
+	wantText(t, listed(), " 3 2 2 1")
+	db.backfill("undo", "places")
+	wantText(t, listed(), " 3 1 left 1 left 1")
+	db.backfill("undo", "places", "--include-unsure")
+	wantText(t, listed(), " 3 0 left 0 left 1")
+}
+
 func TestJobsAreUndoneInAnyOrder(t *testing.T) {
 	db := newDatabase(t, 100)
 	db.backfill(adding(t, "New", "--where=n <= 50")...)

@@ -90,8 +90,12 @@ func (c *backfillJobsCommand) Run(ctx context.Context, streams Streams, upstream
 	number := func(n int64) string { return strconv.FormatInt(n, 10) }
 	list := texttable.New("job", "table", "column", "state", "started", "role", "model", "read", "changed", "tags", "rejected")
 	for _, job := range jobs {
+		left := ""
+		if job.Undone() {
+			left = " left"
+		}
 		list.Add(number(job.ID), job.Table, job.TagsColumn, job.State, job.Started.Local().Format(time.DateTime), job.Role, job.Model,
-			number(job.RowsRead), number(job.RowsChanged), number(job.TagsAdded), number(job.RowsRejected))
+			number(job.RowsRead), number(job.RowsChanged)+left, number(job.TagsAdded)+left, number(job.RowsRejected))
 	}
 	_, err = io.WriteString(streams.Out, list.Text())
 	return err
