@@ -34,7 +34,7 @@ SELECT name, tags, complete_tags(name, NULL, lat, lon) AS from_the_name,
        complete_tags(name, NULL, lat, lon, known => tags) AS completed
 FROM (VALUES ('Zio Nando', 41.90, 12.48, ARRAY['Shoe Store']),
              ('Jalisco Gate', 34.05, -118.20, ARRAY['Fast Food']),
-             ('Blue Harbor', 52.52, 13.40, ARRAY['Sushi'])) AS invented (name, lat, lon, tags);`},
+             ('Blue Harbor', NULL, NULL, ARRAY['Sushi'])) AS invented (name, lat, lon, tags);`},
 
 	{"Complete the tags that places already have. With known => tags, none is ever dropped.", `
 UPDATE places SET tags = complete_tags(name, hours, lat, lon, culture, known => tags)
