@@ -186,7 +186,7 @@ Kumo 2,,{Cobbler}
 			expect(t, stdout, fmt.Sprintf("%d of %d additions were right", scores.Right, scores.Right+scores.Wrong))
 		}
 		expect(t, succeed(t, "evaluate", "--model", trained, "--data", path, "--precision", "0.9"),
-			`additions, default +0.50 +100.0% +100.0%`, `lowest that gives additions a precision of 90.0%`, `too general`)
+			`additions, default +0.50 +100.0% +100.0%`, `For completion.*\n.*lowest that gives a precision of 90.0%`, `too general`)
 		expect(t, succeed(t, "models", "compare", ignoring, trained, "--data", path, "--upstream", pgtest.NewDatabase(t).ConnString()),
 			`additions right +`+strings.Join(precisions, " +"))
 	})
