@@ -48,6 +48,8 @@ func findStorage(ctx context.Context, s session, source Source) (*target, error)
 // Labels are a table's places as people have labelled them: without guesses, and with the tags that were rejected.
 type Labels struct {
 	Query string
+	// AllPlaces is like Query, which may leave out places that have nothing to teach.
+	AllPlaces string
 	// Parents has those of each category. It is nil unless they are in a junction's table of categories.
 	Parents map[string][]string
 }
@@ -63,8 +65,12 @@ func FindLabels(ctx context.Context, config *pgx.ConnConfig, source Source) (lab
 	if err != nil {
 		return labels, err
 	}
-	err = s.QueryRow(ctx, "SELECT pgtags.labels_sql(s), pgtags.tree_of(s, nullif($3, '')) FROM "+definition+" s",
-		t.oid, t.storage.json(), source.Junction.Categories).Scan(&labels.Query, &labels.Parents)
+	if len(t.storage.KeyColumns) == 0 {
+		_ = t.useKey(ctx, s, nil) // a table without a key can be read too, only without ids
+		t.storage.ID = 0
+	}
+	err = s.QueryRow(ctx, "SELECT pgtags.labels_sql(s, false), pgtags.labels_sql(s, true), pgtags.tree_of(s, nullif($3, '')) FROM "+definition+" s",
+		t.oid, t.storage.json(), source.Junction.Categories).Scan(&labels.Query, &labels.AllPlaces, &labels.Parents)
 	return labels, err
 }
 

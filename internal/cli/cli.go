@@ -46,7 +46,7 @@ type root struct {
 	Watch      watchCommand      `cmd:"" help:"Keep a table tagged as it changes."`
 	Export     exportCommand     `cmd:"" help:"Print the values proposed for a table of osm2pgsql, as CSV or a MapRoulette challenge."`
 	Report     reportCommand     `cmd:"" help:"Write a page that shows what a model would change in your places."`
-	Review     reviewCommand     `cmd:"" help:"Judge a sample of a model's additions, or apply a sheet of verdicts to a table."`
+	Review     reviewCommand     `cmd:"" set:"table=Draw a new sheet from the suggestions and guesses of this table." help:"Judge a sample of a model's additions, or apply a sheet of verdicts to a table."`
 	Cultures   culturesCommand   `cmd:"" help:"Show how often the same places get each tag in different cultures."`
 	Experiment experimentCommand `cmd:"" help:"Compare architectures over several runs, or split places into train, dev and test."`
 	GPU        gpuCommand        `cmd:"" help:"Check that the GPU answers as the CPU does, and time both."`
@@ -72,7 +72,7 @@ func newParser(options ...kong.Option) *kong.Kong {
 		kong.Name("pgtags"),
 		kong.Description("A Postgres proxy that predicts the tags of places from SQL."),
 		kong.DefaultEnvars("PGTAGS"),
-		kong.Vars{"architectures": strings.Join(model.Architectures(), ","), "version": version(), "places": placesHelp},
+		kong.Vars{"architectures": strings.Join(model.Architectures(), ","), "version": version(), "places": placesHelp, "table": tableHelp},
 		limitDefaults,
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 	)...)

@@ -19,6 +19,7 @@ import (
 const (
 	standardInput = "-"
 	placesHelp    = "Places as CSV, TSV, Excel, JSON, GeoJSON, Parquet or .osm.pbf, or a folder or zip file of them; - is standard input."
+	tableHelp     = "Read the places from this table instead: without its guesses, and with the tags that people rejected."
 )
 
 type columnFlag struct {
@@ -53,20 +54,29 @@ func (e *textEncoding) UnmarshalText(name []byte) error {
 	return nil
 }
 
-// sourceFlags name a file or a query of places.
+// sourceFlags name a file, a query or a table of places.
 type sourceFlags struct {
 	Data     []string `placeholder:"FILE" sep:"none" help:"${places} May be repeated."`
 	Query    string   `placeholder:"SQL" help:"Read the places from this query instead."`
-	Upstream string   `placeholder:"URL" help:"The database for --query and stored models. PG* variables and .pgpass fill in the rest."`
+	Table    string   `placeholder:"NAME" help:"${table}"`
+	Upstream string   `placeholder:"URL" help:"The database for --query, --table and stored models. PG* variables and .pgpass fill in the rest."`
+	junctionFlags
 	fileFlags
 }
 
 func (f *sourceFlags) readsStandardInput() bool { return slices.Contains(f.Data, standardInput) }
 
+func (f *sourceFlags) readsDatabase() bool { return f.Query != "" || f.Table != "" }
+
+func (f *sourceFlags) given() bool { return len(f.Data) > 0 || f.readsDatabase() }
+
 // Validate is called by kong.
 func (f *sourceFlags) Validate() error {
-	if (len(f.Data) == 0) == (f.Query == "") {
-		return errors.New("give either --data FILE or --query SQL")
+	if (len(f.Data) > 0) == f.readsDatabase() || f.Query != "" && f.Table != "" {
+		return errors.New("give either --data FILE or --query SQL or --table NAME")
+	}
+	if f.Table == "" && f.junctionFlags != (junctionFlags{}) {
+		return errors.New("--junction and --categories need --table")
 	}
 	return nil
 }
@@ -74,9 +84,7 @@ func (f *sourceFlags) Validate() error {
 // dataFlags name the labelled places of train and evaluate.
 type dataFlags struct {
 	sourceFlags
-	junctionFlags
-	Table string `placeholder:"NAME" help:"Read the places from this table instead: without its guesses, and with the tags that people rejected."`
-	Dev   string `placeholder:"FILE" help:"Other labelled places, on which the threshold is chosen."`
+	Dev string `placeholder:"FILE" help:"Other labelled places, on which the threshold is chosen."`
 }
 
 // Validate is called by kong.
@@ -84,13 +92,7 @@ func (f *dataFlags) Validate() error {
 	if f.readsStandardInput() && f.Dev == standardInput {
 		return errors.New("--data and --dev cannot both be standard input")
 	}
-	if f.Table == "" && (len(f.Data) == 0) == (f.Query == "") || f.Table != "" && (len(f.Data) > 0 || f.Query != "") {
-		return errors.New("give either --data FILE or --query SQL or --table NAME")
-	}
-	if f.Table == "" && f.junctionFlags != (junctionFlags{}) {
-		return errors.New("--junction and --categories need --table")
-	}
-	return nil
+	return f.sourceFlags.Validate()
 }
 
 // inputs opens the tables of one command, and reports on standard error what it leaves out.
@@ -102,7 +104,9 @@ type inputs struct {
 	cultures *vectorize.OwnCultures
 	// parents has each tag's parents, if --table has a table of categories.
 	parents map[string][]string
-	closers []func()
+	// onlyLabels says that places without tags are of no use.
+	onlyLabels bool
+	closers    []func()
 }
 
 func newInputs(streams Streams) *inputs {
@@ -116,7 +120,7 @@ func (in *inputs) close() {
 	in.meter.clear()
 }
 
-// open opens --data or --query.
+// open opens --data, --query or --table.
 func (in *inputs) open(ctx context.Context, flags *sourceFlags) (*table.Reader, error) {
 	in.options = flags.options()
 	if len(flags.Data) > 0 {
@@ -126,7 +130,18 @@ func (in *inputs) open(ctx context.Context, flags *sourceFlags) (*table.Reader, 
 	if err != nil {
 		return nil, err
 	}
-	return in.track(table.Query(ctx, &config.Config, flags.Query, flags.Column))
+	if flags.Table == "" {
+		return in.track(table.Query(ctx, &config.Config, flags.Query, flags.Column))
+	}
+	labels, err := backfill.FindLabels(ctx, config, flags.source(flags.Table, flags.Column))
+	if err != nil {
+		return nil, err
+	}
+	in.parents = labels.Parents
+	if !in.onlyLabels {
+		labels.Query = labels.AllPlaces
+	}
+	return in.track(table.NamedQuery(ctx, &config.Config, "table "+flags.Table, labels.Query, nil))
 }
 
 // openFile opens files and folders as one table.
@@ -160,23 +175,18 @@ func (in *inputs) closeLater(rows *table.Reader) {
 	})
 }
 
-// openLabels opens --data, --query or --table. From a database, it leaves out the tags that pgtags itself guessed.
+// openLabels is like open, but leaves the tags that pgtags itself guessed out of a query too.
 func (in *inputs) openLabels(ctx context.Context, flags *dataFlags) (*table.Reader, error) {
 	source := flags.sourceFlags
-	if len(source.Data) > 0 {
+	in.onlyLabels = true
+	if source.Query == "" {
 		return in.open(ctx, &source)
 	}
 	config, err := parseUpstream(source.Upstream)
 	if err != nil {
 		return nil, err
 	}
-	if flags.Table != "" {
-		var labels backfill.Labels
-		labels, err = backfill.FindLabels(ctx, config, flags.source(flags.Table, source.Column))
-		source.Query, source.Column, in.parents = labels.Query, nil, labels.Parents
-	} else {
-		source.Query, err = backfill.WithoutGuesses(ctx, config, source.Query, func(warning string) { in.meter.printf("pgtags: warning: %s\n", warning) })
-	}
+	source.Query, err = backfill.WithoutGuesses(ctx, config, source.Query, func(warning string) { in.meter.printf("pgtags: warning: %s\n", warning) })
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/pgtags/pgtags/internal/test/pgtest"
 )
 
 func TestWhatIsLeftOutOfAFileIsNamed(t *testing.T) {
@@ -17,6 +19,35 @@ func TestWhatIsLeftOutOfAFileIsNamed(t *testing.T) {
 			t.Errorf("exit %d, stderr %q, want %q", code, stderr, want)
 		}
 	}
+}
+
+func TestEveryCommandReadsATableAndNamesIt(t *testing.T) {
+	config := pgtest.NewDatabase(t)
+	t.Setenv("PGTAGS_UPSTREAM", config.ConnString())
+	succeed(t, "migrate", "up")
+	conn := pgtest.Connect(t, config)
+	pgtest.Exec(t, conn, `CREATE TABLE own (code text PRIMARY KEY, name text, culture text, tags text[]);
+		INSERT INTO own VALUES ('a', 'Hotel Luna', 'IT', '{Hotel}'), ('b7', 'Farmacia Centrale', 'FR', NULL);
+		CREATE TABLE keyless AS TABLE own`)
+	page := filepath.Join(t.TempDir(), "report.html")
+	for name, hasKey := range map[string]bool{"own": true, "keyless": false} {
+		stdout, stderr, _ := run(t, "report", "--table", name, "--out", page)
+		if !strings.Contains(stdout, "1 tag to 1 of 2 places") || strings.Contains(stderr, "no column called id") == hasKey {
+			t.Errorf("%s: stdout %q, stderr %q", name, stdout, stderr)
+		}
+	}
+	if _, stderr, _ := run(t, "evaluate", "--table", "own"); !strings.Contains(stderr, "left out 1 row of table own") {
+		t.Errorf("stderr %q", stderr)
+	}
+
+	pgtest.Exec(t, conn, "UPDATE own SET culture = '$$$$' WHERE code = 'b7'")
+	for _, command := range [][]string{{"report", "--out", page}, {"evaluate"}, {"cultures"}} {
+		_, stderr, _ := run(t, append(command, "--table", "own")...)
+		expect(t, stderr, `table own has no column for hours`)
+		expect(t, stderr, `table own, row 2 \(id "b7", name "Farmacia Centrale"\): culture`)
+	}
+	succeed(t, "models", "compare", "starter", "starter", "--table", "keyless")
+	succeed(t, "experiment", "split", "--table", "keyless", "--dir", t.TempDir())
 }
 
 func TestLabelsThatMatchNothingAreAnError(t *testing.T) {

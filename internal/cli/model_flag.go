@@ -16,11 +16,11 @@ func (f modelFlag) load() (*model.Model, error) { return loadModel(f.Model) }
 
 // storedModelFlag is for commands that may have a database.
 type storedModelFlag struct {
-	Model string `placeholder:"NAME|FILE" help:"A file or, with --upstream or --query, a stored model; a file must then have a / or end in .pgtags. By default the starter model."`
+	Model string `placeholder:"NAME|FILE" help:"A file or, with --upstream, --query or --table, a stored model; a file must then have a / or end in .pgtags. By default the starter model."`
 }
 
 func (f storedModelFlag) load(ctx context.Context, source *sourceFlags) (*model.Model, error) {
-	if source.Upstream == "" && source.Query == "" {
+	if source.Upstream == "" && !source.readsDatabase() {
 		return loadModel(f.Model)
 	}
 	return loadModelOn(ctx, source.Upstream, f.Model)

@@ -26,7 +26,7 @@ type modelsCompareCommand struct {
 
 // Validate is called by kong. The places are optional.
 func (c *modelsCompareCommand) Validate() error {
-	if len(c.Data) == 0 && c.Query == "" {
+	if !c.given() {
 		return nil
 	}
 	return c.sourceFlags.Validate()
@@ -42,7 +42,7 @@ func (c *modelsCompareCommand) Run(ctx context.Context, streams Streams) error {
 			}
 			models[i] = opened.Model
 		}
-		if len(c.Data) == 0 && c.Query == "" {
+		if !c.given() {
 			return c.text(models, nil), nil
 		}
 		in := newInputs(streams)
@@ -77,7 +77,7 @@ func (c *modelsCompareCommand) text(models [2]*model.Model, comparison *compare.
 			}
 			return "none"
 		})
-		return table.Text() + "\n" + vocabularies + "Give --data or --query to score both on the same places.\n"
+		return table.Text() + "\n" + vocabularies + "Give --data, --query or --table to score both on the same places.\n"
 	}
 	table.Add("classification, of places without tags", "", "")
 	add("  precision", func(i int) string { return percent(comparison.Scores[i].Precision) })

@@ -19,8 +19,6 @@ import (
 
 type reviewCommand struct {
 	scoringFlags
-	junctionFlags
-	Table  string `placeholder:"NAME" help:"Draw a new sheet from the suggestions and guesses of this table."`
 	Apply  string `placeholder:"TABLE" env:"-" help:"Accept and reject tags in this table, by the sheet's verdicts."`
 	Sheet  string `default:"review.csv" placeholder:"FILE" help:"The sample and its verdicts (${default}). --table, --data or --query makes a new one."`
 	Sample int    `default:"100" help:"How many additions to draw for a new sheet (${default})."`
@@ -29,7 +27,7 @@ type reviewCommand struct {
 }
 
 // draws reports whether the command makes a new sheet.
-func (c *reviewCommand) draws() bool { return len(c.Data) > 0 || c.Query != "" || c.Table != "" }
+func (c *reviewCommand) draws() bool { return c.given() }
 
 // Validate is called by kong.
 func (c *reviewCommand) Validate(parsed *kong.Context) error {
@@ -44,7 +42,9 @@ func (c *reviewCommand) Validate(parsed *kong.Context) error {
 	case c.Table != "" && (len(c.Data) > 0 || c.Query != ""):
 		return errors.New("give either --data FILE or --query SQL or --table NAME")
 	case c.Table == "" && c.draws():
-		return c.scoringFlags.Validate()
+		scoring := c.scoringFlags
+		scoring.junctionFlags = junctionFlags{} // they are for --apply
+		return scoring.Validate()
 	}
 	// kong's path has only the flags that were typed, so variables such as PGTAGS_MODEL may stay set.
 	for _, step := range parsed.Path {
@@ -88,7 +88,8 @@ func (c *reviewCommand) Run(ctx context.Context, streams Streams) error {
 		if c.Table != "" {
 			command += " --apply " + shellWord(c.Table)
 		}
-		text += fmt.Sprintf("\nTo judge at a prompt: %s --ask\nOr fill in the verdict column with yes or no, and then: %s\n", command, command)
+		text += fmt.Sprintf("\nThe sheet has a row for each addition to those places, and lacks %s.\n", countOf(result.Unanswered, "verdict"))
+		text += fmt.Sprintf("To judge at a prompt: %s --ask\nOr fill in the verdict column with yes or no, and then: %s\n", command, command)
 	}
 	_, err = io.WriteString(streams.Out, text)
 	return err

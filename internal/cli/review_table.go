@@ -22,7 +22,7 @@ func (c *reviewCommand) drawFromTable(ctx context.Context, in *inputs) (*review.
 	if err != nil {
 		return nil, err
 	}
-	rows, err := in.track(table.Query(ctx, &config.Config, query, nil))
+	rows, err := in.track(table.NamedQuery(ctx, &config.Config, "table "+c.Table, query, nil))
 	if err != nil {
 		return nil, err
 	}

@@ -17,7 +17,11 @@ const beginQuery = "BEGIN READ ONLY; SET LOCAL client_encoding = 'UTF8'; SET LOC
 // Query runs one statement in a read-only transaction on a connection of its
 // own, and streams the result.
 func Query(ctx context.Context, config *pgconn.Config, query string, names Names) (*Reader, error) {
-	const name = "the query"
+	return NamedQuery(ctx, config, "the query", query, names)
+}
+
+// NamedQuery is [Query] for a statement that the user has not written. Messages call it by name.
+func NamedQuery(ctx context.Context, config *pgconn.Config, name, query string, names Names) (*Reader, error) {
 	rows := &querySource{ctx: ctx}
 	config = config.Copy()
 	config.OnNotice = rows.keepWarning

@@ -49,7 +49,7 @@ func TestQueryErrorsNameTheCause(t *testing.T) {
 		"DELETE FROM places RETURNING *": "read-only transaction",
 		"COMMIT; DROP TABLE places":      "multiple commands",
 		"SELECT 1/(3-i) AS name, 'a' AS tags FROM generate_series(1, 5) i":                    "row 3: ERROR: division by zero",
-		"SELECT 'x' AS name, i*50 AS lat, 0 AS lon, 'a' AS tags FROM generate_series(1, 5) i": "the query, row 2: lat 100 is out of range",
+		"SELECT 'x' AS name, i*50 AS lat, 0 AS lon, 'a' AS tags FROM generate_series(1, 5) i": `the query, row 2 (name "x"): lat 100 is out of range`,
 	} {
 		if _, err := collect(table.Query(t.Context(), &config.Config, query, nil)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", query, err, want)

@@ -177,10 +177,10 @@ func (r *Reader) Next() (Row, error) {
 		if errors.Is(err, io.EOF) {
 			return Row{}, r.endError()
 		}
-		if err == nil {
-			err = r.pickValues(fields)
-		}
 		if err != nil {
+			return Row{}, fmt.Errorf("%s, %s: %w", r.name, r.Where(), err)
+		}
+		if err := r.pickValues(fields); err != nil {
 			return Row{}, r.rowError(err)
 		}
 		if r.query != nil && r.query.transforms {
@@ -278,7 +278,24 @@ func (r *Reader) rowError(err error) error {
 	if input, ok := errors.AsType[*vectorize.InputError](err); ok {
 		err = fmt.Errorf("%w. %s", err, input.Hint)
 	}
-	return fmt.Errorf("%s, %s: %w", r.name, r.Where(), err)
+	return fmt.Errorf("%s, %s%s: %w", r.name, r.Where(), r.identity(), err)
+}
+
+// identity names the last row of a query, which its number would not find again.
+func (r *Reader) identity() string {
+	if r.query == nil {
+		return ""
+	}
+	var parts []string
+	for _, i := range []int{r.ColumnIndex("id"), r.columns.fields[Name].index} {
+		if i != Absent && r.fields[i] != "" {
+			parts = append(parts, r.Header()[i]+" "+excerpt(r.fields[i]))
+		}
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return " (" + strings.Join(parts, ", ") + ")"
 }
 
 // excerpt quotes the start of a value for a message.

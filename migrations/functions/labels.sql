@@ -56,7 +56,8 @@ COMMENT ON FUNCTION pgtags.without_guesses IS 'A table''s rows without the tags 
 --   * An unsure tag is undecided: it counts neither as present nor as absent.
 --   * If all of a row's tags were accepted, nobody has listed its tags in full, so its open proposals are undecided too.
 --   * An empty list beside rejected tags says no more than they do.
-CREATE OR REPLACE FUNCTION pgtags.labels_sql(s pgtags.storages) RETURNS text
+--   * OpenStreetMap's places without tags are read only if untagged is set.
+CREATE OR REPLACE FUNCTION pgtags.labels_sql(s pgtags.storages, untagged boolean) RETURNS text
 LANGUAGE plpgsql STABLE
 AS $$
 DECLARE
@@ -79,10 +80,10 @@ BEGIN
         array_agg(tag ORDER BY tag) FILTER (WHERE status = 'rejected' AND (tag = ANY (held)) IS NOT TRUE) AS rejected
       FROM unnest(%L::integer[]) id, pgtags.find_proposals(id) GROUP BY leaf, tid
     ) p ON (p.leaf, p.tid) = (t.tableoid, t.ctid), LATERAL (SELECT pgtags.remove_guesses(tags, p.written, false) FROM (SELECT nullif(%s, %L) OFFSET 0) h (tags)) o (tags) %s$query$,
-    pgtags.inputs_sql(s.target, others || s.inputs, s.id IS NULL),
+    concat_ws(', ', CASE WHEN s.key_columns <> '{}' THEN q.key || ' AS id' END, pgtags.inputs_sql(s.target, others || s.inputs, s.id IS NULL)),
     CASE WHEN s.kind = 'osm' AND NOT others ? 'unlabelled' THEN format(', %s AS unlabelled', pgtags.osm_unlabelled_sql(s)) END,
     pgtags.qualified(s.target), ids, q.tags, unlabelled,
-    CASE WHEN s.kind = 'osm' THEN format('WHERE %s AND (cardinality(o.tags) > 0 OR p.rejected IS NOT NULL)', pgtags.osm_place_sql(s)) END);
+    CASE WHEN s.kind = 'osm' THEN format('WHERE %s AND (%L OR cardinality(o.tags) > 0 OR p.rejected IS NOT NULL)', pgtags.osm_place_sql(s), untagged) END);
 END $$;
 
 CREATE OR REPLACE FUNCTION pgtags.qualified(relation regclass) RETURNS text
@@ -193,7 +194,7 @@ BEGIN
   IF relation IS NOT NULL THEN
     s := pgtags.training_storage(relation);
     IF s.id IS NOT NULL OR s.kind = 'osm' THEN
-      RETURN pgtags.labels_sql(s);
+      RETURN pgtags.labels_sql(s, false);
     ELSIF s.kind IS NOT NULL THEN
       RETURN format($sql$SELECT *, nullif(%s, '{}') AS tags FROM %s t$sql$, (pgtags.junction_adapter(s)).tags, pgtags.qualified(relation));
     END IF;
