@@ -17,7 +17,7 @@ const root = "../../.."
 var update = flag.Bool("update", false, "write the examples' output and the generated lists into the docs, in place of comparing them")
 
 // wantNotRun is how many blocks are marked as not run, so that none gains the mark unnoticed.
-const wantNotRun = 9
+const wantNotRun = 10
 
 // needsPostGIS is the page that is followed only under the build tag postgis.
 const needsPostGIS = "docs/openstreetmap.md"
