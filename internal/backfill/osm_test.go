@@ -116,6 +116,7 @@ func TestTrainingReadsOnlyWhatMappersSaidOfPlaces(t *testing.T) {
 		labels, err := backfill.FindLabels(t.Context(), db.config, backfill.Source{Table: "places"})
 		check(t, err)
 		db.want("SELECT string_agg(concat(name, tags, unlabelled), ' ' ORDER BY tags) FROM ("+labels.Query+") labels", "Inn{Cafe}Cuisine Inn{Pub,Barbecue}")
+		db.want("SELECT string_agg(id, ' ' ORDER BY id) FROM ("+labels.AllPlaces+") places", "1 2 3") // a report needs the untagged one too
 		db.backfill(adding(t, "Pizza")...)
 	}
 }
