@@ -232,8 +232,8 @@ AS $$
 DECLARE
   q record := pgtags.storage_sql(s);
   is_row text[] := ARRAY['t.ctid = u.tid', 'l.ctid = u.tid'];
-  -- For these kinds it is slow to read the tags back, and needless unless a trigger could have altered them.
-  is_exact text := format('(SELECT %L AND NOT bool_or(pgtags.has_before_trigger(leaf)) FROM unnest(pgtags.leaves_of(%s::oid)) leaf)', s.kind IN ('jsonb', 'text', 'osm'), s.target::oid);
+  -- It is slow to read the tags back, and needless unless a trigger could have altered them.
+  is_exact text := format('(SELECT NOT bool_or(pgtags.has_before_trigger(leaf)) FROM unnest(pgtags.leaves_of(%s::oid)) leaf)', s.target::oid);
 BEGIN
   IF (SELECT relkind FROM pg_class WHERE oid = s.target) = 'p' THEN -- ctids repeat among partitions
     is_row := ARRAY[is_row[1] || ' AND ' || pgtags.has_key_sql(s.target, s.key_columns, 't'), is_row[2] || ' AND ' || pgtags.has_key_sql(s.target, s.key_columns, 'l')];
