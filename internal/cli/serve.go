@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os/signal"
+	"runtime"
 	"strconv"
 	"syscall"
 	"time"
@@ -105,6 +106,8 @@ func (c *serveCommand) Validate() error {
 
 func (c *serveCommand) Run(ctx context.Context, streams Streams) error {
 	signal.Ignore(syscall.SIGHUP) // operators send it to mean "reload"
+	// An event loop that waits in the kernel keeps its Go processor for milliseconds, and would leave a core idle.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1))
 	logger := c.logger(streams.Err)
 	upstream, err := parseUpstream(c.Upstream)
 	if err != nil {

@@ -77,7 +77,7 @@ type sender struct {
 func newSender(server *Server, database string) *sender {
 	return &sender{
 		server: server, database: database, logger: server.logger.With("database", database),
-		wake: make(chan struct{}, 1), callers: map[*Caller]bool{}, maxWoken: runtime.GOMAXPROCS(0),
+		wake: make(chan struct{}, 1), callers: map[*Caller]bool{}, maxWoken: min(runtime.GOMAXPROCS(0), runtime.NumCPU()),
 	}
 }
 
