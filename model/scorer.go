@@ -1,7 +1,7 @@
 package model
 
 import (
-	"strings"
+	"slices"
 
 	"github.com/pgtags/pgtags/vectorize"
 )
@@ -38,18 +38,10 @@ const (
 	Conflicts
 )
 
-// QueryKey is a Query that can be compared. Equal keys have equal answers.
-type QueryKey struct {
-	place        vectorize.Place
-	known, group string
-	threshold    float64
-	topK         int
-	kind         Kind
-}
-
-// Key identifies a query whose known tags have no zero byte.
-func (q *Query) Key() QueryKey {
-	return QueryKey{q.Place, strings.Join(q.Known, "\x00"), q.Group, q.Threshold, q.TopK, q.Kind}
+// Equal reports whether two queries ask the same, and so have the same answer.
+func (q *Query) Equal(other *Query) bool {
+	return q.Place == other.Place && slices.Equal(q.Known, other.Known) && q.Group == other.Group &&
+		q.Threshold == other.Threshold && q.TopK == other.TopK && q.Kind == other.Kind
 }
 
 // ScoredTag is a tag with its probability.

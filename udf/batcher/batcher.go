@@ -3,6 +3,8 @@ package batcher
 
 import (
 	"context"
+	"hash/maphash"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -55,10 +57,10 @@ type lane struct {
 	queue []*job
 
 	// Only the goroutine of the job at the head of the queue uses these buffers.
-	distinct map[model.QueryKey]int32
-	slots    []int32
-	queries  []model.Query
-	answers  []model.Answer
+	latest  map[uint64]int32 // the last of queries with each roughHash
+	slots   []int32
+	queries []model.Query
+	answers []model.Answer
 }
 
 type job struct {
@@ -97,7 +99,7 @@ func New(scorer model.Scorer, metrics *Metrics) *Batcher {
 	b := &Batcher{scorer: scorer, metrics: metrics}
 	b.batchRows.Store(minBatchRows)
 	for _, l := range []*lane{&b.express, &b.bulk} {
-		l.room, l.distinct = semaphore.NewWeighted(maxQueuedRows), map[model.QueryKey]int32{}
+		l.room, l.latest = semaphore.NewWeighted(maxQueuedRows), map[uint64]int32{}
 	}
 	return b
 }
@@ -197,7 +199,7 @@ func (b *Batcher) run(l *lane, jobs []*job) {
 // scoreTogether scores the jobs' distinct queries as one batch.
 func (b *Batcher) scoreTogether(l *lane, jobs []*job) error {
 	defer func() {
-		clear(l.distinct)
+		clear(l.latest)
 		clear(l.queries)
 		DropLongAnswers(l.answers)
 	}()
@@ -205,13 +207,14 @@ func (b *Batcher) scoreTogether(l *lane, jobs []*job) error {
 	l.slots, l.queries = l.slots[:0], l.queries[:0]
 	for _, j := range jobs {
 		b.metrics.queueTime.Observe(start.Sub(j.queued).Seconds())
-		for _, query := range j.queries {
-			key := query.Key()
-			slot, ok := l.distinct[key]
-			if !ok {
+		for i := range j.queries {
+			query := &j.queries[i]
+			hash := roughHash(query)
+			slot, ok := l.latest[hash]
+			if !ok || !query.Equal(&l.queries[slot]) {
 				slot = int32(len(l.queries))
-				l.distinct[key] = slot
-				l.queries = append(l.queries, query)
+				l.latest[hash] = slot
+				l.queries = append(l.queries, *query)
 			}
 			l.slots = append(l.slots, slot)
 		}
@@ -231,6 +234,14 @@ func (b *Batcher) scoreTogether(l *lane, jobs []*job) error {
 		slots = slots[len(j.answers):]
 	}
 	return nil
+}
+
+var hashSeed = maphash.MakeSeed()
+
+// roughHash reads only what usually tells queries apart. Hashing all of a query took a tenth as long as scoring it,
+// and a collision costs at most a second scoring.
+func roughHash(q *model.Query) uint64 {
+	return maphash.String(hashSeed, q.Place.Name) + math.Float64bits(q.Place.Lat) + uint64(q.Place.Culture)
 }
 
 // adapt moves batchRows toward what takes batchTime, judging by full batches only.
