@@ -14,32 +14,36 @@ const negligibleScore = 1e-4
 // become its answer.
 type refinement struct {
 	query int
-	group []int32 // its tags; nil stands for all
+	group []bool // says which tags it holds; nil stands for all
 }
 
-func (r refinement) wants(tag int32) bool { return r.group == nil || has(r.group, tag) }
+func (r refinement) wants(tag int32) bool { return r.group == nil || r.group[tag] }
 
 func has(sorted []int32, number int32) bool {
 	_, found := slices.BinarySearch(sorted, number)
 	return found
 }
 
-// addRefinement notes query i, and returns the lowest score that it needs from the back end.
-func (s *scorer) addRefinement(w *workspace, i int, query *Query) (lowest float64, err error) {
+// addRefinement notes query i, and returns the lowest score and the tags that it needs from the back end.
+func (s *scorer) addRefinement(w *workspace, i int, query *Query) (lowest float64, focus quant.Focus, err error) {
+	w.known.Items = s.model.appendKnown(w.known.Items, query.Known)
+	w.known.End()
 	r, lowest := refinement{query: i}, query.Threshold
-	switch {
-	case query.Kind == Conflicts:
-		lowest = 0
-	case query.Group != "":
-		r.group, err = s.model.taxonomy.Group(query.Group)
-		if !(lowest < negligibleScore) {
+	switch known := w.known.At(len(w.refinements)); {
+	case query.Kind == Conflicts && len(known) > 0:
+		floor, _ := s.scores.floor(query.Threshold)
+		lowest, focus = 0, quant.Focus{Tags: known, OthersFloor: floor}
+	case query.Kind != Conflicts && query.Group != "":
+		x := s.model.taxonomy
+		spelling, _ := x.tree.Group(query.Group)
+		r.group, focus.OthersFloor = x.members[spelling], math.MaxInt32
+		focus.Tags, err = x.Group(query.Group)
+		if query.TopK == 0 || !(lowest < negligibleScore) {
 			lowest = negligibleScore
 		}
 	}
 	w.refinements = append(w.refinements, r)
-	w.known.Items = s.model.appendKnown(w.known.Items, query.Known)
-	w.known.End()
-	return lowest, err
+	return lowest, focus, err
 }
 
 // refine turns the rankings into the answers. The package's documentation has the rules.

@@ -16,6 +16,7 @@ import (
 	"github.com/pgtags/pgtags/model"
 	"github.com/pgtags/pgtags/model/cpu"
 	"github.com/pgtags/pgtags/model/internal/modeltest"
+	"github.com/pgtags/pgtags/model/quant"
 	"github.com/pgtags/pgtags/model/tagtree"
 	"github.com/pgtags/pgtags/model/train"
 	"github.com/pgtags/pgtags/vectorize"
@@ -167,7 +168,17 @@ func TestReleasedModelOnlyLeavesKnownTagsOut(t *testing.T) {
 	})
 }
 
-func TestCompletionDependsOnNeitherBatchNorKernels(t *testing.T) {
+// unfocused ranks every tag, as the GPU does.
+type unfocused struct{ quant.Backend }
+
+func (b unfocused) Run(batch *quant.Batch) error {
+	focuses := batch.Focuses
+	batch.Focuses = nil
+	defer func() { batch.Focuses = focuses }()
+	return b.Backend.Run(batch)
+}
+
+func TestCompletionDependsOnNeitherBatchNorBackend(t *testing.T) {
 	m := modeltest.Must(t, ambiguousModel)
 	queries := make([]model.Query, 700)
 	for i := range queries {
@@ -178,7 +189,7 @@ func TestCompletionDependsOnNeitherBatchNorKernels(t *testing.T) {
 	}
 	want := modeltest.Score(t, model.NewCPUScorer(m), queries...)
 	for _, kernels := range cpu.Supported() {
-		scorer := model.NewScorer(m, cpu.NewBackend(m.Network(), kernels))
+		scorer := model.NewScorer(m, unfocused{cpu.NewBackend(m.Network(), kernels)})
 		for i, query := range queries {
 			if got := modeltest.Score(t, scorer, query)[0]; fmt.Sprint(got) != fmt.Sprint(want[i]) {
 				t.Fatalf("%s, %+v: got %v, want %v", kernels.Name, query, got, want[i])

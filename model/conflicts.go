@@ -9,7 +9,7 @@ import (
 // name, so a tag is not doubted just for being rare. And another tag scores belowOther times higher.
 const belowUsual, belowOther = 30, 100
 
-// findConflicts replaces an answer's ranking of all tags, for the place alone, with its conflicts.
+// findConflicts replaces an answer's ranking, which is for the place alone and has every known tag, with its conflicts.
 func (s *scorer) findConflicts(answer *Answer, known []int32, threshold float64) error {
 	ranking := answer.Tags
 	answer.Tags = ranking[:0]

@@ -73,6 +73,7 @@ func (s *scorer) addPass(w *workspace, p pass, known int32, answers []Answer) er
 	}
 	to.Context.End()
 	to.Floors, to.Limits = append(to.Floors, from.Floors[p.query]), append(to.Limits, from.Limits[p.query])
+	to.Focuses = append(to.Focuses, from.Focuses[p.query])
 	w.passes = append(w.passes, p)
 	if to.Len() < s.BatchSize() {
 		return nil

@@ -129,10 +129,10 @@ func (s *scorer) prepare(w *workspace, queries []Query) error {
 	threshold, floor, reachable := math.NaN(), int32(0), false
 	for i := range queries {
 		query := &queries[i]
-		wanted, limit := query.Threshold, s.tags
+		wanted, limit, focus := query.Threshold, s.tags, quant.Focus{}
 		if len(query.Known) > 0 || query.Group != "" || query.Kind == Conflicts {
 			var err error
-			if wanted, err = s.addRefinement(w, i, query); err != nil {
+			if wanted, focus, err = s.addRefinement(w, i, query); err != nil {
 				return err
 			}
 		} else if query.TopK >= 0 {
@@ -146,6 +146,7 @@ func (s *scorer) prepare(w *workspace, queries []Query) error {
 			limit = 0
 		}
 		w.batch.Floors, w.batch.Limits = append(w.batch.Floors, floor), append(w.batch.Limits, int32(limit))
+		w.batch.Focuses = append(w.batch.Focuses, focus)
 		place := &query.Place
 		if place.CultureText != "" {
 			w.resolved = append(w.resolved, *place)

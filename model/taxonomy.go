@@ -21,6 +21,7 @@ type Taxonomy struct {
 	folded  map[string]int32 // the same, by fold
 	tags    int
 	groups  map[string][]int32 // the tags of each, in order
+	members map[string][]bool  // the same, by tag
 	above   [][]int32          // by tag, the groups that are no tags
 }
 
@@ -42,6 +43,13 @@ func NewTaxonomy(tags []string, tree *tagtree.Tree) *Taxonomy {
 			if int(x.numbers[group]) >= len(tags) {
 				x.above[number] = append(x.above[number], x.numbers[group])
 			}
+		}
+	}
+	x.members = make(map[string][]bool, len(x.groups))
+	for group, numbers := range x.groups {
+		x.members[group] = make([]bool, len(tags))
+		for _, number := range numbers {
+			x.members[group][number] = true
 		}
 	}
 	x.folded = make(map[string]int32, len(x.numbers))

@@ -18,7 +18,16 @@ type Batch struct {
 	Features      Lists[Feature] // only for the paper's networks
 	Floors        []int32        // the lowest logit wanted
 	Limits        []int32        // the most winners wanted, from 0 to Network.Tags
+	Focuses       []Focus        // empty, or one for each place
 	Winners       Lists[Winner]
+}
+
+// A Focus spares a back end from ranking tags that the caller will not read. A back end may ignore it, so it
+// suits only a place whose limit is all tags. The zero value is no focus.
+type Focus struct {
+	Tags []int32 // in rising order
+	// OthersFloor is the lowest logit at which the other tags matter.
+	OthersFloor int32
 }
 
 // Len returns the number of places.
@@ -33,7 +42,7 @@ func (b *Batch) Reset() {
 	b.Context.Reset()
 	b.Features.Reset()
 	b.Winners.Reset()
-	b.Floors, b.Limits = b.Floors[:0], b.Limits[:0]
+	b.Floors, b.Limits, b.Focuses = b.Floors[:0], b.Limits[:0], b.Focuses[:0]
 }
 
 // Winner is a tag with its logit, in steps of 1/LogitUnit.

@@ -3,10 +3,28 @@ package quant
 import "slices"
 
 // AddWinners ends the next place's winners with the best of tags, up to its limit.
-// The tags are those whose logit reaches its floor, in rising order. They index logits.
+// The tags are those whose logit reaches its floor, in rising order. They index logits, and may be overwritten.
 func (b *Batch) AddWinners(tags, logits []int32) {
-	b.Winners.Items = appendWinners(b.Winners.Items, tags, logits, int(b.Limits[len(b.Winners.Ends)]))
+	place := len(b.Winners.Ends)
+	if len(b.Focuses) > 0 && b.Focuses[place].Tags != nil {
+		tags = b.Focuses[place].keep(tags, logits)
+	}
+	b.Winners.Items = appendWinners(b.Winners.Items, tags, logits, int(b.Limits[place]))
 	b.Winners.End()
+}
+
+// keep returns the tags that matter.
+func (f Focus) keep(tags, logits []int32) []int32 {
+	kept, rest := tags[:0], f.Tags
+	for _, tag := range tags {
+		for len(rest) > 0 && rest[0] < tag {
+			rest = rest[1:]
+		}
+		if len(rest) > 0 && rest[0] == tag || logits[tag] >= f.OthersFloor {
+			kept = append(kept, tag)
+		}
+	}
+	return kept
 }
 
 // fewWinners is the limit up to which insertion beats sorting all candidates.
