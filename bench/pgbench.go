@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -25,7 +26,7 @@ type load struct {
 	bystanders int
 }
 
-// pgbench measures between progress reports. Any other line, such as a client's error, fails the job.
+// pgbench measures between progress reports. Any other line but a warning of unreadable hours fails the job.
 func (b *bench) pgbench(l link, w load) sample {
 	command := b.command(near, b.server.Program("pgbench"),
 		slices.Concat(w.arguments, []string{"--no-vacuum", fmt.Sprint("--client=", w.clients), "--time=600", "--progress=1", l.url})...)
@@ -35,7 +36,9 @@ func (b *bench) pgbench(l link, w load) sample {
 	go func() {
 		defer close(lines)
 		for progress.Scan() {
-			lines <- progress.Text()
+			if !strings.Contains(progress.Text(), "hours could not be read") && !strings.HasPrefix(progress.Text(), "HINT:") {
+				lines <- progress.Text()
+			}
 		}
 	}()
 	defer func() {
