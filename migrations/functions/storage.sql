@@ -232,8 +232,9 @@ AS $$
 DECLARE
   q record := pgtags.storage_sql(s);
   is_row text[] := ARRAY['t.ctid = u.tid', 'l.ctid = u.tid'];
-  -- It is slow to read the tags back, and needless unless a trigger could have altered them.
-  is_exact text := format('(SELECT NOT bool_or(pgtags.has_before_trigger(leaf)) FROM unnest(pgtags.leaves_of(%s::oid)) leaf)', s.target::oid);
+  -- It is slow to read the tags back. But a trigger could have altered them, and a removal passes over an array of two dimensions.
+  is_exact text := format('(u.removed IS NULL OR %L) AND (SELECT NOT bool_or(pgtags.has_before_trigger(leaf)) FROM unnest(pgtags.leaves_of(%s::oid)) leaf)',
+    s.kind <> 'array', s.target::oid);
 BEGIN
   IF (SELECT relkind FROM pg_class WHERE oid = s.target) = 'p' THEN -- ctids repeat among partitions
     is_row := ARRAY[is_row[1] || ' AND ' || pgtags.has_key_sql(s.target, s.key_columns, 't'), is_row[2] || ' AND ' || pgtags.has_key_sql(s.target, s.key_columns, 'l')];
