@@ -33,12 +33,18 @@ func WithoutHelpers(stack string) string {
 // sampleStatement is the first on a stack from pgtags.call_stack. It shows how the server's language quotes one.
 const sampleStatement = "SELECT pgtags.call_stack()"
 
-// Innermost picks, from such a stack, the statement that a function body is running. It gives "" if there is none.
+// wrapperStart begins the query by which one of our functions passes its call on to another.
+const wrapperStart = "SELECT /* pgtags wrapper */"
+
+// Innermost picks, from such a stack, the statement that a user's function body is running. It gives "" if there is none.
 func Innermost(stack string) string {
 	before, after, _ := strings.Cut(stack, sampleStatement)
 	opening := "\n" + before[strings.LastIndexByte(before, '\n')+1:]
 	closing, rest, _ := strings.Cut(after, "\n")
 	_, rest, _ = strings.Cut(rest, opening)
+	if strings.HasPrefix(rest, wrapperStart) {
+		_, rest, _ = strings.Cut(rest, opening)
+	}
 	end := 0
 	for line := range strings.Lines(rest) {
 		if statement, closed := strings.CutSuffix(rest[:end], closing+"\n"); closed && strings.Contains(line, "PL/pgSQL") {

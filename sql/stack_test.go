@@ -35,8 +35,14 @@ func TestCallStacksInEachLanguage(t *testing.T) {
 		if got := sql.Innermost(lines(sample, inner)); got != statement {
 			t.Errorf("%s: the innermost statement is %q", name, got)
 		}
-		if got := sql.Innermost(lines(sample, callers)); got != "" {
-			t.Errorf("%s: found %q in a stack without a statement", name, got)
+		wrapper := lines(fmt.Sprintf(l.statement, "SELECT /* pgtags wrapper */ * FROM public.tag_scores(name)"), frame("tag_scores_at(text)", "RETURN QUERY"))
+		if got := sql.Innermost(lines(sample, wrapper, inner)); got != statement {
+			t.Errorf("%s: the statement outside a wrapper is %q", name, got)
+		}
+		for _, stack := range []string{lines(sample, callers), lines(sample, wrapper)} {
+			if got := sql.Innermost(stack); got != "" {
+				t.Errorf("%s: found %q in a stack without a user's statement", name, got)
+			}
 		}
 
 		if got := sql.WithoutHelpers(lines(frame("pgtags.raise_reply(jsonb)", "RAISE"), helpers, inner)); got != inner {

@@ -26,21 +26,29 @@ BEGIN
   END LOOP;
 END $$;
 
+-- A wrapper is in PL/pgSQL, since auto_explain logs the arguments of an SQL function. The comment in its query
+-- tells read-ahead that the statement which makes the calls is further out.
 CREATE OR REPLACE FUNCTION public.explain_tags(name text DEFAULT NULL, hours text DEFAULT NULL, lat float8 DEFAULT NULL, lon float8 DEFAULT NULL,
                                                culture text DEFAULT NULL, model text DEFAULT NULL)
 RETURNS TABLE (tag text, input text, piece text, effect real)
-LANGUAGE sql STABLE PARALLEL UNSAFE ROWS 10
+LANGUAGE plpgsql STABLE PARALLEL UNSAFE ROWS 10
 SET plan_cache_mode = force_generic_plan
-AS $$ SELECT * FROM pgtags.explanation_rows(name, hours, lat, lon, culture, NULL, model) $$;
+AS $$
+BEGIN
+  RETURN QUERY SELECT /* pgtags wrapper */ * FROM pgtags.explanation_rows(name, hours, lat, lon, culture, NULL, model);
+END $$;
 COMMENT ON FUNCTION public.explain_tags(text, text, float8, float8, text, text) IS
   'How far each word of the name, the hours and the location moved each likely tag. Needs the pgtags proxy.';
 
 CREATE OR REPLACE FUNCTION public.explain_completion(name text DEFAULT NULL, hours text DEFAULT NULL, lat float8 DEFAULT NULL, lon float8 DEFAULT NULL,
                                                      culture text DEFAULT NULL, known text[] DEFAULT NULL, model text DEFAULT NULL)
 RETURNS TABLE (tag text, input text, piece text, effect real)
-LANGUAGE sql STABLE PARALLEL UNSAFE ROWS 10
+LANGUAGE plpgsql STABLE PARALLEL UNSAFE ROWS 10
 SET plan_cache_mode = force_generic_plan
-AS $$ SELECT * FROM pgtags.explanation_rows(name, hours, lat, lon, culture, known, model) $$;
+AS $$
+BEGIN
+  RETURN QUERY SELECT /* pgtags wrapper */ * FROM pgtags.explanation_rows(name, hours, lat, lon, culture, known, model);
+END $$;
 COMMENT ON FUNCTION public.explain_completion(text, text, float8, float8, text, text[], text) IS
   'Like explain_tags, for a place with known tags, whose effects it also gives. Needs the pgtags proxy.';
 

@@ -75,15 +75,18 @@ END $$;
 COMMENT ON FUNCTION public.complete_tags_at(anycompatible, text, text, text, float8, integer, text[], text) IS
   'complete_tags for a PostGIS geometry or geography. Needs the pgtags proxy.';
 
--- Read-ahead would take a query in PL/pgSQL for the statement that makes the calls.
+-- This is a wrapper like explain_tags.
 CREATE OR REPLACE FUNCTION public.tag_scores_at(geom anycompatible, name text DEFAULT NULL, hours text DEFAULT NULL,
                                                 culture text DEFAULT NULL, threshold float8 DEFAULT 0.5, top_k integer DEFAULT NULL,
                                                 known text[] DEFAULT NULL, model text DEFAULT NULL) RETURNS TABLE (tag text, score real)
-LANGUAGE sql STABLE PARALLEL UNSAFE ROWS 1
+LANGUAGE plpgsql STABLE PARALLEL UNSAFE ROWS 1
 SET plan_cache_mode = force_generic_plan
 AS $$
-  SELECT s.* FROM pgtags.lon_lat(geom) AS middle, public.tag_scores(name, hours, middle[1], middle[0], culture, threshold, top_k, known, model) AS s
-$$;
+DECLARE
+  middle pg_catalog.point := pgtags.lon_lat(geom);
+BEGIN
+  RETURN QUERY SELECT /* pgtags wrapper */ * FROM public.tag_scores(name, hours, middle[1], middle[0], culture, threshold, top_k, known, model);
+END $$;
 COMMENT ON FUNCTION public.tag_scores_at(anycompatible, text, text, text, float8, integer, text[], text) IS
   'tag_scores for a PostGIS geometry or geography. Needs the pgtags proxy.';
 

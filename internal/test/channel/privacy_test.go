@@ -61,6 +61,9 @@ var calls = []struct {
 	{"group_score('Everything', name, hours, lat, lon, culture, known)", false},
 	{"tag_conflicts(name, hours, lat, lon, culture, 0, known || tags)", false},
 	{"pgtags.parse_hours(hours)", false},
+	{"complete_tags_at(NULL, name, hours, culture, known => known)", true},
+	{"best_tag_at(NULL, name, hours, culture)", true},
+	{"tag_scores_at(NULL, name, hours, culture, 0, known => known)", false},
 }
 
 // An audit runs steps on a loud server, and keeps what each made Postgres show.
