@@ -3,10 +3,10 @@
 package cuda
 
 import (
+	"fmt"
 	"log/slog"
 	"math"
 	"math/rand/v2"
-	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -173,7 +173,12 @@ func TestStarterAnswersAsOnTheProcessor(t *testing.T) {
 	if model.NewScorer(m, b).Score(queries, got) != nil || model.NewCPUScorer(m).Score(queries, want) != nil {
 		t.Fatal("Score failed")
 	}
-	if !reflect.DeepEqual(got, want) || b.Failures() != 0 {
-		t.Errorf("the answers differ, or the GPU failed (%d times)", b.Failures())
+	if b.Failures() != 0 {
+		t.Errorf("the GPU failed %d times", b.Failures())
+	}
+	for i := range queries {
+		if fmt.Sprint(got[i]) != fmt.Sprint(want[i]) { // no tags may be nil or empty
+			t.Fatalf("%+v: got %v, want %v", queries[i], got[i], want[i])
+		}
 	}
 }
