@@ -19,7 +19,8 @@ import (
 // BinVariable names the environment variable that selects a directory of Postgres programs.
 const BinVariable = "PGTAGS_POSTGRES_BIN"
 
-const oldestMajor = 15
+// pgtags supports oldestSupported, but some tests need oldestMajor, so an older one must be chosen by hand.
+const oldestSupported, oldestMajor = 14, 15
 
 // rootCacheDir holds root's download: Postgres runs as nobody, who cannot enter root's home.
 const rootCacheDir = "/var/cache/pgtags"
@@ -59,8 +60,8 @@ func (b *binaries) program(name string) string {
 func findBinaries(ctx context.Context, onDownload func()) (*binaries, error) {
 	if chosen := os.Getenv(BinVariable); chosen != "" {
 		dir, err := filepath.Abs(chosen)
-		if err != nil || majorVersion(ctx, dir) < oldestMajor {
-			return nil, fmt.Errorf("%s=%s holds no Postgres server of version %d or later", BinVariable, chosen, oldestMajor)
+		if err != nil || majorVersion(ctx, dir) < oldestSupported {
+			return nil, fmt.Errorf("%s=%s holds no Postgres server of version %d or later", BinVariable, chosen, oldestSupported)
 		}
 		return installedIn(dir), nil
 	}

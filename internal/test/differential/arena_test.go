@@ -66,6 +66,7 @@ type arena struct {
 	plainConfig    *pgx.ConnConfig
 	proxied, plain database
 	oracle         oracle
+	lacks          map[string]bool // the features that cases need
 }
 
 func newArena(t *testing.T) *arena {
@@ -75,6 +76,9 @@ func newArena(t *testing.T) *arena {
 	a.oracle = oracle{conn: pgtest.Connect(t, a.plainConfig), tags: starter.Tags(), scorer: proxytest.NewScorer(t, starter)}
 	pgtest.Exec(t, a.oracle.conn, readFile(t, "testdata/oracle.sql"))
 	a.proxied, a.plain = newDatabase(t, a.stack.Direct), newDatabase(t, a.plainConfig)
+	check(t, a.plain.admin.QueryRow(t.Context(), `SELECT json_build_object(
+		'Postgres 15', current_setting('server_version_num')::integer < 150000,
+		'ICU', NOT EXISTS (SELECT FROM pg_collation WHERE collprovider = 'i'))`).Scan(&a.lacks))
 	return a
 }
 
@@ -114,7 +118,9 @@ func (a *arena) compareCase(t *testing.T, under condition, c testCase, proxied, 
 	}
 
 	// A mistyped case would fail alike on both sides, and so prove nothing.
-	if !slices.Equal(want.errors, c.errors) {
+	if a.lacks[c.needs] {
+		t.Logf("the server lacks %s, so the case raises %v", c.needs, want.errors)
+	} else if !slices.Equal(want.errors, c.errors) {
 		t.Errorf("%sshould raise %v on plain Postgres, but raised %v", c, c.errors, want.errors)
 	}
 	if diff := difference(got.lines, want.lines); diff != "" {

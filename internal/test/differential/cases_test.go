@@ -16,6 +16,8 @@ type testCase struct {
 
 	// errors are the SQLSTATEs that the case is written to raise, in order.
 	errors []string
+	// needs is a feature without which the case raises others.
+	needs string
 }
 
 type statement struct {
@@ -58,6 +60,8 @@ func parseCase(t *testing.T, name, body string) testCase {
 		switch directive, value, _ := strings.Cut(line, ": "); {
 		case directive == "-- error":
 			c.errors = append(c.errors, value)
+		case directive == "-- needs":
+			c.needs = value
 		case directive == "-- params":
 			var params []*string
 			check(t, json.Unmarshal([]byte(value), &params))

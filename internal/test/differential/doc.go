@@ -17,6 +17,7 @@
 // parentheses, which must then leave no ties. These comments apply to the next statement:
 //
 //	-- error: SQLSTATE   it fails, which no other statement may
+//	-- needs: FEATURE    it may fail, on both sides alike, if the server lacks "Postgres 15" or "ICU"
 //	-- params: JSON      an array of strings and nulls; repeat the line to execute it again
 //	-- simple            it goes by the simple protocol, as several statements in one string must
 //	-- no sync           in the extended protocol, it shares a Sync with the next statement

@@ -49,6 +49,9 @@ func TestGenerated(t *testing.T) {
 		cases := make([]testCase, *generated)
 		for i := range cases {
 			cases[i] = parseCase(t, strconv.Itoa(i), strings.ReplaceAll(rules.expand("<case>", random), "; ", ";\n"))
+			if strings.Contains(cases[i].String(), "MERGE") {
+				cases[i].needs = "Postgres 15"
+			}
 		}
 		t.Run(under.name, func(t *testing.T) { a.compare(t, under, cases) })
 	}

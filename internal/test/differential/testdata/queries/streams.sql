@@ -73,6 +73,7 @@ COPY (SELECT id, best_tag(name, lat => lat::float8, lon => lon) FROM imports WHE
 COPY (SELECT complete_tags('Corner Bakery', known => ARRAY[E'\b\t\n\x0b\f\r\x07\x0e', '\ " , ; |', NULL]), best_tag(NULL), 'a,b') TO STDOUT;
 COPY (SELECT complete_tags('Corner Bakery', known => ARRAY[E'\t\n', '\ " , ; |']), best_tag(NULL)) TO STDOUT (DELIMITER ',');
 COPY (SELECT complete_tags(NULL, known => ARRAY[k]), 1 FROM unnest(ARRAY['a;b', 'a|b', 'a', E'\n', 'a,b']) k) TO STDOUT CSV DELIMITER AS ';';
+-- needs: Postgres 15
 COPY (SELECT complete_tags(NULL, known => ARRAY[k, k]), 1 FROM unnest(ARRAY['a;b', 'a|b']) k) TO STDOUT (DELIMITER '|', HEADER, FORMAT 'text');
 COPY (SELECT complete_tags(NULL, known => ARRAY[k, k]), 1 FROM unnest(ARRAY['a', E'\t']) k) TO STDOUT (FORMAT csv, DELIMITER E'\t');
 

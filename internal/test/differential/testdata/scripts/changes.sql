@@ -42,6 +42,7 @@ DELETE FROM places WHERE complete_tags(name, hours, lat, lon) = '{}' RETURNING i
 DELETE FROM staging USING wanted WHERE tag = best_tag(name, hours, lat, lon);
 
 -- case: MERGE on a call
+-- needs: Postgres 15
 MERGE INTO staging USING wanted ON tag = best_tag(name, hours, lat, lon)
   WHEN MATCHED AND cardinality(complete_tags(name, hours, lat, lon)) > 1 THEN DELETE
   WHEN MATCHED THEN UPDATE SET culture = tag WHEN NOT MATCHED THEN INSERT (id) VALUES (rank);

@@ -17,6 +17,7 @@ INSERT INTO place_tags SELECT id, tag, 'model' FROM places CROSS JOIN LATERAL ta
   WHERE score > 0.8 ON CONFLICT (place_id, tag) DO NOTHING;
 
 -- case: tag a supplier's file while merging it
+-- needs: Postgres 15
 MERGE INTO places AS old USING staging AS new ON old.id = new.id
   WHEN NOT MATCHED THEN INSERT (id, name, tags) VALUES (new.id, new.name, complete_tags(new.name, new.hours, new.lat, new.lon, new.culture))
   WHEN MATCHED AND old.tags IS NULL THEN UPDATE SET tags = complete_tags(new.name, new.hours, new.lat, new.lon, new.culture);

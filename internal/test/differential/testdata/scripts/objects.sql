@@ -37,6 +37,7 @@ REFRESH MATERIALIZED VIEW CONCURRENTLY m;
 
 -- case: views of other kinds
 CREATE VIEW barrier WITH (security_barrier) AS SELECT id, best_tag(name, hours, lat, lon) AS tag FROM places WHERE reviewed;
+-- needs: Postgres 15
 CREATE VIEW invoker WITH (security_invoker) AS SELECT id, complete_tags(name, hours, lat, lon) FROM places;
 CREATE TEMP VIEW renamed (a, b) AS SELECT id, complete_tags(name, hours, lat, lon) FROM staging UNION ALL TABLE invoker;
 GRANT SELECT ON barrier, invoker TO tenant;
@@ -106,6 +107,7 @@ SELECT id, complete_tags(name, hours, lat, lon) FROM staging;
 SELECT best_tag(name, hours, lat, lon), count(*) FROM staging GROUP BY 1;
 
 -- case: columns of different collations
+-- needs: ICU
 CREATE COLLATION blind (provider = icu, locale = 'und-u-ks-level1', deterministic = false);
 CREATE TABLE mixed AS SELECT id, (CASE WHEN id % 2 = 0 THEN upper(name) ELSE name END) COLLATE blind AS name,
   hours COLLATE "POSIX" AS hours, lat, lon, ARRAY['CAFE', 'restaurant'] COLLATE blind AS tags FROM places WHERE id < 120;

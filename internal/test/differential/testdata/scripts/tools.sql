@@ -25,6 +25,7 @@ create table t as (select id, complete_tags(name, hours, lat, lon, culture) as t
 -- simple
 create temporary table "t__dbt_tmp" as (select id, complete_tags(name, hours, lat, lon, culture) as tags from staging);
   delete from t where (id) in (select (id) from "t__dbt_tmp"); insert into t ("id", "tags") (select "id", "tags" from "t__dbt_tmp");
+-- needs: Postgres 15
 merge into t as DBT_INTERNAL_DEST using (select id, complete_tags(name, NULL, lat, lon) as tags from places) as DBT_INTERNAL_SOURCE
   on DBT_INTERNAL_SOURCE.id = DBT_INTERNAL_DEST.id when matched then update set "tags" = DBT_INTERNAL_SOURCE."tags";
 
