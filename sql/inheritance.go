@@ -25,21 +25,21 @@ func (p *plan) nameParents(lookup func(query string) string) {
 		return
 	}
 	searches := make([]string, len(scanGroups))
-	for i, f := range scanGroups {
-		searches[i] = f.search()
+	for i, g := range scanGroups {
+		searches[i] = g.search()
 	}
 	var tables []string
 	err := json.Unmarshal([]byte(lookup("SELECT pg_catalog.to_json(ARRAY["+strings.Join(searches, ", ")+"])")), &tables)
 	if err != nil || len(tables) != len(scanGroups) {
 		return
 	}
-	for i, f := range scanGroups {
+	for i, g := range scanGroups {
 		if tables[i] == "" {
 			continue
 		}
-		f.scans[0].inheritedFrom = tables[i]
-		if f.parent != nil {
-			f.parent.Children = slices.DeleteFunc(f.parent.Children, func(c *node) bool { return c != f.scans[0] && c.Relationship == "Member" })
+		g.scans[0].inheritedFrom = tables[i]
+		if g.parent != nil {
+			g.parent.Children = slices.DeleteFunc(g.parent.Children, func(c *node) bool { return c != g.scans[0] && c.Relationship == "Member" })
 		}
 	}
 }
@@ -71,9 +71,9 @@ func (p *plan) parentAlias(member *node) string {
 }
 
 // search writes a subquery for the scanGroup's table. It is NULL if a lone scan is its own.
-func (f scanGroup) search() string {
-	names := make([]string, len(f.scans))
-	for i, scan := range f.scans {
+func (g scanGroup) search() string {
+	names := make([]string, len(g.scans))
+	for i, scan := range g.scans {
 		names[i] = "(" + quoteName(scan.Schema) + ", " + quoteName(scan.Relation) + ")"
 	}
 	return fmt.Sprintf(`(WITH RECURSIVE up (scanned, ancestor, depth) AS (`+

@@ -115,7 +115,6 @@ RETURN marker || encode(pgtags.join_fields(0, textsend(name), textsend(hours), l
   textsend(model), textsend(known::text), NULL), 'hex');
 
 -- The stream_ functions below serve the rows and the calls that a rewritten statement does not pack itself.
--- A character of any encoding takes at most four times its bytes in UTF-8, which the proxy measures.
 
 -- A character of any encoding takes at most four times its bytes in UTF-8, which the proxy measures.
 CREATE OR REPLACE FUNCTION pgtags.is_long(value text) RETURNS boolean

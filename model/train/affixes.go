@@ -41,7 +41,7 @@ func findNameAffixes(uses wordUses, data *trainingData) *nameAffixes {
 			ofKinds[word]++
 		}
 	}
-	m := &nameAffixes{}
+	a := &nameAffixes{}
 	for _, word := range slices.Sorted(maps.Keys(uses)) {
 		u := uses[word]
 		if u.last < fewestPlaces || u.chance() > mostAgreement || ofKinds[word] >= 2 {
@@ -53,15 +53,15 @@ func findNameAffixes(uses wordUses, data *trainingData) *nameAffixes {
 		if utf8.RuneCountInString(word) <= longestLegalForm && u.last >= u.count*3/4 {
 			copies = int(u.last)
 		}
-		m.neutral = append(m.neutral, slices.Repeat([]string{word}, copies)...)
+		a.neutral = append(a.neutral, slices.Repeat([]string{word}, copies)...)
 	}
-	return m
+	return a
 }
 
 func pick[T any](random *rand.Rand, from []T) T { return from[random.IntN(len(from))] }
 
 // add returns the name with one affix.
-func (m *nameAffixes) add(name string, random *rand.Rand) string {
+func (a *nameAffixes) add(name string, random *rand.Rand) string {
 	switch draw := random.Float64(); {
 	case draw < 0.35:
 		return name + pick(random, []string{" ", " ", ", "}) + pick(random, legalEndings)
@@ -75,17 +75,17 @@ func (m *nameAffixes) add(name string, random *rand.Rand) string {
 		number := strconv.Itoa(1 + random.IntN(pick(random, []int{9, 99, 999, 9999})))
 		return name + pick(random, []string{" ", " #", " No. ", " - ", " Nr. ", " N° ", " 0"}) + number
 	case draw < 0.94:
-		return name + pick(random, []string{" ", " ", " - ", ", ", " / "}) + m.word(random)
+		return name + pick(random, []string{" ", " ", " - ", ", ", " / "}) + a.word(random)
 	}
-	return name + " (" + m.word(random) + ")"
+	return name + " (" + a.word(random) + ")"
 }
 
 // word returns a neutral word, or invents one if the examples have none.
-func (m *nameAffixes) word(random *rand.Rand) string {
-	if len(m.neutral) == 0 {
+func (a *nameAffixes) word(random *rand.Rand) string {
+	if len(a.neutral) == 0 {
 		return inventedLegalForm(random)
 	}
-	return pick(random, m.neutral)
+	return pick(random, a.neutral)
 }
 
 // inventedLegalForm stands for the legal forms that neither the lists nor the examples have.

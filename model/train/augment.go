@@ -36,13 +36,13 @@ func (a *augmenter) start(seed uint64) {
 
 // fetch touches the memory of each example, so that their cache misses overlap.
 func (a *augmenter) fetch(cases []trainingCase) {
-	for _, l := range cases {
-		a.fetched += int32(l.row.Place.Name[0]) + int32(l.row.Kind)
-		if l.row.Place.Hours != "" {
-			a.fetched += int32(l.row.Place.Hours[0])
+	for _, c := range cases {
+		a.fetched += int32(c.row.Place.Name[0]) + int32(c.row.Kind)
+		if c.row.Place.Hours != "" {
+			a.fetched += int32(c.row.Place.Hours[0])
 		}
-		if len(l.row.Tags) > 0 {
-			a.fetched += l.row.Tags[0]
+		if len(c.row.Tags) > 0 {
+			a.fetched += c.row.Tags[0]
 		}
 	}
 }

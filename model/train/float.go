@@ -87,8 +87,8 @@ func (f *floatModel) forward(cases []trainingCase, visit func(e *dataset.Row, gr
 		if err := cmp.Or(failures...); err != nil {
 			return err
 		}
-		for i, l := range round {
-			visit(l.row, graphs[i/batchSize], i%batchSize)
+		for i, c := range round {
+			visit(c.row, graphs[i/batchSize], i%batchSize)
 		}
 	}
 	return nil
@@ -98,9 +98,9 @@ func (f *floatModel) run(graph *network.Graph, batch []trainingCase) error {
 	var extractor vectorize.Extractor
 	var name network.GatedBag
 	var context, known network.Bag
-	for i, l := range batch {
-		f.lookUp(&name.Bag, &context, extractor.Extract(&l.row.Place))
-		f.lookUpKnown(&known, l.known)
+	for i, c := range batch {
+		f.lookUp(&name.Bag, &context, extractor.Extract(&c.row.Place))
+		f.lookUpKnown(&known, c.known)
 		f.embed(graph.Inputs.Row(i), &name, context, known)
 	}
 	return graph.Run()

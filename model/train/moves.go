@@ -70,40 +70,40 @@ func findOneSided(examples []dataset.Row) map[point]bool {
 }
 
 func findSubstitutes(data *trainingData) *substitutes {
-	d := &substitutes{inCountry: map[geo.Country]*area{}, withTag: make([][]*dataset.Row, len(data.tags)), hours: make([][]string, len(data.tags))}
+	s := &substitutes{inCountry: map[geo.Country]*area{}, withTag: make([][]*dataset.Row, len(data.tags)), hours: make([][]string, len(data.tags))}
 	oneSided := findOneSided(data.train)
 	for i := range data.train {
 		e := &data.train[i]
 		if e.Place.HasPosition {
 			country := geo.Locate(e.Place.Lat, e.Place.Lon)
 			at := point{e.Place.Lat, e.Place.Lon}
-			if d.inCountry[country] == nil {
-				d.inCountry[country] = new(area)
+			if s.inCountry[country] == nil {
+				s.inCountry[country] = new(area)
 			}
-			d.world.add(at, oneSided[cellOf(&e.Place)])
-			d.inCountry[country].add(at, oneSided[cellOf(&e.Place)])
+			s.world.add(at, oneSided[cellOf(&e.Place)])
+			s.inCountry[country].add(at, oneSided[cellOf(&e.Place)])
 		}
 		if e.Place.Hours != "" {
-			d.allHours = append(d.allHours, e.Place.Hours)
+			s.allHours = append(s.allHours, e.Place.Hours)
 		}
 		for _, tag := range e.Tags {
-			d.withTag[tag] = append(d.withTag[tag], e)
+			s.withTag[tag] = append(s.withTag[tag], e)
 			if e.Place.Hours != "" {
-				d.hours[tag] = append(d.hours[tag], e.Place.Hours)
+				s.hours[tag] = append(s.hours[tag], e.Place.Hours)
 			}
 		}
 	}
-	d.hoursShare = ratio(len(d.allHours), len(data.train))
-	return d
+	s.hoursShare = ratio(len(s.allHours), len(data.train))
+	return s
 }
 
 // isMinor reports whether a country has under a quarter of all positions.
-func (d *substitutes) isMinor(country geo.Country) bool {
-	return len(d.in(country).positions) < len(d.world.positions)/4
+func (s *substitutes) isMinor(country geo.Country) bool {
+	return len(s.in(country).positions) < len(s.world.positions)/4
 }
 
-func (d *substitutes) in(country geo.Country) *area {
-	if a := d.inCountry[country]; a != nil {
+func (s *substitutes) in(country geo.Country) *area {
+	if a := s.inCountry[country]; a != nil {
 		return a
 	}
 	return new(area)
@@ -118,21 +118,21 @@ func move(place *vectorize.Place, others []point, random *rand.Rand) {
 }
 
 // hoursFor returns those of a place with one of the tags, or else of any place. Some place must have hours.
-func (d *substitutes) hoursFor(tags []int32, random *rand.Rand) string {
+func (s *substitutes) hoursFor(tags []int32, random *rand.Rand) string {
 	if len(tags) > 0 {
-		if hours := d.hours[pick(random, tags)]; len(hours) > 0 {
+		if hours := s.hours[pick(random, tags)]; len(hours) > 0 {
 			return pick(random, hours)
 		}
 	}
-	return pick(random, d.allHours)
+	return pick(random, s.allHours)
 }
 
 // secondName returns the name of a place with the same tags, as if in a second language, or none.
-func (d *substitutes) secondName(tags []int32, random *rand.Rand) string {
-	if len(tags) != 1 || len(d.withTag[tags[0]]) == 0 {
+func (s *substitutes) secondName(tags []int32, random *rand.Rand) string {
+	if len(tags) != 1 || len(s.withTag[tags[0]]) == 0 {
 		return ""
 	}
-	if other := pick(random, d.withTag[tags[0]]); len(other.Tags) == 1 {
+	if other := pick(random, s.withTag[tags[0]]); len(other.Tags) == 1 {
 		return other.Place.Name
 	}
 	return ""

@@ -80,12 +80,12 @@ func (s *shard) fillBatch(cases []trainingCase) {
 }
 
 // show chooses what the network sees of a case, and returns what it should answer.
-func (s *shard) show(shown *shownExample, l trainingCase) network.Label {
-	t, a, e := s.trainer, &s.augmenter, l.row
+func (s *shard) show(shown *shownExample, c trainingCase) network.Label {
+	t, a, e := s.trainer, &s.augmenter, c.row
 	a.augment(&shown.name.Bag, &shown.context, e, t.repeating && isComplete(e))
 	shown.own = network.Bag{Rows: append(shown.own.Rows[:0], a.own...), Weight: 1}
-	t.model.lookUpKnown(&shown.known, l.known)
-	if l.known == nothingKnown {
+	t.model.lookUpKnown(&shown.known, c.known)
+	if c.known == nothingKnown {
 		if a.withoutTags {
 			return network.Label{Mask: t.masks[e.Unlabelled]}
 		}
@@ -95,7 +95,7 @@ func (s *shard) show(shown *shownExample, l trainingCase) network.Label {
 		shown.name.Drop(&a.source, t.recipe.knownDropout)
 	}
 	label := network.Label{Tags: e.Tags, Mask: t.knownMasks[e.Unlabelled]}
-	if given := slices.Index(e.Tags, l.known); given >= 0 {
+	if given := slices.Index(e.Tags, c.known); given >= 0 {
 		label.Given = e.Tags[given:][:1]
 	}
 	return label

@@ -137,8 +137,8 @@ func (g *optionalGroup) label(teacher *floatModel, lacking []trainingCase, rando
 	const leastScore, leastOddsRatio = 0.95, 4
 	odds := func(p float64) float64 { return p / (1 - p) }
 	names := make([]trainingCase, len(lacking))
-	for i, l := range lacking {
-		names[i] = trainingCase{&dataset.Row{Place: vectorize.Place{Name: l.row.Place.Name}}, l.known}
+	for i, c := range lacking {
+		names[i] = trainingCase{&dataset.Row{Place: vectorize.Place{Name: c.row.Place.Name}}, c.known}
 	}
 	return teacher.forward(names, func(_ *dataset.Row, graph *network.Graph, row int) {
 		e, kind, scores := lacking[0].row, lacking[0].known, graph.Logits.Row(row)

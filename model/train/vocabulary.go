@@ -38,21 +38,21 @@ func readVocabulary(ctx context.Context, stream model.Examples, kind dataset.Kin
 
 // addKinds gives a word the commoner tag that usually goes with its own. A list gives the word for sushi only the
 // tag Sushi, which must not teach that such a place is no Restaurant.
-func addKinds(words []dataset.Row, d *substitutes, stated *statedTags, random *rand.Rand) {
+func addKinds(words []dataset.Row, s *substitutes, stated *statedTags, random *rand.Rand) {
 	const tries = 4
 	for i := range words {
 		e := &words[i]
-		if len(e.Tags) != 1 || len(d.withTag[e.Tags[0]]) == 0 {
+		if len(e.Tags) != 1 || len(s.withTag[e.Tags[0]]) == 0 {
 			continue
 		}
 		kind := int32(-1)
 		for range tries {
-			kind = stated.mainTag(pick(random, d.withTag[e.Tags[0]]).Tags, e.Tags[0])
+			kind = stated.mainTag(pick(random, s.withTag[e.Tags[0]]).Tags, e.Tags[0])
 			if kind < 0 {
 				break
 			}
 		}
-		if kind >= 0 && len(d.withTag[kind]) > len(d.withTag[e.Tags[0]]) {
+		if kind >= 0 && len(s.withTag[kind]) > len(s.withTag[e.Tags[0]]) {
 			e.Tags = append(e.Tags, kind)
 		}
 	}
@@ -60,16 +60,16 @@ func addKinds(words []dataset.Row, d *substitutes, stated *statedTags, random *r
 
 // repeatWords lists the words of an epoch. A list has about as many words for a rare tag as for a
 // common one, so those of common tags are shown more often. Each is shown often enough to get a row.
-func repeatWords(words []dataset.Row, d *substitutes, r *recipe, random *rand.Rand) []*dataset.Row {
+func repeatWords(words []dataset.Row, s *substitutes, r *recipe, random *rand.Rand) []*dataset.Row {
 	const mostWordRepeats = 30
-	byTag := make([]int, len(d.withTag))
+	byTag := make([]int, len(s.withTag))
 	for i := range words {
-		byTag[d.rarestTag(&words[i])]++
+		byTag[s.rarestTag(&words[i])]++
 	}
 	weights, total := make([]float64, len(words)), 0.0
 	for i := range words {
-		tag := d.rarestTag(&words[i])
-		weights[i] = math.Pow(ratio(len(d.withTag[tag])+1, byTag[tag]), r.wordPower)
+		tag := s.rarestTag(&words[i])
+		weights[i] = math.Pow(ratio(len(s.withTag[tag])+1, byTag[tag]), r.wordPower)
 		total += weights[i]
 	}
 	var shown []*dataset.Row
@@ -82,8 +82,8 @@ func repeatWords(words []dataset.Row, d *substitutes, r *recipe, random *rand.Ra
 
 // repeatBrands lists the brands of an epoch. A list may have one name as both a Bank and an ATM, and does not say
 // which is the commoner. So such entries share their showings in proportion to how many examples have each tag.
-func repeatBrands(brands []dataset.Row, d *substitutes, r *recipe, random *rand.Rand) []*dataset.Row {
-	weight := func(e *dataset.Row) int { return len(d.withTag[d.rarestTag(e)]) + 1 }
+func repeatBrands(brands []dataset.Row, s *substitutes, r *recipe, random *rand.Rand) []*dataset.Row {
+	weight := func(e *dataset.Row) int { return len(s.withTag[s.rarestTag(e)]) + 1 }
 	totals := map[vectorize.Place]int{}
 	for i := range brands {
 		totals[brands[i].Place] += weight(&brands[i])
@@ -97,6 +97,6 @@ func repeatBrands(brands []dataset.Row, d *substitutes, r *recipe, random *rand.
 	return shown
 }
 
-func (d *substitutes) rarestTag(e *dataset.Row) int32 {
-	return slices.MinFunc(e.Tags, func(a, b int32) int { return len(d.withTag[a]) - len(d.withTag[b]) })
+func (s *substitutes) rarestTag(e *dataset.Row) int32 {
+	return slices.MinFunc(e.Tags, func(a, b int32) int { return len(s.withTag[a]) - len(s.withTag[b]) })
 }

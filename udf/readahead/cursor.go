@@ -60,19 +60,19 @@ func (r *Reader) attempt(missed string) bool {
 
 // seek gives the number of the window that holds the missed call, or 0.
 func (r *Reader) seek(missed string) int {
-	s := r.cursor
-	if s == nil {
+	c := r.cursor
+	if c == nil {
 		return 0
 	}
-	for _, scored := range s.prefetched {
+	for _, scored := range c.prefetched {
 		if strings.Contains(scored.packed, missed) {
 			return scored.number
 		}
 	}
-	result, ok := r.onCursor(protocol.Step{Do: "seek", Window: s.last, Windows: s.windows})
+	result, ok := r.onCursor(protocol.Step{Do: "seek", Window: c.last, Windows: c.windows})
 	f := protocol.Fields{Rest: result}
 	window := int(f.Number(4))
-	if !ok || window > s.windows {
+	if !ok || window > c.windows {
 		r.cursor = nil
 		return 0
 	}
@@ -80,8 +80,8 @@ func (r *Reader) seek(missed string) int {
 }
 
 // onCursor takes a step that needs the cursor, which a rollback may have closed.
-func (r *Reader) onCursor(s protocol.Step) (string, bool) {
-	result, ok := r.take(s)
+func (r *Reader) onCursor(step protocol.Step) (string, bool) {
+	result, ok := r.take(step)
 	if r.failure == pgerrcode.InvalidCursorName {
 		r.cursor = nil
 	}
@@ -91,11 +91,11 @@ func (r *Reader) onCursor(s protocol.Step) (string, bool) {
 // gather replaces the cursor, if a new one could help and is worth its cost. It gives the number of the
 // window that holds the missed call, or 0.
 func (r *Reader) gather() int {
-	s := r.cursor
-	usedUp := s != nil && s.reachedLimit() && 2*s.used >= s.windows
+	c := r.cursor
+	usedUp := c != nil && c.reachedLimit() && 2*c.used >= c.windows
 	if r.asks < asksBeforeReading && !usedUp {
 		// Drop an outdated cursor, which each of many small statements would search in vain.
-		if s != nil && s.outdated {
+		if c != nil && c.outdated {
 			r.cursor = nil
 		}
 		return 0
@@ -106,16 +106,16 @@ func (r *Reader) gather() int {
 	case derived.query == "":
 		r.obstacle = derived.obstacle
 		return 0
-	case s == nil || s.source != derived.source:
+	case c == nil || c.source != derived.source:
 		if r.asks < asksBeforeReading {
 			return 0
 		}
-	case s.reachedLimit() && (usedUp || s.asks*rowsPerAsk >= s.limit*limitGrowth):
-		limit, gathered = max(s.limit*limitGrowth, firstLimit), s.limit
-	case s.outdated && s.asks*rowsPerAsk >= s.limit:
-		limit = s.limit
+	case c.reachedLimit() && (usedUp || c.asks*rowsPerAsk >= c.limit*limitGrowth):
+		limit, gathered = max(c.limit*limitGrowth, firstLimit), c.limit
+	case c.outdated && c.asks*rowsPerAsk >= c.limit:
+		limit = c.limit
 	default:
-		r.obstacle = s.whyMissing()
+		r.obstacle = c.whyMissing()
 		return 0
 	}
 	// Stop at the statement's LIMIT first. Finding more rows could take far longer than the statement does.
@@ -123,28 +123,28 @@ func (r *Reader) gather() int {
 		limit = min(limit, derived.rowLimit)
 	}
 
-	s = &cursor{source: derived.source, limit: limit, staged: map[int]bool{}, visited: map[int]bool{}}
-	s.windowRows = windowRowsFor(max(limit/windowsPerCursor, 2*derived.listed-1), r.answerBytes)
-	result, ok := r.take(protocol.Step{Do: "gather", Query: sql.Packed(derived.query, limit), WindowRows: s.windowRows, MostBytes: maxPackedBytes})
+	c = &cursor{source: derived.source, limit: limit, staged: map[int]bool{}, visited: map[int]bool{}}
+	c.windowRows = windowRowsFor(max(limit/windowsPerCursor, 2*derived.listed-1), r.answerBytes)
+	result, ok := r.take(protocol.Step{Do: "gather", Query: sql.Packed(derived.query, limit), WindowRows: c.windowRows, MostBytes: maxPackedBytes})
 	if !ok {
 		// It would fail again. Without a cursor, later attempts end at the derivation.
 		r.cursor, r.derivation.query, r.derivation.obstacle = nil, "", r.obstacle
 		return 0
 	}
 	f := protocol.Fields{Rest: result}
-	r.cursor, s.windows = s, int(f.Number(4))
+	r.cursor, c.windows = c, int(f.Number(4))
 	window := int(f.Number(4))
-	if window == 0 || window > s.windows {
-		r.obstacle = s.whyMissing()
+	if window == 0 || window > c.windows {
+		r.obstacle = c.whyMissing()
 		return 0
 	}
-	r.score(s, window, f.Rest)
+	r.score(c, window, f.Rest)
 	return window
 }
 
 // whyMissing says why a call is in none of the windows.
-func (s *cursor) whyMissing() Obstacle {
-	if s.reachedLimit() {
+func (c *cursor) whyMissing() Obstacle {
+	if c.reachedLimit() {
 		return beyondRows
 	}
 	return otherRows
@@ -156,4 +156,4 @@ func windowRowsFor(rows, answerBytes int) int {
 	return 1 << (bits.Len(uint(rows)) - 1)
 }
 
-func (s *cursor) reachedLimit() bool { return s.windows*s.windowRows >= s.limit }
+func (c *cursor) reachedLimit() bool { return c.windows*c.windowRows >= c.limit }

@@ -21,24 +21,24 @@ const (
 // stage puts a window's answers in place, and starts scoring the next window, so that
 // the model works while Postgres does.
 func (r *Reader) stage(window int) bool {
-	s := r.cursor
-	if window == s.held {
-		s.dropHeld()
+	c := r.cursor
+	if window == c.held {
+		c.dropHeld()
 	}
 	// A staged window misses on rows that cannot be staged, or after a rollback to a savepoint.
-	repeat := s.staged[window]
-	if repeat && s.visited[window] {
+	repeat := c.staged[window]
+	if repeat && c.visited[window] {
 		r.obstacle = notStaged
 		return false
 	}
 	// A scan may start at any window. But a return to an earlier one, or several jumps, show that calls come out of order.
-	if s.visited[window] {
-		s.jumps += maxJumps + 1
-	} else if window != s.last%s.windows+1 {
-		s.jumps++
+	if c.visited[window] {
+		c.jumps += maxJumps + 1
+	} else if window != c.last%c.windows+1 {
+		c.jumps++
 	}
-	keep := s.jumps > maxJumps && !repeat && s.stagedBytes < maxKeptBytes
-	if s.visited[window] && !keep {
+	keep := c.jumps > maxJumps && !repeat && c.stagedBytes < maxKeptBytes
+	if c.visited[window] && !keep {
 		r.obstacle = outOfOrder
 		return false // not all fit, and swapping them in and out would cost more than asking
 	}
@@ -47,11 +47,11 @@ func (r *Reader) stage(window int) bool {
 		return false
 	}
 
-	step := protocol.Step{Do: "stage", Buckets: s.windowRows / rowsPerBucket, Window: window, Staged: scored.staged, Keep: keep}
-	if !keep && !s.holdFailed && s.windowRows >= minHeldRows && len(scored.packed)+scored.bytes <= maxHeldBytes {
+	step := protocol.Step{Do: "stage", Buckets: c.windowRows / rowsPerBucket, Window: window, Staged: scored.staged, Keep: keep}
+	if !keep && !c.holdFailed && c.windowRows >= minHeldRows && len(scored.packed)+scored.bytes <= maxHeldBytes {
 		step.Do = "hold"
 	}
-	if next := window + 1 + len(s.prefetched); next <= s.windows && (!keep || !s.staged[next]) {
+	if next := window + 1 + len(c.prefetched); next <= c.windows && (!keep || !c.staged[next]) {
 		step.Next = next
 	}
 	packed, ok := r.onCursor(step)
@@ -60,36 +60,36 @@ func (r *Reader) stage(window int) bool {
 	}
 	r.summary.Rows += scored.rows
 	r.summary.Batches += scored.batches
-	s.noteStaged(step, scored.bytes)
-	r.score(s, step.Next, packed)
+	c.noteStaged(step, scored.bytes)
+	r.score(c, step.Next, packed)
 	return true
 }
 
 // takeScored waits for a window's answers, and leaves prefetched with at most the window after it.
 func (r *Reader) takeScored(window int, outOfOrder bool) *scoredWindow {
-	s := r.cursor
-	at := slices.IndexFunc(s.prefetched, func(scored *scoredWindow) bool { return scored.number == window })
+	c := r.cursor
+	at := slices.IndexFunc(c.prefetched, func(scored *scoredWindow) bool { return scored.number == window })
 	if at < 0 {
-		at = len(s.prefetched)
+		at = len(c.prefetched)
 	}
-	s.prefetched = slices.Delete(s.prefetched, 0, at)
+	c.prefetched = slices.Delete(c.prefetched, 0, at)
 	// In a long scan the model takes longer over a window than the calls do, so it starts one window sooner.
 	last := window
-	if !outOfOrder && s.windowRows == maxWindowRows && window < s.windows {
+	if !outOfOrder && c.windowRows == maxWindowRows && window < c.windows {
 		last++
 	}
-	for next := window + len(s.prefetched); next <= last; next++ {
+	for next := window + len(c.prefetched); next <= last; next++ {
 		packed, ok := r.onCursor(protocol.Step{Do: "send", Window: next})
 		if !ok {
 			return nil
 		}
-		if !r.score(s, next, packed) {
+		if !r.score(c, next, packed) {
 			r.obstacle = notStaged
 			return nil
 		}
 	}
-	scored := s.prefetched[0]
-	s.prefetched = slices.Delete(s.prefetched, 0, 1)
+	scored := c.prefetched[0]
+	c.prefetched = slices.Delete(c.prefetched, 0, 1)
 	if !scored.wait() || r.keys == nil {
 		r.obstacle = notStaged
 		return nil
@@ -97,33 +97,33 @@ func (r *Reader) takeScored(window int, outOfOrder bool) *scoredWindow {
 	return scored
 }
 
-func (s *cursor) noteStaged(step protocol.Step, bytes int) {
+func (c *cursor) noteStaged(step protocol.Step, bytes int) {
 	if !step.Keep {
-		clear(s.staged)
-		s.stagedBytes, s.held = 0, 0
+		clear(c.staged)
+		c.stagedBytes, c.held = 0, 0
 	}
 	if step.Do == "hold" {
-		s.held = step.Window
+		c.held = step.Window
 	}
-	s.stagedBytes += bytes
-	s.staged[step.Window], s.visited[step.Window], s.last = true, true, step.Window
-	s.used++
+	c.stagedBytes += bytes
+	c.staged[step.Window], c.visited[step.Window], c.last = true, true, step.Window
+	c.used++
 }
 
 // dropHeld follows a miss in the held window: that window and all later ones are staged in settings instead.
 // Postgres may have dropped the plan, as it does at each call under another search_path.
-func (s *cursor) dropHeld() {
-	delete(s.staged, s.held)
-	delete(s.visited, s.held)
-	s.last, s.used = s.held-1, s.used-1
-	s.held, s.holdFailed = 0, true
+func (c *cursor) dropHeld() {
+	delete(c.staged, c.held)
+	delete(c.visited, c.held)
+	c.last, c.used = c.held-1, c.used-1
+	c.held, c.holdFailed = 0, true
 }
 
 // score starts to score a window in the background. It reports false if the window is empty, or its answers may not be signed.
-func (r *Reader) score(s *cursor, window int, packed string) bool {
+func (r *Reader) score(c *cursor, window int, packed string) bool {
 	if packed == "" || r.keys == nil {
 		return false
 	}
-	s.prefetched = append(s.prefetched, scoreWindow(r.ctx, r.session, r.keys, r.audience, window, packed))
+	c.prefetched = append(c.prefetched, scoreWindow(r.ctx, r.session, r.keys, r.audience, window, packed))
 	return true
 }

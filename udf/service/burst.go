@@ -24,10 +24,10 @@ type burst struct {
 }
 
 // takeBurst packs the next pieces of the queued replies into frames, one piece of each in turn.
-func (c *sender) takeBurst() (b burst) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	size := c.conn.frameBytes
+func (s *sender) takeBurst() (b burst) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	size := s.conn.frameBytes
 	frame, readers, woken := protocol.Frame{Bytes: size}, []*reply(nil), 0
 	flush := func() {
 		if !frame.Empty() {
@@ -35,27 +35,27 @@ func (c *sender) takeBurst() (b burst) {
 		}
 		frame, readers, woken = protocol.Frame{Bytes: size}, nil, 0
 	}
-	for unused := range slices.Chunk(c.unusedGates, maxUnusedGates) {
+	for unused := range slices.Chunk(s.unusedGates, maxUnusedGates) {
 		flush()
 		for _, gate := range unused {
 			frame.Open(gate)
 		}
 	}
-	if len(c.unusedGates) > 0 {
+	if len(s.unusedGates) > 0 {
 		flush() // the gates may be closed again below
 	}
-	c.unusedGates = nil
+	s.unusedGates = nil
 
 	rounds := max(burstBytes/size, 1)
-	if time.Since(c.callerChangedAt) < time.Second {
+	if time.Since(s.callerChangedAt) < time.Second {
 		rounds = max(sharedBurstBytes/size, 1)
 	}
-	unsent := slices.Clone(c.replies)
+	unsent := slices.Clone(s.replies)
 	for ; rounds > 0 && len(unsent) > 0; rounds-- {
 		for _, r := range unsent {
 			wakes := r.sent == 0 && r.caller.gate != 0
 			// A reply that has timed out gets frames of its own, so that another timeout cannot be blamed on the wrong reply.
-			if r.timeouts > 0 || wakes && woken == c.maxWoken || !frame.Add(r.delivery, r.sent) {
+			if r.timeouts > 0 || wakes && woken == s.maxWoken || !frame.Add(r.delivery, r.sent) {
 				flush()
 				frame.Add(r.delivery, r.sent)
 			}
@@ -63,7 +63,7 @@ func (c *sender) takeBurst() (b burst) {
 				woken++
 			}
 			readers = append(readers, r)
-			c.switchGates(&frame, r)
+			s.switchGates(&frame, r)
 			r.sent++
 			if r.timeouts > 0 {
 				flush()
@@ -77,9 +77,9 @@ func (c *sender) takeBurst() (b burst) {
 
 // switchGates makes a reply's first frame open the gate at which its caller waits, and its last frame
 // close one for the caller's next request. A pooler's backends serve other proxies too, so they get no such gates.
-func (c *sender) switchGates(frame *protocol.Frame, r *reply) {
+func (s *sender) switchGates(frame *protocol.Frame, r *reply) {
 	caller := r.caller
-	if caller.reply != r || c.conn.shared {
+	if caller.reply != r || s.conn.shared {
 		return
 	}
 	last := caller.gate
@@ -88,47 +88,47 @@ func (c *sender) switchGates(frame *protocol.Frame, r *reply) {
 		caller.gate = 0
 	}
 	if r.sent+1 == r.delivery.Pieces(frame.Bytes) {
-		caller.gate = r.delivery.NextGate(c.server.proxy, last)
+		caller.gate = r.delivery.NextGate(s.server.proxy, last)
 		frame.Close(caller.gate)
 	}
 }
 
 // finish drops the replies that a burst has completed.
-func (c *sender) finish(b burst) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.replies = slices.DeleteFunc(c.replies, func(r *reply) bool {
-		done := r.sent == r.delivery.Pieces(c.conn.frameBytes)
+func (s *sender) finish(b burst) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.replies = slices.DeleteFunc(s.replies, func(r *reply) bool {
+		done := r.sent == r.delivery.Pieces(s.conn.frameBytes)
 		if done && r.caller.reply == r {
 			r.caller.reply = nil
 		}
 		return done
 	})
 	if len(b.readers[len(b.readers)-1]) > 0 {
-		c.answered.Store(new(time.Now()))
+		s.answered.Store(new(time.Now()))
 	}
-	if len(c.replies) > 0 {
-		c.signal()
+	if len(s.replies) > 0 {
+		s.signal()
 	}
 }
 
 // restartReplies follows the loss of all gates: each reply will be sent again from its first piece.
 // The suspects shared a frame that timed out, and that counts against each of them.
-func (c *sender) restartReplies(suspects []*reply) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+func (s *sender) restartReplies(suspects []*reply) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for _, r := range suspects {
 		r.timeouts++
 	}
-	for caller := range c.callers {
+	for caller := range s.callers {
 		caller.gate = 0
 	}
-	c.unusedGates = nil
-	c.replies = slices.DeleteFunc(c.replies, func(r *reply) bool {
+	s.unusedGates = nil
+	s.replies = slices.DeleteFunc(s.replies, func(r *reply) bool {
 		r.sent = 0
 		return r.caller.reply != r || r.timeouts >= maxTimeouts
 	})
-	if len(c.replies) > 0 {
-		c.signal()
+	if len(s.replies) > 0 {
+		s.signal()
 	}
 }

@@ -81,193 +81,193 @@ func newSender(server *Server, database string) *sender {
 	}
 }
 
-func (c *sender) signal() {
+func (s *sender) signal() {
 	select {
-	case c.wake <- struct{}{}:
+	case s.wake <- struct{}{}:
 	default:
 	}
 }
 
-func (c *sender) join(client Client) *Caller {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	caller := &Caller{sender: c, client: client}
-	c.callers[caller] = true
+func (s *sender) join(client Client) *Caller {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	caller := &Caller{sender: s, client: client}
+	s.callers[caller] = true
 	return caller
 }
 
-func (c *sender) leave(caller *Caller) {
-	c.queue(caller, nil)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	delete(c.callers, caller)
-	c.leftAt = time.Now()
-	if c.lastCaller == caller {
-		c.lastCaller = nil
+func (s *sender) leave(caller *Caller) {
+	s.queue(caller, nil)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.callers, caller)
+	s.leftAt = time.Now()
+	if s.lastCaller == caller {
+		s.lastCaller = nil
 	}
 }
 
-func (c *sender) queue(caller *Caller, delivery *protocol.Delivery) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+func (s *sender) queue(caller *Caller, delivery *protocol.Delivery) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	caller.working.Store(false)
 	// A reply that is partly sent must be finished, to open its gates. That is quick, since nobody reads it.
 	if caller.reply != nil && caller.reply.sent == 0 {
-		c.replies = slices.DeleteFunc(c.replies, func(r *reply) bool { return r == caller.reply })
+		s.replies = slices.DeleteFunc(s.replies, func(r *reply) bool { return r == caller.reply })
 	}
 	caller.reply = nil
 	if delivery != nil {
 		caller.reply = &reply{caller: caller, delivery: delivery, queued: time.Now()}
-		c.replies = append(c.replies, caller.reply)
-		if c.lastCaller != nil && c.lastCaller != caller {
-			c.callerChangedAt = caller.reply.queued
+		s.replies = append(s.replies, caller.reply)
+		if s.lastCaller != nil && s.lastCaller != caller {
+			s.callerChangedAt = caller.reply.queued
 		}
-		c.lastCaller = caller
+		s.lastCaller = caller
 	} else if caller.gate != 0 {
-		c.unusedGates, caller.gate = append(c.unusedGates, caller.gate), 0
+		s.unusedGates, caller.gate = append(s.unusedGates, caller.gate), 0
 	}
-	if len(c.replies)+len(c.unusedGates) > 0 {
-		c.signal()
+	if len(s.replies)+len(s.unusedGates) > 0 {
+		s.signal()
 	}
 }
 
-func (c *sender) wantKeys() <-chan struct{} {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.keysRead == nil {
-		c.keysRead = make(chan struct{})
+func (s *sender) wantKeys() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.keysRead == nil {
+		s.keysRead = make(chan struct{})
 	}
-	c.signal()
-	return c.keysRead
+	s.signal()
+	return s.keysRead
 }
 
-func (c *sender) admit() <-chan struct{} {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.admitting = true
-	if c.clientsMayPass {
+func (s *sender) admit() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.admitting = true
+	if s.clientsMayPass {
 		return nil
 	}
-	if c.admitted == nil {
+	if s.admitted == nil {
 		admitted := make(chan struct{})
-		c.admitted = admitted
+		s.admitted = admitted
 		time.AfterFunc(admitTimeout, func() {
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			if c.admitted == admitted {
-				c.letClientsPassLocked()
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			if s.admitted == admitted {
+				s.letClientsPassLocked()
 			}
 		})
-		c.signal()
+		s.signal()
 	}
-	return c.admitted
+	return s.admitted
 }
 
-func (c *sender) letClientsPassLocked() {
-	c.clientsMayPass = true
-	if c.admitted != nil {
-		close(c.admitted)
-		c.admitted = nil
+func (s *sender) letClientsPassLocked() {
+	s.clientsMayPass = true
+	if s.admitted != nil {
+		close(s.admitted)
+		s.admitted = nil
 	}
 }
 
-func (c *sender) run() {
-	defer c.disconnect()
+func (s *sender) run() {
+	defer s.disconnect()
 	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()
 	for {
 		var err error
 		select {
-		case <-c.server.ctx.Done():
+		case <-s.server.ctx.Done():
 			return
-		case <-c.wake:
+		case <-s.wake:
 		case <-ticker.C:
-			if c.unneeded() && c.server.retire(c) {
+			if s.unneeded() && s.server.retire(s) {
 				return
 			}
-			err = panics.Catch(c.tick)
+			err = panics.Catch(s.tick)
 		}
 		if err == nil {
-			err = panics.Catch(c.work)
+			err = panics.Catch(s.work)
 		}
 		if err != nil {
-			c.fail(err)
+			s.fail(err)
 		}
 	}
 }
 
-func (c *sender) unneeded() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return len(c.callers) == 0 && time.Since(c.leftAt) > lingerTime
+func (s *sender) unneeded() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.callers) == 0 && time.Since(s.leftAt) > lingerTime
 }
 
 // tick tells waiting functions whether the proxy is busy, and gives up a backend or a connection that no client needs.
-func (c *sender) tick() error {
-	isShared, ctx := c.server.isShared(), c.server.ctx
-	c.mu.Lock()
-	c.replies = slices.DeleteFunc(c.replies, func(r *reply) bool { return c.conn == nil && time.Since(r.queued) > 2*keysTimeout })
-	active, sending := c.admitting, len(c.replies) > 0
-	busy := sending && time.Since(c.replies[0].queued) > tickInterval
-	for caller := range c.callers {
+func (s *sender) tick() error {
+	isShared, ctx := s.server.isShared(), s.server.ctx
+	s.mu.Lock()
+	s.replies = slices.DeleteFunc(s.replies, func(r *reply) bool { return s.conn == nil && time.Since(r.queued) > 2*keysTimeout })
+	active, sending := s.admitting, len(s.replies) > 0
+	busy := sending && time.Since(s.replies[0].queued) > tickInterval
+	for caller := range s.callers {
 		stalled := caller.client.Stalled()
 		busy = busy || caller.working.Load() || stalled && caller.wasStalled
 		caller.wasStalled = stalled
 		active = active || isShared && !caller.client.Idle()
 	}
-	quiet := !sending && !busy && time.Since(c.usedAt) > tickInterval
-	c.admitting, c.clientsMayPass = false, c.clientsMayPass && !quiet
-	hasClients := len(c.callers) > 0
-	c.mu.Unlock()
+	quiet := !sending && !busy && time.Since(s.usedAt) > tickInterval
+	s.admitting, s.clientsMayPass = false, s.clientsMayPass && !quiet
+	hasClients := len(s.callers) > 0
+	s.mu.Unlock()
 
 	// The upstream's own database has a connection before its first call, so that a full server still has one.
-	c.wanted = active || busy || hasClients && !isShared && c.database == c.server.upstream.Database
+	s.wanted = active || busy || hasClients && !isShared && s.database == s.server.upstream.Database
 	switch {
-	case c.conn == nil:
+	case s.conn == nil:
 		return nil
-	case c.conn.holding && quiet:
-		c.conn.busy = false
-		return c.conn.releaseBackend(ctx, active)
-	case c.conn.holding || !c.conn.shared && (busy || c.conn.busy):
-		c.conn.busy = busy
-		return c.conn.renew(ctx)
-	case !c.wanted && time.Since(c.usedAt) > maxSpareIdleTime && c.server.connections.Load() > c.server.maxIdle:
-		c.disconnect()
+	case s.conn.holding && quiet:
+		s.conn.busy = false
+		return s.conn.releaseBackend(ctx, active)
+	case s.conn.holding || !s.conn.shared && (busy || s.conn.busy):
+		s.conn.busy = busy
+		return s.conn.renew(ctx)
+	case !s.wanted && time.Since(s.usedAt) > maxSpareIdleTime && s.server.connections.Load() > s.server.maxIdle:
+		s.disconnect()
 	}
 	return nil
 }
 
 // work does one round of what is waiting, and connects if it must.
-func (c *sender) work() error {
-	c.mu.Lock()
-	called := len(c.replies) > 0 || c.keysRead != nil
-	needed := called || c.wanted || c.admitted != nil || len(c.unusedGates) > 0
-	c.mu.Unlock()
+func (s *sender) work() error {
+	s.mu.Lock()
+	called := len(s.replies) > 0 || s.keysRead != nil
+	needed := called || s.wanted || s.admitted != nil || len(s.unusedGates) > 0
+	s.mu.Unlock()
 	if !needed {
 		return nil
 	}
-	if c.conn == nil && time.Since(c.failedAt) < c.retryDelay(called) {
-		c.letClientsPass()
+	if s.conn == nil && time.Since(s.failedAt) < s.retryDelay(called) {
+		s.letClientsPass()
 		return nil
 	}
-	if err := c.connect(called); err != nil {
+	if err := s.connect(called); err != nil {
 		return err
 	}
-	c.letClientsPass()
-	if err := c.readKeys(); err != nil {
+	s.letClientsPass()
+	if err := s.readKeys(); err != nil {
 		return err
 	}
-	return c.send()
+	return s.send()
 }
 
 // retryDelay is the time from a failure to the next attempt to connect. It is short behind a pooler even
 // if nothing has called, since there a function calls only once it sees the connection.
-func (c *sender) retryDelay(called bool) time.Duration {
-	failure := c.failure.Load()
+func (s *sender) retryDelay(called bool) time.Duration {
+	failure := s.failure.Load()
 	switch {
 	case called:
 		return retryPause
-	case !c.server.isShared():
+	case !s.server.isShared():
 		return connectTimeout
 	case failure != nil && errors.Is(*failure, ErrOlderSchema):
 		return lingerTime
@@ -275,116 +275,116 @@ func (c *sender) retryDelay(called bool) time.Duration {
 	return retryPause
 }
 
-func (c *sender) letClientsPass() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.letClientsPassLocked()
+func (s *sender) letClientsPass() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.letClientsPassLocked()
 }
 
-func (c *sender) connect(called bool) (err error) {
+func (s *sender) connect(called bool) (err error) {
 	switch {
-	case c.conn == nil:
-		c.conn, err = c.server.open(c.server.ctx, c.database, called)
+	case s.conn == nil:
+		s.conn, err = s.server.open(s.server.ctx, s.database, called)
 		if err == nil {
-			c.server.connections.Add(1)
-			c.openedAt, c.usedAt = time.Now(), time.Now()
-			c.keys.Store(nil) // the database may be another of the same name
-			c.report(nil)
+			s.server.connections.Add(1)
+			s.openedAt, s.usedAt = time.Now(), time.Now()
+			s.keys.Store(nil) // the database may be another of the same name
+			s.report(nil)
 		}
-	case c.conn.shared && !c.conn.holding:
-		err = c.conn.renew(c.server.ctx)
-		c.usedAt = time.Now()
+	case s.conn.shared && !s.conn.holding:
+		err = s.conn.renew(s.server.ctx)
+		s.usedAt = time.Now()
 	}
 	return err
 }
 
-func (c *sender) readKeys() error {
-	c.mu.Lock()
-	read := c.keysRead
-	c.mu.Unlock()
+func (s *sender) readKeys() error {
+	s.mu.Lock()
+	read := s.keysRead
+	s.mu.Unlock()
 	if read == nil {
 		return nil
 	}
-	keys, err := c.conn.readKeys(c.server.ctx)
-	if c.conn.IsClosed() {
+	keys, err := s.conn.readKeys(s.server.ctx)
+	if s.conn.IsClosed() {
 		return err // the next connection tries again
 	}
-	c.report(err)
-	c.keys.Store(keys)
-	c.mu.Lock()
-	c.keysRead = nil
-	c.mu.Unlock()
+	s.report(err)
+	s.keys.Store(keys)
+	s.mu.Lock()
+	s.keysRead = nil
+	s.mu.Unlock()
 	close(read)
-	if c.conn.TxStatus() == 'E' {
-		return c.conn.renew(c.server.ctx)
+	if s.conn.TxStatus() == 'E' {
+		return s.conn.renew(s.server.ctx)
 	}
 	return nil
 }
 
 // send shows one burst of frames.
-func (c *sender) send() error {
-	b := c.takeBurst()
+func (s *sender) send() error {
+	b := s.takeBurst()
 	if len(b.statements) == 0 {
 		return nil
 	}
-	failed, err := c.conn.show(b.statements)
-	c.usedAt = time.Now()
+	failed, err := s.conn.show(b.statements)
+	s.usedAt = time.Now()
 	if err == nil {
-		c.finish(b)
+		s.finish(b)
 		return nil
 	}
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok || refusal.Code != pgerrcode.LockNotAvailable {
 		return err
 	}
-	c.logger.Warn("a function did not read its reply in time")
-	c.answered.Store(nil)
-	c.restartReplies(b.readers[failed])
-	return c.conn.recoverFrom(c.server.ctx)
+	s.logger.Warn("a function did not read its reply in time")
+	s.answered.Store(nil)
+	s.restartReplies(b.readers[failed])
+	return s.conn.recoverFrom(s.server.ctx)
 }
 
 // fail drops the connection. If that had worked for a while, the next is made at once, and otherwise after retryDelay.
-func (c *sender) fail(err error) {
-	if c.server.ctx.Err() != nil {
+func (s *sender) fail(err error) {
+	if s.server.ctx.Err() != nil {
 		return
 	}
-	hadWorked := c.conn != nil && time.Since(c.openedAt) > retryPause
-	c.disconnect()
+	hadWorked := s.conn != nil && time.Since(s.openedAt) > retryPause
+	s.disconnect()
 	if hadWorked {
-		c.logger.Info("lost a service connection", "error", err)
-		c.signal()
+		s.logger.Info("lost a service connection", "error", err)
+		s.signal()
 		return
 	}
-	c.failedAt = time.Now()
-	c.report(err)
-	c.letClientsPass()
+	s.failedAt = time.Now()
+	s.report(err)
+	s.letClientsPass()
 }
 
 // report notes why calls cannot be answered, or that they can, and logs each change.
-func (c *sender) report(err error) {
+func (s *sender) report(err error) {
 	var next *error
 	if err != nil {
 		next = &err
 	}
-	last := c.failure.Swap(next)
+	last := s.failure.Swap(next)
 	switch {
 	case errors.Is(err, ErrOlderSchema): // not worth a warning, since most databases have no schema pgtags
 	case err != nil && (last == nil || (*last).Error() != err.Error()):
-		c.logger.Warn("calls cannot be answered", "error", err)
+		s.logger.Warn("calls cannot be answered", "error", err)
 	case err == nil && last != nil:
-		c.logger.Info("calls can be answered again")
+		s.logger.Info("calls can be answered again")
 	}
 }
 
-func (c *sender) disconnect() {
-	if c.conn == nil {
+func (s *sender) disconnect() {
+	if s.conn == nil {
 		return
 	}
-	disconnect(c.conn.PgConn)
-	c.conn = nil
-	c.server.connections.Add(-1)
-	c.restartReplies(nil)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.clientsMayPass = false
+	disconnect(s.conn.PgConn)
+	s.conn = nil
+	s.server.connections.Add(-1)
+	s.restartReplies(nil)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.clientsMayPass = false
 }
