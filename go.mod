@@ -3,6 +3,7 @@ module github.com/pgtags/pgtags
 go 1.26.0
 
 require (
+	al.essio.dev/pkg/shellescape v1.6.1
 	github.com/alecthomas/kong v1.17.0
 	github.com/andybalholm/brotli v1.3.0
 	github.com/chewxy/hm v1.0.0

@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/alecthomas/kong"
 
 	"github.com/pgtags/pgtags/internal/review"
@@ -84,9 +85,9 @@ func (c *reviewCommand) Run(ctx context.Context, streams Streams) error {
 	}
 	text := result.String()
 	if result.Unanswered > 0 {
-		command := "pgtags review --sheet " + shellWord(c.Sheet)
+		command := "pgtags review --sheet " + shellescape.Quote(c.Sheet)
 		if c.Table != "" {
-			command += " --apply " + shellWord(c.Table)
+			command += " --apply " + shellescape.Quote(c.Table)
 		}
 		text += fmt.Sprintf("\nThe sheet has a row for each addition to those places, and lacks %s.\n", countOf(result.Unanswered, "verdict"))
 		text += fmt.Sprintf("To judge at a prompt: %s --ask\nOr fill in the verdict column with yes or no, and then: %s\n", command, command)

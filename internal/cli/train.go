@@ -7,10 +7,11 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"al.essio.dev/pkg/shellescape"
 
 	"github.com/pgtags/pgtags/internal/table"
 	"github.com/pgtags/pgtags/internal/trainer"
@@ -163,7 +164,7 @@ func (c *trainCommand) commandLine() string {
 	line := "pgtags train"
 	add := func(flag, value string) {
 		if value != "" {
-			line += " " + flag + " " + shellWord(value)
+			line += " " + flag + " " + shellescape.Quote(value)
 		}
 	}
 	for _, path := range c.Data {
@@ -194,13 +195,4 @@ func (c *trainCommand) commandLine() string {
 	}
 	add("--attribution", c.Attribution)
 	return line
-}
-
-var plainShellWord = regexp.MustCompile(`^[\w./:+-]+$`)
-
-func shellWord(text string) string {
-	if plainShellWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

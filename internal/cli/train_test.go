@@ -73,7 +73,7 @@ func TestTrainLearnsTheUsersOwnTags(t *testing.T) {
 		t.Errorf("want a warning and one plain line an epoch, got %q", stderr)
 	}
 	info := loadModel(t, path).Info()
-	if want := "pgtags train --data '" + data + `' --seed 1 --epochs 10 --attribution 'Joe'\''s survey'`; info.Command != want {
+	if want := "pgtags train --data '" + data + `' --seed 1 --epochs 10 --attribution 'Joe'"'"'s survey'`; info.Command != want {
 		t.Errorf("command: got %s, want %s", info.Command, want)
 	}
 	if left, _ := os.ReadDir(filepath.Dir(path)); len(left) != 1 {

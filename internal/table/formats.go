@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"al.essio.dev/pkg/shellescape"
 )
 
 type format int
@@ -78,11 +80,6 @@ func isBinary(start string) bool {
 	return other || detectFormat(start) > jsonFormat
 }
 
-var plainInShell = regexp.MustCompile(`^[\w./][\w./-]*$`)
-
 func (f otherFormat) refuse(path string) error {
-	if !plainInShell.MatchString(path) {
-		path = "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
-	}
-	return fmt.Errorf("this is %s, which is not read: %s", f.name, fmt.Sprintf(f.advice, path))
+	return fmt.Errorf("this is %s, which is not read: %s", f.name, fmt.Sprintf(f.advice, shellescape.Quote(path)))
 }
