@@ -64,7 +64,7 @@ func (b *bench) large() table {
 		insert, watchedInsert = b.writer("INSERT", false, fill), b.writer("INSERT, watched", true, fill)
 		visit, watchedVisit   = b.writer("UPDATE of another column", false, fill, countVisit), b.writer("UPDATE of another column, watched", true, fill, countVisit)
 	)
-	repeat(plain, stream, known, readAhead, plainWrite, write, insert, watchedInsert)
+	repeat(plain, stream, known, readAhead, plainWrite, write, insert, watchedInsert, visit, watchedVisit)
 	took := sized(b.Rows, near)
 	perRow := took.also("Postgres's CPU for a row", postgresCPU, duration)
 	return table{

@@ -27,9 +27,13 @@ func (b *bench) whileWatching(r route, work func()) float64 {
 	return peakMemory(must(procfs.NewProc(worker.Process.Pid)))
 }
 
-// addTriggers makes table places a watched one, with no worker running.
+// addTriggers makes table places a watched one, with no worker running. A new watch queues the whole
+// table, and that request must be gone, or the next worker would read each row twice.
 func (b *bench) addTriggers() {
-	b.whileWatching(near, func() { b.await("EXISTS (SELECT FROM pgtags.storages WHERE tracked <> '{}')") })
+	b.whileWatching(near, func() {
+		b.await("EXISTS (SELECT FROM pgtags.storages WHERE tracked <> '{}' AND target = 'places'::regclass)")
+		b.await("bool_and(backlog = 0) FROM pgtags.watches")
+	})
 }
 
 // writer gives a job that runs statements on an empty table, and times the last.
