@@ -99,16 +99,22 @@ func (f *fleet) whoCounts(t *testing.T, counter string, step func()) (rose []int
 	return rose
 }
 
-// connectBy connects through HAProxy until it lands at the given proxy.
+// connectBy connects through HAProxy until it lands at the given proxy. HAProxy prefers the proxy with
+// the fewest connections, so those that land elsewhere stay open until then, and no longer.
 func (f *fleet) connectBy(t *testing.T, proxy int) (conn *pgx.Conn) {
 	t.Helper()
+	var elsewhere []*pgx.Conn
 	eventually(t, func() error {
 		at := f.whoCounts(t, "pgtags_sessions_total", func() { conn = pgtest.Connect(t, f.reader) })
 		if len(at) != 1 || at[0] != proxy {
+			elsewhere = append(elsewhere, conn)
 			return fmt.Errorf("HAProxy chose proxies %v, never %d", at, proxy)
 		}
 		return nil
 	})
+	for _, other := range elsewhere {
+		stack.Check(t, other.Close(t.Context()))
+	}
 	return conn
 }
 

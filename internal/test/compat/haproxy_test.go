@@ -86,6 +86,7 @@ func (f *fleet) testForeignCancel(t *testing.T) {
 				return nil
 			})
 		}
+		stack.Check(t, conn.Close(t.Context()))
 	}
 }
 
