@@ -125,7 +125,8 @@ SELECT "Complete_Tags"(name, hours, lat, lon) FROM places;
 
 -- case: a timeout
 BEGIN;
-SET LOCAL statement_timeout = '200ms';
+SET LOCAL jit = off;
+SET LOCAL statement_timeout = '1s';
 -- error: 57014
 SELECT count(best_tag(name, hours, lat, lon)) FROM places, generate_series(1, 1000) a, generate_series(1, 1000) b;
 ROLLBACK;
